@@ -1,10 +1,13 @@
 #include "fa_doctor/binary/loader.hpp"
 #include "fa_doctor/model/error.hpp"
 #include "fa_doctor/sys/memory.hpp"
+#include "fa_doctor/sys/parallel.hpp"
 
 // Whether the files that loader.cpp found have the versions and symbols asked of them.
 namespace fa_doctor::binary {
 namespace {
+
+constexpr size_t symbols_worth_a_thread = 1000;
 
 bool is_driver_symbol(std::string_view name) {
     return (text::consume(name, "cu") || text::consume(name, "nvml")) && !name.empty() && name[0] >= 'A' &&
@@ -83,8 +86,8 @@ std::vector<SymbolNeed> Loader::unresolved(const std::vector<SymbolNeed>& symbol
     return missing;
 }
 
-std::optional<LoadFailure> Loader::bind(size_t object, const Imports& imports, const std::vector<size_t>& scope) {
-    auto missing = unresolved(imports.symbols, scope);
+std::optional<LoadFailure> Loader::bind(size_t object, std::vector<SymbolNeed> missing,
+                                        const std::vector<size_t>& scope) {
     if (std::any_of(scope.begin(), scope.end(), [&](size_t each) { return loaded_[each].lacks_driver; })) {
         std::erase_if(missing, [](const SymbolNeed& symbol) { return is_driver_symbol(symbol.name); });
     }
@@ -118,13 +121,18 @@ std::optional<LoadFailure> Loader::open_and_bind(const std::string& path, Scope 
     auto visible = global_scope_;
     for (const size_t object : closure) add_once(visible, object);
     std::vector<Imports> imports;
+    size_t symbol_count = 0;
     for (size_t object = first_new; object < loaded_.size(); ++object) {
         imports.push_back(loaded_[object].file->elf().imports());
         if (auto failure = check_versions(loaded_[object].path, imports.back())) return failure;
+        symbol_count += imports.back().symbols.size();
     }
+    std::vector<std::vector<SymbolNeed>> missing(imports.size());
+    sys::in_parallel(imports.size(), symbol_count / symbols_worth_a_thread,
+                     [&](size_t each) { missing[each] = unresolved(imports[each].symbols, visible); });
     // Dependencies are relocated before what needs them.
     for (size_t object = loaded_.size(); object-- > first_new;) {
-        if (auto failure = bind(object, imports[object - first_new], visible)) return failure;
+        if (auto failure = bind(object, std::move(missing[object - first_new]), visible)) return failure;
     }
     // Most of these files are never looked at again, and torch brings over a hundred.
     for (size_t object = first_new; object < loaded_.size(); ++object)

@@ -38,10 +38,11 @@ std::optional<OptionDescription> find_option(std::string_view word, const Descri
 
 /// CLI11 wants the subcommand before its options, and users may put options first.
 void move_command_to_front(Strings& arguments) {
-    if (arguments.empty() || !arguments.front().starts_with('-')) return;
+    const auto is_option = [](const std::string& word) { return word.starts_with('-'); };
+    if (std::ranges::all_of(arguments, is_option) || !is_option(arguments.front())) return;
     const auto descriptions = describe_commands();
     for (size_t at = 0; at < arguments.size(); ++at) {
-        if (!arguments[at].starts_with('-')) {
+        if (!is_option(arguments[at])) {
             const auto place = arguments.begin() + static_cast<ptrdiff_t>(at);
             std::rotate(arguments.begin(), place, place + 1);
             return;

@@ -70,8 +70,7 @@ void StackSources::keep_to_what_is_at_hand(plan::Wishes& wishes) {
         wishes.reaches_folder = std::bind_front(&StackSources::reaches_folder, this);
         return;
     }
-    wheels.find = [find = wheels.find, &network = network_](const std::string& package,
-                                                            const match::WheelSupply::Filter& keep) {
+    wheels.find = [find = wheels.find, &network = network_](const std::string& package, const WheelFilter& keep) {
         auto found = find(package, keep);
         const auto is_at_hand = [&](const Wheel& wheel) {
             return !wheel.url().empty() && net::is_cached(network, wheel);

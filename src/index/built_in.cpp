@@ -15,8 +15,6 @@ namespace {
 
 using Kind = knowledge::Publisher::Kind;
 
-bool any_wheel(const WheelName& /*name*/) { return true; }
-
 std::vector<Wheel> wheels_in_file(const std::string& path, const std::string& publisher, const Knowledge& knowledge) {
     const auto listing = sys::read_file(path, size_t{1} << 30);
     if (!listing) throw input_error("cannot read " + path);
@@ -41,7 +39,8 @@ std::vector<Wheel> wheels_on_pypi(const knowledge::Publisher& pypi, const net::S
         source.stored = {.contents = fetch_link_pages(settings, source.pages, "", Absence::is_empty, knowledge)};
         std::vector<Wheel> wheels;
         source.read(
-            spec.name, [](const WheelName& name) { return is_served_platform(name.platform_tag); }, wheels, knowledge);
+            spec.name, [](const WheelOutline& name) { return is_served_platform(name.platform_tag); }, wheels,
+            knowledge);
         facts.recall(spec.name, wheels);
         const auto failures = facts.look_inside(newest_unread_builds(wheels, wheels.size()));
         if (!failures.empty()) throw Error(Exit::failed, "network", failures.front());

@@ -79,9 +79,7 @@ FactStore::Known& FactStore::known_of(const std::string& package) {
     const auto& pypi = knowledge_.publishers.installer_index();
     if (!has(knowledge_.packages.publishers_of(package), pypi.name)) return known;
     std::vector<Wheel> built_in;
-    read_table(
-        built_in_table(pypi, knowledge_), pypi.label, package, [](const WheelName& /*name*/) { return true; }, built_in,
-        knowledge_);
+    read_table(built_in_table(pypi, knowledge_), pypi.label, package, any_wheel, built_in, knowledge_);
     for (const auto& wheel : built_in) {
         known.built_in_hashes[wheel.name.filename()] = wheel.sha256;
         if (wheel.facts) known.by_key[key_of(wheel, known)] = wheel.facts;

@@ -58,13 +58,16 @@ void Source::read(const std::string& package, const WheelFilter& keep, std::vect
                   const Knowledge& knowledge) const {
     if (!project.empty() && project != package) return;
     const auto* spec = publisher != nullptr ? knowledge.packages.find(package) : nullptr;
-    const auto is_wanted = [&](const WheelName& name) {
-        const bool is_nightly = name.version.is_development() && !project.empty();
-        return keep(name) && (spec == nullptr || (name.version >= spec->oldest_version && !is_nightly));
+    const auto is_left_out = [&](const Wheel& wheel) {
+        const bool is_nightly = wheel.name.version.is_development() && !project.empty();
+        return spec != nullptr && (wheel.name.version < spec->oldest_version || is_nightly);
     };
-    read_table(table(), status.name, package, is_wanted, wheels, knowledge);
-    std::ranges::copy_if(local.wheels, std::back_inserter(wheels),
-                         [&](const Wheel& wheel) { return wheel.name.package() == package && keep(wheel.name); });
+    const auto earlier = std::ssize(wheels);
+    read_table(table(), status.name, package, keep, wheels, knowledge);
+    wheels.erase(std::remove_if(wheels.begin() + earlier, wheels.end(), is_left_out), wheels.end());
+    std::ranges::copy_if(local.wheels, std::back_inserter(wheels), [&](const Wheel& wheel) {
+        return wheel.name.package() == package && keep(outline_of(wheel.name));
+    });
 }
 
 uint64_t Source::count_wheels() const { return count_in_table(table(), project) + local.wheels.size(); }

@@ -182,7 +182,7 @@ void Sources::look_inside_new_builds() {
     for (const auto& source : sources_) {
         if (!source.is_of_kind(Kind::installer) || source.status.state != "refreshed") continue;
         std::vector<Wheel> listed;
-        source.read(source.project, [](const WheelName& /*name*/) { return true; }, listed, knowledge_);
+        source.read(source.project, any_wheel, listed, knowledge_);
         facts_.recall(source.project, listed);
         facts_.look_inside(newest_unread_builds(listed, most_new_builds));
     }

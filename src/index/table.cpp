@@ -4,6 +4,7 @@
 
 #include <map>
 #include <tuple>
+#include <unordered_map>
 
 #include "fa_doctor/model/tags.hpp"
 #include "fa_doctor/model/text.hpp"
@@ -51,7 +52,7 @@ bool is_line_of(std::string_view line, const std::string& package) {
     return std::ranges::equal(text::before(line, "-"), package, is_same);
 }
 
-/// Reads a table line by line. A release, and a line of facts, is parsed only once a wheel needs it.
+/// Reads a table line by line. A release, a version and a line of facts are parsed only for a wheel that is kept.
 class TableReader {
 public:
     TableReader(const std::string& publisher, const std::string& package, const Knowledge& knowledge)
@@ -78,27 +79,39 @@ public:
 
 private:
     void read_build(std::string_view line, const WheelFilter& keep, std::vector<Wheel>& wheels) {
-        // A build for several platforms has a line for each.
-        if (const auto stem = text::take_field(line, ' '); stem != stem_)
-            name_ = WheelName::parse_partial(stem_ = stem);
-        auto& name = name_;
-        if (!name) return;
+        const auto stem = text::take_field(line, ' ');
+        const auto version_text = text::before(text::after(stem, "-"), "-");
         auto twin = text::take_field(line, ' ');
-        name->platform_tag = text::take_field(twin, '~');
+        WheelOutline outline{.version_text = version_text,
+                             .label = label_of(text::after(version_text, "+")),
+                             .platform_tag = text::take_field(twin, '~')};
         std::shared_ptr<const WheelFacts> facts;
         while (!line.empty()) {
             auto details = text::take_field(line, ' ');
             auto abi = text::take_field(details, '|');
-            name->python_tag = text::take_field(abi, '-');
-            name->abi_tag = abi.empty() ? std::string_view(name->python_tag) : abi;
-            if (!keep(*name)) continue;
+            outline.python_tag = text::take_field(abi, '-');
+            outline.abi_tag = abi.empty() ? outline.python_tag : abi;
+            if (!keep(outline)) continue;
+            // A build for several platforms has a line for each.
+            if (stem != stem_) name_ = WheelName::parse_partial(stem_ = stem);
+            if (!name_) return;
             if (facts_ && !facts) facts = std::make_shared<WheelFacts>(WheelFacts::parse(*facts_));
             auto& wheel = wheels.emplace_back(
-                Wheel{.name = *name, .release = release(), .twin_glibc = Series::parse(twin), .facts = facts});
+                Wheel{.name = *name_, .release = release(), .twin_glibc = Series::parse(twin), .facts = facts});
+            wheel.name.python_tag = outline.python_tag;
+            wheel.name.abi_tag = outline.abi_tag;
+            wheel.name.platform_tag = outline.platform_tag;
             wheel.size = text::number<uint64_t>(text::take_field(details, '|'));
             wheel.sha256 = text::take_field(details, '|');
             wheel.listed_url = details;
         }
+    }
+
+    /// The same few labels come with every version.
+    const BuildLabel& label_of(std::string_view local_version) {
+        const auto [entry, is_new] = labels_.try_emplace(local_version);
+        if (is_new) entry->second = BuildLabel::parse(local_version);
+        return entry->second;
     }
 
     const std::shared_ptr<const Release>& release() {
@@ -117,6 +130,7 @@ private:
     std::string_view folder_;
     std::string_view stem_;
     std::optional<WheelName> name_;  // of that stem
+    std::unordered_map<std::string_view, BuildLabel> labels_;
     bool serves_metadata_ = false;
     std::shared_ptr<const Release> release_;
 };

@@ -26,16 +26,17 @@ using TorchWheels = std::map<Series, std::map<Version, std::vector<Wheel>>>;
 bool is_from_pypi(const Wheel& wheel) { return wheel.name.version.local().empty() && wheel.release->folder.empty(); }
 
 void add_wheels(TorchWheels& found, std::string_view table, const Knowledge& knowledge) {
-    const auto is_wanted = [&](const WheelName& name) {
-        return !name.version.is_prerelease() &&
-               name.version.series() >= knowledge.torch.releases().front().newest.series() &&
-               tags::platform_fits(name.platform_tag, platform, std::nullopt) &&
+    const auto is_wanted = [&](const WheelOutline& name) {
+        return tags::platform_fits(name.platform_tag, platform, std::nullopt) &&
                tags::sole_python(name.python_tag, name.abi_tag);
     };
     std::vector<Wheel> wheels;
     read_table(table, "", "torch", is_wanted, wheels, knowledge);
-    for (const auto& wheel : wheels)
-        found[wheel.name.version.series()][wheel.name.version.public_version()].push_back(wheel);
+    for (const auto& wheel : wheels) {
+        const auto& version = wheel.name.version;
+        if (!version.is_prerelease() && version.series() >= knowledge.torch.releases().front().newest.series())
+            found[version.series()][version.public_version()].push_back(wheel);
+    }
 }
 
 /// PyPI may lag behind, and its newest release is the one that everybody can install.

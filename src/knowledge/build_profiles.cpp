@@ -150,6 +150,14 @@ BuildProfileTable::BuildProfileTable(const DataFiles& files) {
     }
 }
 
+std::vector<Specifier> BuildProfileTable::crossing_to(Series torch) const {
+    std::vector<Specifier> ranges;
+    for (const auto& rule : rules_) {
+        if (rule.property == "crosses_to" && has(series_in(rule.value), torch)) ranges.push_back(rule.torch);
+    }
+    return ranges;
+}
+
 BuildProfile BuildProfileTable::profile_of(const Wheel& wheel, const TorchTable& torch) const {
     const auto& name = wheel.name;
     const auto publisher = wheel.release->known_as.empty() ? "other" : std::string_view(wheel.release->known_as);

@@ -1,5 +1,6 @@
 #include "fa_doctor/match/choice.hpp"
 
+#include <limits>
 #include <set>
 
 namespace fa_doctor::match {
@@ -63,7 +64,7 @@ bool every_pin_refuses_torch(const Ranking& ranking) {
 std::vector<Wheel> sample_of(const WheelSupply& supply, const std::string& package, const Environment& environment) {
     std::set<std::pair<std::string, std::optional<Series>>> seen;
     std::string last;
-    return supply.find(package, [&](const WheelName& name) {
+    return supply.find(package, [&](const WheelOutline& name) {
         if (has_fitting_tags(name, environment)) return true;
         if (name.version_text == last) return false;
         last = name.version_text;
@@ -71,11 +72,33 @@ std::vector<Wheel> sample_of(const WheelSupply& supply, const std::string& packa
     });
 }
 
-std::vector<Wheel> those_of(const std::vector<Wheel>& wheels, const WheelSupply::Filter& keep) {
-    std::vector<Wheel> kept;
-    kept.reserve(wheels.size());
-    std::ranges::copy_if(wheels, std::back_inserter(kept), [&](const Wheel& wheel) { return keep(wheel.name); });
-    return kept;
+/// Those for this Python and platform, less the hundreds that are tied to a torch far from the nearest one that has
+/// any.
+std::vector<Wheel> nearest_of(const std::vector<Wheel>& wheels, const Environment& environment, const Query& query,
+                              const Knowledge& knowledge) {
+    const auto torch = environment.torch->version.series();
+    const auto is_tied_to_its_torch = [&](const Wheel& wheel) {
+        return wheel.name.label.torch && !wheel.facts && !wheel.release->known_as.empty() &&
+               !could_fit(outline_of(wheel.name), environment);
+    };
+    std::vector<const Wheel*> installable;
+    int least = std::numeric_limits<int>::max();
+    for (const auto& wheel : wheels) {
+        if (!has_fitting_tags(outline_of(wheel.name), environment)) continue;
+        installable.push_back(&wheel);
+        if (is_tied_to_its_torch(wheel) && query.requirement.specifier.contains(wheel.name.version))
+            least = std::min(least, releases_between(*wheel.name.label.torch, torch));
+    }
+    const auto crossing = knowledge.build_profiles.crossing_to(torch);
+    std::vector<Wheel> nearest;
+    for (const auto* wheel : installable) {
+        const auto& built_for = wheel->name.label.torch;
+        const auto crosses = [&](const Specifier& range) { return range.contains(Version(*built_for)); };
+        if (!is_tied_to_its_torch(*wheel) || releases_between(*built_for, torch) <= least ||
+            std::ranges::any_of(crossing, crosses))
+            nearest.push_back(*wheel);
+    }
+    return nearest;
 }
 
 /// Ranks, reads the wheels that could change the outcome, and ranks again, until there are none.
@@ -99,12 +122,10 @@ Ranking rank_with_contents(std::vector<Wheel>& wheels, const WheelSupply& supply
 
 }  // namespace
 
-std::vector<Wheel> WheelSupply::all_of(const std::string& package) const {
-    return find(package, [](const WheelName& /*name*/) { return true; });
-}
+std::vector<Wheel> WheelSupply::all_of(const std::string& package) const { return find(package, any_wheel); }
 
 std::vector<Wheel> WheelSupply::near(const std::string& package, const Environment& environment) const {
-    return find(package, [&](const WheelName& name) { return could_fit(name, environment); });
+    return find(package, [&](const WheelOutline& name) { return could_fit(name, environment); });
 }
 
 std::vector<Verdict> Choice::alternatives() const {
@@ -133,19 +154,15 @@ Choice choose(const WheelSupply& supply, const std::vector<Environment>& nodes, 
     const auto rank_these = [&](std::vector<Wheel> wheels) {
         choice.ranking = rank_with_contents(wheels, supply, nodes, query, knowledge);
     };
-    if (listing == Listing::fitting) {
-        if (choice.matchable) rank_these(supply.near(package, machine));
-    } else if (listing == Listing::all || !choice.matchable) {
+    if (listing == Listing::all || (listing == Listing::best && !choice.matchable)) {
         choice.listed = supply.all_of(package);
         if (choice.matchable) rank_these(choice.listed);
-    } else {
-        auto listed = sample_of(supply, package, machine);
-        rank_these(those_of(listed, [&](const WheelName& name) { return could_fit(name, machine); }));
-        if (choice.ranking.fitting.empty()) {
-            // The nearest misses are among those for this Python and platform, if there are any.
-            auto wheels = those_of(listed, [&](const WheelName& name) { return has_fitting_tags(name, machine); });
+    } else if (choice.matchable) {
+        rank_these(supply.near(package, machine));
+        if (listing == Listing::best && choice.ranking.fitting.empty()) {
+            choice.listed = sample_of(supply, package, machine);
+            auto wheels = nearest_of(choice.listed, machine, query, knowledge);
             rank_these(wheels.empty() ? supply.all_of(package) : std::move(wheels));
-            choice.listed = std::move(listed);
         }
     }
     if (!choice.ranking.fitting.empty()) choice.chosen = choice.ranking.fitting.front();

@@ -43,8 +43,7 @@ std::pair<int, bool> distance_of(const Verdict& verdict, const Torch& torch) {
     const auto& needs = verdict.profile.needs;
     const auto built_for =
         needs.torch_range && !needs.torch ? needs.torch_range->value.pinned_series() : value_of(needs.torch);
-    const auto number = [](Series series) { return series.major * 100 + series.minor; };
-    return {std::abs(number(built_for.value_or(Series())) - number(torch.version.series())),
+    return {releases_between(built_for.value_or(Series()), torch.version.series()),
             torch.cuda && needs.cuda_major && needs.cuda_major->value != torch.cuda->major};
 }
 
@@ -101,6 +100,10 @@ bool can_match(const Environment& environment, const std::string& package, const
     const auto& torch = *environment.torch;
     const auto* spec = knowledge.packages.find(package);
     return torch.cuda || (torch.cuda.is_absent() && (spec == nullptr || !spec->needs_cuda));
+}
+
+int releases_between(Series one, Series other) {
+    return std::abs((one.major - other.major) * 100 + one.minor - other.minor);
 }
 
 Ranking rank(const std::vector<Wheel>& wheels, const std::vector<Environment>& nodes, const Query& query,

@@ -79,12 +79,12 @@ const char* to_string(Rejection rejection) {
     return names.at(static_cast<size_t>(rejection));
 }
 
-bool has_fitting_tags(const WheelName& name, const Environment& environment) {
+bool has_fitting_tags(const WheelOutline& name, const Environment& environment) {
     return tags::platform_fits(name.platform_tag, environment.platform, environment.musl) &&
            tags::python_fits(name.python_tag, name.abi_tag, environment.python->abi());
 }
 
-bool could_fit(const WheelName& name, const Environment& environment) {
+bool could_fit(const WheelOutline& name, const Environment& environment) {
     const auto& built_for = name.label.torch;
     const auto& torch = *environment.torch;
     const bool may_be_stable = name.abi_tag == "abi3" || name.abi_tag == "none" || name.label.or_later_torch;

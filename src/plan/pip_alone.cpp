@@ -105,9 +105,9 @@ std::optional<Fix> by_pip_alone(const match::Query& query, const Environment& en
         query.requirement.specifier.empty())
         return from_torchs_index(package, environment, knowledge);
 
-    const auto all = wheels.find(package, [&](const WheelName& name) {
-        return name.platform_tag == environment.platform && query.requirement.specifier.contains(name.version);
-    });
+    auto all =
+        wheels.find(package, [&](const WheelOutline& name) { return name.platform_tag == environment.platform; });
+    std::erase_if(all, [&](const Wheel& wheel) { return !query.requirement.specifier.contains(wheel.name.version); });
     if (all.empty()) return std::nullopt;
     const auto& newest = *std::ranges::max_element(all, {}, [](const Wheel& each) {
         return std::tuple(!each.release->tag.empty(), each.name.label.torch, each.name.version.public_version());

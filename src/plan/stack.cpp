@@ -37,7 +37,7 @@ public:
         : supply_(supply), environment_(environment) {}
 
     const std::vector<Wheel>& of(const std::string& package) {
-        const auto has_fitting_tags = [&](const WheelName& name) {
+        const auto has_fitting_tags = [&](const WheelOutline& name) {
             return match::has_fitting_tags(name, environment_);
         };
         if (!wheels_.contains(package)) wheels_[package] = supply_.find(package, has_fitting_tags);
@@ -47,11 +47,11 @@ public:
     /// Only the wheels that will do for the wish. It must not outlive either.
     match::WheelSupply supply_for(const Wish& wish) {
         auto narrowed = supply_;
-        narrowed.find = [this, &wish](const std::string& package, const match::WheelSupply::Filter& keep) {
+        narrowed.find = [this, &wish](const std::string& package, const WheelFilter& keep) {
             if (wish.wheel) return std::vector{*wish.wheel};
             std::vector<Wheel> found;
             std::ranges::copy_if(of(package), std::back_inserter(found), [&](const Wheel& wheel) {
-                return keep(wheel.name) &&
+                return keep(outline_of(wheel.name)) &&
                        (wish.hashes.empty() || wheel.sha256.empty() || has(wish.hashes, wheel.sha256));
             });
             return found;

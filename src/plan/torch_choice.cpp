@@ -121,7 +121,7 @@ std::optional<match::Verdict> best_wheel(const std::vector<Wheel>& wheels, const
     if (!match::can_match(environment, query.package(), knowledge)) return std::nullopt;
     std::vector<Wheel> near;
     std::ranges::copy_if(wheels, std::back_inserter(near),
-                         [&](const Wheel& wheel) { return match::could_fit(wheel.name, environment); });
+                         [&](const Wheel& wheel) { return match::could_fit(outline_of(wheel.name), environment); });
     auto ranking = match::rank(near, {environment}, query, knowledge);
     return ranking.fitting.empty() ? std::nullopt : std::optional(std::move(ranking.fitting.front()));
 }

@@ -5,6 +5,7 @@
 
 #include "fa_doctor/sys/file.hpp"
 #include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/sys/parallel.hpp"
 
 namespace fa_doctor::probe {
 namespace {
@@ -12,6 +13,7 @@ namespace {
 using Kind = Damage::Kind;
 
 constexpr size_t most_other_files = 3;
+constexpr size_t files_worth_a_thread = 500;
 
 bool is_nvidias(const std::string& name) { return name.starts_with("nvidia-") || name.starts_with("cuda-"); }
 
@@ -52,6 +54,23 @@ Claims claims_beside(const Distribution& distribution, const std::vector<Distrib
     return claims;
 }
 
+std::vector<RecordRow> rows_to_check(const Distribution& distribution, Files files) {
+    const auto record = sys::read_file(distribution.metadata_path + "/RECORD").value_or("");
+    std::vector<RecordRow> rows;
+    for (std::string_view rest = record; !rest.empty();) {
+        const auto line = text::take_field(rest, '\n');
+        if (files == Files::loadable && !text::contains(line, ".py,") && !text::contains(line, ".so")) continue;
+        auto row = RecordRow::parse(line);
+        // Empty files are shared by NVIDIA's packages, and go when any of them is uninstalled.
+        if (row.size.value_or(0) == 0 || row.path.starts_with("../") || row.path.ends_with(".pyc") ||
+            text::contains(row.path, ".dist-info/")) {
+            continue;
+        }
+        rows.push_back(std::move(row));
+    }
+    return rows;
+}
+
 void add_file(std::optional<Damage>& damage, Damage one) {
     if (damage && damage->kind > one.kind) return;
     if (!damage || damage->kind < one.kind) {
@@ -76,21 +95,17 @@ bool is_part_of_torch(const std::string& name, const Strings& torch_needs) {
 
 std::optional<Damage> find_damage(const Distribution& distribution, const std::vector<Distribution>& distributions,
                                   Files files) {
-    const auto record = sys::read_file(distribution.metadata_path + "/RECORD").value_or("");
+    const auto rows = rows_to_check(distribution, files);
+    std::vector<std::optional<sys::FileStatus>> statuses(rows.size());
+    sys::in_parallel(rows.size(), rows.size() / files_worth_a_thread,
+                     [&](size_t each) { statuses[each] = sys::status(distribution.root + "/" + rows[each].path); });
     std::map<std::string, Claims> claims;  // by top folder, and read only for a file that differs
     std::optional<Damage> damage;
-    for (std::string_view rest = record; !rest.empty();) {
-        const auto line = text::take_field(rest, '\n');
-        if (files == Files::loadable && !text::contains(line, ".py,") && !text::contains(line, ".so")) continue;
-        const auto row = RecordRow::parse(line);
-        // Empty files are shared by NVIDIA's packages, and go when any of them is uninstalled.
-        if (row.size.value_or(0) == 0 || row.path.starts_with("../") || row.path.ends_with(".pyc") ||
-            text::contains(row.path, ".dist-info/")) {
-            continue;
-        }
-        const auto path = distribution.root + "/" + row.path;
-        const auto status = sys::status(path);
+    for (size_t each = 0; each < rows.size(); ++each) {
+        const auto& row = rows[each];
+        const auto& status = statuses[each];
         if (status && status->size == row.size) continue;
+        const auto path = distribution.root + "/" + row.path;
         Damage one{.package = distribution.metadata.name, .kind = Kind::missing, .files = {row.path}, .count = 1};
         if (status) {
             const std::string top(text::before(row.path, "/"));

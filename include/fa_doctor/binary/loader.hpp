@@ -76,7 +76,7 @@ private:
     std::vector<size_t> closure_of(size_t root) const;
     std::optional<LoadFailure> check_versions(const std::string& path, const Imports& imports);
     std::vector<SymbolNeed> unresolved(const std::vector<SymbolNeed>& symbols, std::vector<size_t> scope) const;
-    std::optional<LoadFailure> bind(size_t object, const Imports& imports, const std::vector<size_t>& scope);
+    std::optional<LoadFailure> bind(size_t object, std::vector<SymbolNeed> missing, const std::vector<size_t>& scope);
     LoadFailure missing_library(std::string_view name, const std::string& needed_by);
     template <class Fits>
     void find_better_copy(LoadFailure& failure, size_t provider, size_t asker, Fits fits);

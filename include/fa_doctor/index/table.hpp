@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,8 +9,6 @@
 
 // The text form of a list of wheels, for data/index/ and the cache; docs/matching.md describes it.
 namespace fa_doctor::index {
-
-using WheelFilter = std::function<bool(const WheelName&)>;
 
 std::string write_table(std::vector<Wheel> wheels);
 

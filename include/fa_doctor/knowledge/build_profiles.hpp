@@ -29,6 +29,9 @@ public:
 
     BuildProfile profile_of(const Wheel& wheel, const TorchTable& torch) const;
 
+    /// The releases of torch of which some wheels are recorded to serve `torch` too.
+    std::vector<Specifier> crossing_to(Series torch) const;
+
 private:
     struct Rule {
         std::vector<std::string_view> publishers;

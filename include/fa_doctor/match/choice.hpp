@@ -17,10 +17,8 @@ struct UnaskedList {
 
 /// The wheels of all sources in force. Only `find` must be given.
 struct WheelSupply {
-    using Filter = std::function<bool(const WheelName&)>;
-
     /// The filter lets a large index be read without building every entry.
-    std::function<std::vector<Wheel>(const std::string& package, const Filter&)> find;
+    std::function<std::vector<Wheel>(const std::string& package, const WheelFilter&)> find;
 
     /// Gives each wheel its `facts`; they are empty where it may not or cannot be read.
     std::function<void(const std::vector<Wheel*>&)> look_inside;

@@ -22,6 +22,9 @@ struct Ranking {
 /// that has a use beside it.
 bool can_match(const Environment& environment, const std::string& package, const Knowledge& knowledge);
 
+/// A measure of how far apart two releases of torch are.
+int releases_between(Series one, Series other);
+
 /// A wheel fits only if it fits every node. `wheels` are all of the query's package.
 Ranking rank(const std::vector<Wheel>& wheels, const std::vector<Environment>& nodes, const Query& query,
              const Knowledge& knowledge);

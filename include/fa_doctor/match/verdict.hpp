@@ -35,11 +35,11 @@ struct Verdict {
 };
 
 /// Whether an installer for this Python and platform would take it.
-bool has_fitting_tags(const WheelName& name, const Environment& environment);
+bool has_fitting_tags(const WheelOutline& name, const Environment& environment);
 
 /// The part of `judge` that is cheap enough to run on every name in the index. It is false only where that would
 /// reject, or would take the wheel as a last resort.
-bool could_fit(const WheelName& name, const Environment& environment);
+bool could_fit(const WheelOutline& name, const Environment& environment);
 
 /// Unknown facts reject nothing. The environment must pass `can_match`.
 Verdict judge(const Wheel& wheel, const Environment& environment, const Query& query, const Knowledge& knowledge);

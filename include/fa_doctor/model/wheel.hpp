@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -46,6 +47,23 @@ struct WheelName {
     std::string package() const;
     std::string filename() const;
 };
+
+/// A view of a name whose version is not parsed, which is most of the cost. Thousands can be sifted by it.
+struct WheelOutline {
+    std::string_view version_text;
+    const BuildLabel& label;
+    std::string_view python_tag;
+    std::string_view abi_tag;
+    std::string_view platform_tag;
+};
+
+inline WheelOutline outline_of(const WheelName& name) {
+    return {name.version_text, name.label, name.python_tag, name.abi_tag, name.platform_tag};
+}
+
+using WheelFilter = std::function<bool(const WheelOutline&)>;
+
+inline bool any_wheel(const WheelOutline& /*outline*/) { return true; }
 
 /// What a wheel's metadata and files say of its needs, where its name says too little. Each part may be empty.
 struct WheelFacts {

@@ -14,9 +14,7 @@ namespace {
 std::vector<Wheel> built_in_wheels() {
     std::vector<Wheel> wheels;
     for (const auto& publisher : known().publishers.all()) {
-        index::read_table(
-            index::built_in_table(publisher, known()), publisher.label, "", [](const WheelName&) { return true; },
-            wheels, known());
+        index::read_table(index::built_in_table(publisher, known()), publisher.label, "", any_wheel, wheels, known());
     }
     return wheels;
 }

@@ -31,7 +31,7 @@ TEST_CASE("every name in a built-in list parses, and says what it is for or has 
     for (const auto& publisher : known().publishers.all()) {
         const auto table = index::built_in_table(publisher, known());
         std::vector<Wheel> wheels;
-        index::read_table(table, publisher.label, "", [](const WheelName&) { return true; }, wheels, known());
+        index::read_table(table, publisher.label, "", any_wheel, wheels, known());
         INFO(publisher.name);
         CHECK(wheels.size() == index::count_in_table(table, ""));
         Strings silent;

@@ -165,7 +165,7 @@ std::vector<Point> grid() {
 void hold_against(const std::string& package, const std::string& platform, const Oracle& oracle) {
     const net::Settings settings{.cache_folder = "/nonexistent"};
     const Python python{.version = Version("3.11.9")};
-    auto wheels = index::Sources({}, settings, known()).supply().find(package, [&](const WheelName& name) {
+    auto wheels = index::Sources({}, settings, known()).supply().find(package, [&](const WheelOutline& name) {
         return tags::python_fits(name.python_tag, name.abi_tag, python.abi()) &&
                tags::platform_fits(name.platform_tag, platform, {});
     });

@@ -33,7 +33,7 @@ Environment random_machine(std::mt19937& chance) {
 std::vector<Wheel> near(const Environment& machine) {
     std::vector<Wheel> wheels;
     std::copy_if(built_in().begin(), built_in().end(), std::back_inserter(wheels),
-                 [&](const Wheel& wheel) { return match::could_fit(wheel.name, machine); });
+                 [&](const Wheel& wheel) { return match::could_fit(outline_of(wheel.name), machine); });
     return wheels;
 }
 
@@ -98,4 +98,32 @@ TEST_CASE("a local label can break an older Transformer Engine's ceiling") {
     const Limit limit{flash_attn, "transformer-engine", Specifier("<=2.8.3"), Version("2.8.3")};
     CHECK(limit.accepts(Version("2.8.3")));
     CHECK_FALSE(limit.accepts(Version("2.8.3+cu128torch2.10")));
+}
+
+TEST_CASE("the quick search chooses the wheel, and names the nearest miss, that judging every wheel does") {
+    const net::Settings settings{.cache_folder = "/nonexistent"};
+    index::Sources sources({}, settings, known());
+    const auto first_within = [](const std::vector<match::Verdict>& verdicts, const Specifier& range) {
+        const auto found = std::ranges::find_if(
+            verdicts, [&](const match::Verdict& each) { return range.contains(each.wheel.name.version); });
+        return found == verdicts.end() ? "" : found->wheel.url() + " " + found->reason;
+    };
+    std::mt19937 chance(7);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
+    int misses = 0;
+    for (const char* range : {"", "==2.8.1", "<2.6", "==2.7.4.post1"}) {
+        for (int round = 0; round < 15; ++round) {
+            const auto machine = random_machine(chance);
+            const match::Query query{.requirement = {.name = flash_attn, .specifier = Specifier(range)}};
+            INFO(machine.platform << " torch " << machine.torch->version.str() << " " << range);
+            const auto quick = match::choose(sources.supply(), {machine}, query, known()).ranking;
+            auto whole = match::choose(sources.supply(), {machine}, query, known(), match::Listing::all).ranking;
+            CHECK(first_within(quick.fitting, {}) == first_within(whole.fitting, {}));
+            std::erase_if(whole.rejected, [](const auto& each) { return each.rejection < match::Rejection::torch; });
+            const auto nearest = first_within(whole.rejected, query.requirement.specifier);
+            if (!whole.fitting.empty() || nearest.empty()) continue;
+            CHECK(first_within(quick.rejected, query.requirement.specifier) == nearest);
+            ++misses;
+        }
+    }
+    CHECK(misses >= 10);
 }

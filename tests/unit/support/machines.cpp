@@ -55,7 +55,8 @@ Wheel wheel(const std::string& version, const std::string& build, const std::str
 match::WheelSupply supply(std::vector<Wheel> wheels) {
     return {.find = [all = std::move(wheels)](const std::string& package, const auto& keep) {
         auto kept = all;
-        std::erase_if(kept, [&](const Wheel& each) { return each.name.package() != package || !keep(each.name); });
+        std::erase_if(
+            kept, [&](const Wheel& each) { return each.name.package() != package || !keep(outline_of(each.name)); });
         return kept;
     }};
 }
