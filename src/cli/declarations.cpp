@@ -99,6 +99,7 @@ void finish(CLI::App& app, CommandLine& line, Request& request, std::string* arg
             auto* sources = &none;
             if constexpr (requires { request.wheels; }) sources = &request.wheels.sources;
             if constexpr (requires { request.sources; }) sources = &request.sources;
+            if constexpr (requires { request.as_json; }) request.as_json = line.output.json;
             complete(request.network, *sources);
             if (argument != nullptr) *argument = move_login_to_settings(*argument, request.network);
             if constexpr (requires { request.wanted; }) {

@@ -27,6 +27,17 @@ plan::NextStep real_import(const CheckRequest& request, const diagnose::Focus& f
     return plan::next_command("to be sure, import for real", make_command(Command::Tool::doctor, words));
 }
 
+/// Scripts read `match` from `check --all --json` whether or not the default package is installed.
+QuietSearch search_for_default(const CheckRequest& request, const std::vector<Environment>& nodes,
+                               index::Sources& sources, const Knowledge& knowledge) {
+    const auto query = make_query("", request.wheels, knowledge);
+    sources.refresh({query.package()}, index::Refresh::added_only);
+    const auto wheels = sources.supply();
+    auto choice = match::choose(wheels, nodes, query, knowledge);
+    auto advice = plan::advise({}, {.nodes = nodes, .knowledge = knowledge, .wheels = wheels, .choice = &choice});
+    return {.choice = std::move(choice), .suggestions = std::move(advice.suggestions)};
+}
+
 }  // namespace
 
 void run(const CheckRequest& request, const Knowledge& knowledge, Result& result) {
@@ -85,6 +96,8 @@ void run(const CheckRequest& request, const Knowledge& knowledge, Result& result
     const auto is_untried = [](const auto& entry) { return !entry.second.trial; };
     if (!result.advice.next && result.exit == Exit::ok && std::ranges::any_of(nodes.front().packages, is_untried))
         result.advice.next = real_import(request, focus);
+    if (request.as_json && focus.named.empty() && focus.leaves_out_default)
+        result.quiet_search = search_for_default(request, nodes, sources, knowledge);
 }
 
 }  // namespace fa_doctor::commands

@@ -80,14 +80,14 @@ Json suggestion_json(const plan::Suggestion& suggestion, const WordedFix& fix) {
     return json;
 }
 
-Json match_json(const commands::Result& result, const Launch& launch) {
-    const auto& choice = *result.choice;
+Json match_json(const match::Choice& choice, const std::vector<plan::Suggestion>& suggestions,
+                const commands::Result& result, const Launch& launch) {
     const auto worded = [&](const plan::Suggestion& each) {
         return suggestion_json(each, word_fix(each.fix, machine_of(result), launch));
     };
     Json json{{"wheel", choice.chosen ? verdict_json(*choice.chosen) : Json()},
               {"alternatives", list_of(choice.alternatives(), verdict_json)},
-              {"suggestions", list_of(result.advice.suggestions, worded)}};
+              {"suggestions", list_of(suggestions, worded)}};
     if (const auto& newer = choice.ranking.newer_community_build) json["newer_community_build"] = verdict_json(*newer);
     if (result.lists_candidates) {
         auto& candidates = json["candidates"] = list_of(choice.ranking.fitting, candidate_json);
@@ -186,7 +186,9 @@ std::string as_json(const commands::Result& result, const Launch& launch) {
         json["next"] = fix_json(word_fix(next->fix, machine_of(result, next->node), launch));
         json["next"].erase("automatic");
     }
-    if (result.choice) json["match"] = match_json(result, launch);
+    if (result.choice) json["match"] = match_json(*result.choice, result.advice.suggestions, result, launch);
+    if (const auto& search = result.quiet_search)
+        json["match"] = match_json(search->choice, search->suggestions, result, launch);
     if (result.shows_plan) json["plan"] = plan_json(result.advice.plan, machine_of(result), launch);
     if (!result.snippet_pins.empty()) json["plan"]["snippet"] = snippet_of(result);
     if (result.judgement) json["inspection"] = inspection_json(*result.judgement);

@@ -74,6 +74,16 @@ def test_a_report_of_the_first_release_still_opens(bare):
     assert report.codes() == ["abi.torch-version"]
 
 
+@pytest.mark.parametrize(("torch", "cuda", "fits"), [("2.5.1+cu124", "12.4", True), ("2.16.0+cu132", "13.2", False)])
+def test_check_all_names_the_wheel_of_an_absent_flash_attn_only_in_json(box, torch, cuda, fits):
+    box.add_torch(torch, cuda, cxx11=not fits)
+    box.set_gpus("A100:8.0", driver="595.45:13020")
+    report = box.json("check", "--all", "--strict", exit=0)
+    assert report["match"] == box.json("check")["match"]
+    assert (bool(report["match"]["wheel"]), bool(report["match"]["suggestions"])) == (fits, not fits)
+    assert "flash" not in box.text("check", "--all").stdout
+
+
 def test_a_saved_verdict_counts_without_its_reasons(bare):
     facts = {"python": {"version": "3.10.14"}, "torch": {"version": "2.2.0+cu121", "cuda": "12.1"}}
     facts |= {"platform": "linux_x86_64", "packages": {"flash-attn": {"version": "2.3.6", "loads": False}}}

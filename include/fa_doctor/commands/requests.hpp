@@ -30,6 +30,7 @@ struct CheckRequest {
     bool all_extensions = false;
     bool run = false;
     bool as_annotations = false;
+    bool as_json = false;
     diagnose::Strictness strictness;
     MachineOptions machine;
     WheelOptions wheels;

@@ -44,6 +44,12 @@ struct StackEnding {
 using Ending = std::variant<std::monostate, InstalledCopiesFit, NothingInTheWay, NoKnownFailure, Downloaded,
                             CacheSummary, Recovery, install::Conclusion, StackEnding>;
 
+/// The search for a wheel of a package that the report is otherwise silent about. Only JSON shows it.
+struct QuietSearch {
+    match::Choice choice;
+    std::vector<plan::Suggestion> suggestions;
+};
+
 /// All that a command found, for `report`.
 struct Result {
     std::string command;
@@ -56,6 +62,7 @@ struct Result {
     bool as_annotations = false;  // for GitHub Actions, in place of the text
 
     std::optional<match::Choice> choice;
+    std::optional<QuietSearch> quiet_search;
     bool lists_candidates = false;
     SnippetFormat snippet_format = SnippetFormat::none;
     std::string snippet_address;  // of the chosen wheel, through the first mirror
