@@ -36,9 +36,9 @@ void add_to_bundle(const std::string& folder, const Strings& paths, Result& resu
 }
 
 /// Adds what the wheels need and some node lacks.
-void add_dependencies(const std::vector<Metadata>& packages, const Environment& environment,
-                      const DownloadRequest& request, const net::Settings& network, const Knowledge& knowledge,
-                      Result& result) {
+void add_dependencies(const std::vector<Metadata>& packages, const std::vector<probe::Distribution>& installed,
+                      const Environment& environment, const DownloadRequest& request, const net::Settings& network,
+                      const Knowledge& knowledge, Result& result) {
     Strings chosen;
     for (const auto& package : packages) chosen.push_back(package.name);
     const auto lacks_more = [&](const Metadata& package) {
@@ -49,9 +49,22 @@ void add_dependencies(const std::vector<Metadata>& packages, const Environment& 
     index::verify_bundles(request.wheels.sources.find_links, chosen, knowledge);
     const auto installer = local_installer(request, {.network = network, .sources = request.wheels.sources}, knowledge);
     install::WheelSaver saver(installer, environment);
-    add_to_bundle(sys::absolute_path(request.folder),
-                  saver.paths_for(install::with_missing_needs(packages, environment, saver.fetcher(), installer)),
-                  result);
+    add_to_bundle(
+        sys::absolute_path(request.folder),
+        saver.paths_for(install::with_missing_needs(packages, installed, environment, saver.fetcher(), installer)),
+        result);
+}
+
+/// There is no fa-doctor for Windows, where pip installs from the folder.
+Command installing_from(const std::string& folder, Strings words, const Environment& machine) {
+    if (!machine.is_windows()) {
+        words.insert(words.begin() + 1, {"--offline", "--find-links", folder});
+        return make_command(Command::Tool::doctor_alone, words);
+    }
+    Strings for_pip{"--no-index", "--find-links", folder};
+    std::copy_if(words.begin() + 1, words.end(), std::back_inserter(for_pip),
+                 [](const std::string& word) { return !word.starts_with("--"); });
+    return make_command(Command::Tool::installer_add, for_pip);
 }
 
 /// Returns false, with nothing done, for a package that turns out to be an ordinary one.
@@ -107,11 +120,12 @@ bool download_one(const DownloadRequest& request, const std::string& folder, con
         result.files->push_back(index::add_to_bundle(folder, *each.file));
         packages.push_back(*each.metadata);
     }
-    add_dependencies(packages, least, request, downloads.network, knowledge, result);
-    Strings words{"install", "--offline", "--find-links", request.folder};
-    if (!arguments.empty()) words.push_back(query.requirement.str());
+    add_dependencies(packages, machines.here ? machines.here->distributions : std::vector<probe::Distribution>(), least,
+                     request, downloads.network, knowledge, result);
+    Strings words{"install"};
+    if (!arguments.empty() || least.is_windows()) words.push_back(query.requirement.str());
     result.advice.next = plan::next_command("on the machine that it is for, install from that folder",
-                                            make_command(Command::Tool::doctor_alone, words));
+                                            installing_from(request.folder, words, least));
     result.ending = Downloaded{.folder = request.folder};
     return true;
 }
@@ -149,7 +163,7 @@ void download_stack(const DownloadRequest& request, const std::string& folder, c
     auto stack = plan::choose_stack(wishes, policy, nodes, found.wheels, knowledge);
     auto findings = machines.findings;
     append(findings, plan::explain_unmet(stack, wishes, policy, nodes, found.wheels, knowledge));
-    if (stack.is_complete() && stack.builds.empty()) {
+    if (stack.is_complete()) {
         const auto least = least_equipped(nodes);
         const auto installer = local_installer(
             request, {.network = downloads.network, .sources = asked.wheels.sources, .from_files = asked.from_files},
@@ -177,12 +191,14 @@ void download_stack(const DownloadRequest& request, const std::string& folder, c
     found.sources.refresh_on_demand(index::Refresh::none);
     append(findings, found.findings());
     report_stack(stack, findings, found.wheels, knowledge, result);
-    auto words = asked.install_words(stack.torch && asked.policy_for(wishes, nodes) == plan::TorchPolicy::keep);
-    words.insert(words.begin() + 1, {"--offline", "--find-links", request.folder});
+    const auto words =
+        stack.torch && nodes.front().is_windows()
+            ? asked.install_words(*stack.torch, false)
+            : asked.install_words(stack.torch && asked.policy_for(wishes, nodes) == plan::TorchPolicy::keep);
     const bool is_whole = result.advice.plan.complete && stack.builds.empty();
     result.exit = is_whole ? Exit::ok : Exit::no;
     result.ending = is_whole ? StackEnding{.kind = StackEnding::Kind::planned,
-                                           .next = make_command(Command::Tool::doctor_alone, words)}
+                                           .next = installing_from(request.folder, words, nodes.front())}
                              : StackEnding();
 }
 

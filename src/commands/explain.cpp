@@ -6,6 +6,7 @@
 #include "fa_doctor/commands/wheels.hpp"
 #include "fa_doctor/plan/next_step.hpp"
 #include "fa_doctor/plan/stack_plan.hpp"
+#include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/sys/system.hpp"
 #include "fa_doctor/sys/text_input.hpp"
@@ -32,6 +33,8 @@ void run(const ExplainRequest& request, const Knowledge& knowledge, Result& resu
     if (path == "-" && has(request.machine.env_files, "-")) {
         throw usage_error("the log and --env cannot both come from standard input");
     }
+    if (text::contains(path, ": ") && !sys::exists(path))
+        throw usage_error("`explain` takes a file; for the text of an error, run it with no argument and paste that");
     sys::TextInput log(path);
     const diagnose::Focus everything{.is_all_installed = true};
     Machines machines;

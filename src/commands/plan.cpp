@@ -23,8 +23,21 @@ bool is_sure(const plan::Stack& stack) {
            std::ranges::all_of(stack.wheels, [](const plan::WheelOrder& order) { return order.choice.is_sure(); });
 }
 
-void fill_snippet(const plan::Stack& stack, const net::Settings& network, const Knowledge& knowledge, Result& result) {
+/// Then the pin alone would leave the installed torch in place.
+bool is_other_build(const plan::TorchOrder& torch, const Environment& environment) {
+    return plan::is_met_by_present_torch(torch.wish, environment);
+}
+
+void fill_snippet(const plan::Stack& stack, const plan::Wishes& wishes, const net::Settings& network,
+                  const Knowledge& knowledge, Result& result) {
     result.snippet_pins = plan::pins_of(stack, knowledge);
+    result.snippet_options = plan::index_options_of(stack);
+    auto& notes = result.snippet_notes;
+    if (const auto& torch = stack.nodes.front().torch;
+        torch && std::ranges::count(result.snippet_pins, "torch", &plan::Wish::package) == 0)
+        notes.push_back("They are for torch " + torch->version.str() + ", which no index has: keep the installed one.");
+    if (wishes.lists_every_hash) notes.emplace_back("The hashes of your files are not repeated here.");
+    if (!wishes.constraints.empty()) notes.emplace_back("Your constraints on other packages are not repeated here.");
     for (auto& pin : result.snippet_pins) {
         if (auto& address = pin.requirement.url; !address.empty()) address = network.sources_for(address).front();
         if (!pin.folder.empty()) result.snippet_index = network.sources_for_list(plan::torch_index(pin.folder)).front();
@@ -71,14 +84,16 @@ void run(const PlanRequest& request, const Knowledge& knowledge, Result& result)
                                : stack.changes_anything()   ? StackEnding::Kind::planned
                                                             : StackEnding::Kind::nothing_to_do};
     if (ending.kind == StackEnding::Kind::planned && !nodes.front().is_windows()) {
-        auto words = asked.install_words(stack.torch && asked.policy_for(wishes, nodes) == plan::TorchPolicy::keep);
+        // torch is pinned, since `install` may run where the GPUs and the driver of this plan are out of sight.
+        auto words = stack.torch ? asked.install_words(*stack.torch, is_other_build(*stack.torch, nodes.front()))
+                                 : asked.install_words(false);
         if (!stack.builds.empty()) words.emplace_back("--from-source");
-        ending.next = make_command(machines.here ? Command::Tool::doctor : Command::Tool::doctor_alone, words);
+        ending.next = make_command(Command::Tool::doctor, words);
     }
     result.ending = ending;
     if (!result.advice.plan.complete) result.exit = Exit::no;
     if (result.advice.plan.complete && request.format != SnippetFormat::none)
-        fill_snippet(stack, asked.network, knowledge, result);
+        fill_snippet(stack, wishes, asked.network, knowledge, result);
 }
 
 }  // namespace fa_doctor::commands

@@ -1,5 +1,7 @@
 #include "fa_doctor/commands/stacks.hpp"
 
+#include <fmt/core.h>
+
 #include "fa_doctor/commands/wheels.hpp"
 #include "fa_doctor/diagnose/diagnose.hpp"
 #include "fa_doctor/diagnose/nodes.hpp"
@@ -8,6 +10,22 @@
 #include "fa_doctor/plan/stack_plan.hpp"
 
 namespace fa_doctor::commands {
+namespace {
+
+/// So that it never reaches an index, where anybody may own that name.
+void refuse_misspelling(const std::string& argument, const Knowledge& knowledge) {
+    const auto requirement = Requirement::parse(argument);
+    if (!requirement || !requirement->url.empty()) return;
+    const auto name = knowledge.packages.real_name(requirement->name);
+    // Short names are close by chance, as trio is to triton.
+    const auto meant = text::nearest_spelling(name, knowledge.packages.names(), name.size() < 8 ? 1 : 2);
+    if (!meant || *meant == name) return;
+    throw usage_error(fmt::format(
+        "there is no package '{}' here; did you mean '{}'? A name in a file given with -r is taken as written", name,
+        *meant));
+}
+
+}  // namespace
 
 bool is_one_package(const Wanted& wanted, const WheelOptions& options, const Knowledge& knowledge) {
     if (!wanted.files.empty() || wanted.change_torch || wanted.arguments.size() > 1) return false;
@@ -20,10 +38,7 @@ bool is_one_package(const Wanted& wanted, const WheelOptions& options, const Kno
     refuse_file_name(argument);
     const auto name = knowledge.packages.real_name(requirement->name);
     if (name == "torch") return false;
-    // A likely misspelling is refused there, and never reaches an index where anybody may own that name.
-    const bool is_misspelt =
-        knowledge.packages.find(name) == nullptr && text::nearest_spelling(name, knowledge.packages.names());
-    return knowledge.packages.has_wheels(name) || is_misspelt || options.sources.adds_any();
+    return knowledge.packages.has_wheels(name) || options.sources.adds_any();
 }
 
 bool is_ordinary(const std::string& package, const Environment& environment, const match::WheelSupply& wheels,
@@ -32,11 +47,16 @@ bool is_ordinary(const std::string& package, const Environment& environment, con
 }
 
 StackRequest::StackRequest(const Wanted& wanted, WheelOptions wheels, net::Settings network, const Knowledge& knowledge)
-    : wheels(std::move(wheels)), network(std::move(network)), wanted_(wanted), knowledge_(knowledge) {
+    : wheels(std::move(wheels)),
+      network(std::move(network)),
+      wanted_(wanted),
+      added_sources_(this->wheels.sources),
+      knowledge_(knowledge) {
     auto arguments = wanted.arguments;
     for (const auto& argument : arguments) {
         if (!text::contains(argument, ".whl") && !text::contains(argument, "@") && !argument.ends_with(".tar.gz"))
             refuse_file_name(argument);
+        if (!this->wheels.sources.adds_any()) refuse_misspelling(argument, knowledge);
     }
     if (arguments.empty() && wanted.files.empty()) arguments = {knowledge.packages.default_package().name};
     list_ = install::read_requirements(arguments, wanted.files, this->network);
@@ -45,6 +65,8 @@ StackRequest::StackRequest(const Wanted& wanted, WheelOptions wheels, net::Setti
 
 plan::Wishes StackRequest::wishes_for(const std::vector<Environment>& nodes) const {
     auto wishes = install::wishes_of(list_, nodes.front(), knowledge_);
+    for (const auto& place : added_sources_.find_links) wishes.index_options.push_back({"--find-links", place});
+    for (const auto& place : added_sources_.extra_indexes) wishes.index_options.push_back({"--extra-index-url", place});
     wishes.official_only = wheels.official_only;
     wishes.require_hashes = wheels.require_hashes;
     const diagnose::Focus focus{.named = plan::tied_packages(wishes, knowledge_)};
@@ -69,6 +91,19 @@ Strings StackRequest::install_words(bool with_change_torch) const {
     if (wheels.official_only) words.emplace_back("--official-only");
     if (wheels.require_hashes) words.emplace_back("--require-hashes");
     if (with_change_torch) words.emplace_back("--change-torch");
+    return words;
+}
+
+Strings StackRequest::install_words(const plan::TorchOrder& torch, bool with_change_torch) const {
+    auto words = install_words(with_change_torch);
+    if (torch.wish.wheel) return words;
+    const auto first = words.begin() + 1;
+    const auto last = first + std::ssize(wanted_.arguments);
+    const auto is_torch = [](const std::string& word) {
+        return Requirement::parse(word).value_or(Requirement()).name == "torch";
+    };
+    words.erase(std::remove_if(first, last, is_torch), last);
+    words.insert(words.begin() + 1, torch.wish.requirement.str());
     return words;
 }
 

@@ -16,8 +16,8 @@ namespace fa_doctor::commands {
 
 void refuse_file_name(const std::string& argument) {
     const auto ending = text::lower(std::filesystem::path(argument).extension().string());
-    const bool is_named_as_file =
-        has(Strings{".txt", ".in", ".toml", ".lock", ".yml", ".yaml", ".json", ".log", ".whl", ".so"}, ending);
+    // Not .yaml or .log, since ruamel.yaml and oslo.log are packages.
+    const bool is_named_as_file = has(Strings{".txt", ".in", ".toml", ".lock", ".yml", ".json", ".whl", ".so"}, ending);
     if (!is_named_as_file && (ending.empty() || !sys::is_file(argument))) return;
     const auto* instead = ending == ".whl" || ending == ".so" ? "`inspect` takes a wheel or a library"
                           : ending == ".json"                 ? "--env takes a saved report"

@@ -106,10 +106,8 @@ Findings check_search(const match::Choice& choice, const std::vector<Environment
         return spec != nullptr && has_unsupported_gpu(node, *spec);
     };
     const auto& platform = nodes.front().platform;
-    if (!found && spec != nullptr && !spec->platforms.empty() && !text::glob_matches(spec->platforms, platform)) {
-        findings.push_back({.code = Code::wheel_not_found,
-                            .package = spec->name,
-                            .summary = fmt::format("{} is not made for {}", spec->name, platform)});
+    if (!found && spec != nullptr && !spec->is_made_for(platform)) {
+        findings.push_back(not_made_for(spec->name, platform));
     } else if (!found && choice.matchable && std::ranges::none_of(nodes, no_build_helps)) {
         findings.push_back(no_wheel(choice, nodes, spec != nullptr && spec->always_checked));
     }
@@ -165,6 +163,12 @@ Findings check_undeclared_needs(const match::Choice& choice, const match::WheelS
         if (!found.chosen && found.unasked.empty()) findings.push_back(need_without_wheel(name.package(), found));
     }
     return errors_as_warnings(std::move(findings));
+}
+
+Finding not_made_for(const std::string& package, const std::string& platform) {
+    return {.code = Code::wheel_not_found,
+            .package = package,
+            .summary = fmt::format("{} is not made for {}", package, platform)};
 }
 
 Findings check_choice(const match::Choice& choice, const std::vector<Environment>& nodes, const Knowledge& knowledge) {

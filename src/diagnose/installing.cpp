@@ -71,19 +71,6 @@ Findings check_installed_needs(const Metadata& metadata, const Environment& envi
     return findings;
 }
 
-Findings check_uv_project(const Wheel& wheel, const Environment& environment) {
-    const auto& project = environment.python->uv_project;
-    if (project.empty()) return {};
-    const auto package = wheel.name.package();
-    return {{.code = Code::uv_lock,
-             .severity = Severity::warning,
-             .package = package,
-             .summary = "`uv sync` will undo this install, since uv.lock does not list it",
-             .advice = "add the wheel to the project",
-             .remedies = {remedy::run(Command::Tool::program,
-                                      {"uv", "add", "--project", project, package + " @ " + wheel.url()})}}};
-}
-
 Findings check_crossing(const Wheel& wheel, const ImportTrial& trial, bool forced) {
     using Kernel = ImportTrial::Kernel;
     if (trial.kernel != Kernel::no_gpu && trial.kernel != Kernel::busy && trial.kernel != Kernel::skipped &&

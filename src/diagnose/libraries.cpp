@@ -27,7 +27,8 @@ Finding load_failure(const Owner& owner, const LibraryReport& library, bool has_
     if (spec != nullptr && !spec->system_package.empty() && failure.better_copy.empty() &&
         text::glob_matches(spec->system_libraries, failure.name)) {
         const auto& name = spec->system_package;
-        finding.advice = fmt::format("install {}, with its shared libraries; without root, from conda-forge", name);
+        finding.advice =
+            fmt::format("install {}, with its shared libraries; conda-forge has it too, which needs no root", name);
         finding.remedies = {remedy::GetSystemPackage{.apt = name, .rpm = name, .pacman = name}};
         if (loads_late) finding.severity = Severity::warning;  // the wheel is right, and some of it works
     }
@@ -179,7 +180,8 @@ Findings check_libraries(const Owner& owner, const std::vector<LibraryReport>& l
     }
     for (auto& finding : findings) {
         if (const size_t more = repeats[finding.code] - 1; more > 0) {
-            finding.evidence.push_back(fmt::format("{} more of its libraries have the same kind of fault", more));
+            finding.evidence.push_back(
+                fmt::format("{} more of its libraries {} the same kind of fault", more, more == 1 ? "has" : "have"));
         }
     }
     return findings;

@@ -112,7 +112,7 @@ Finding missing_needs(const std::string& asker, const Strings& packages, const E
 }
 
 /// What a package of the wrong version needs does not count, since another version will take its place.
-std::vector<Limit> limits_with_a_say(const Environment& environment) {
+std::vector<Limit> binding_limits(const Environment& environment) {
     auto limits = environment.limits;
     std::erase_if(limits, [](const Limit& limit) { return !limit.is_required && !limit.in_binary; });
     const auto is_broken = [&](const Limit& limit) {
@@ -149,7 +149,7 @@ Findings check_pins(const Environment& environment, const Focus& focus, const Kn
     std::map<std::string, std::vector<Limit>> by_package;
     std::map<std::string, Strings> missing_by_asker;
     Strings missing;
-    const auto limits = limits_with_a_say(environment);
+    const auto limits = binding_limits(environment);
     for (const auto& limit : limits) {
         const bool is_of_interest =
             focus.includes(limit.set_by) || focus.includes(limit.package) || environment.is_of_torch(limit.set_by);

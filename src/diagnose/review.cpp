@@ -76,11 +76,12 @@ Findings with_need_of_wheel(Findings findings, const match::Choice& choice, cons
 bool is_all_clear(const Findings& findings, const std::vector<Environment>& nodes, const std::string& package,
                   const Knowledge& knowledge) {
     const auto casts_doubt = [&](const Finding& finding) {
-        return finding.severity == Severity::error || (finding.package == package &&
-                                                       has(std::array{Code::package_shadowed, Code::package_pin,
-                                                                      Code::package_not_installed, Code::lib_missing},
-                                                           finding.code) &&
-                                                       finding.severity == Severity::warning);
+        return finding.severity == Severity::error ||
+               (finding.package == package &&
+                has(std::array{Code::package_shadowed, Code::package_pin, Code::package_not_installed,
+                               Code::package_overwritten, Code::lib_missing},
+                    finding.code) &&
+                finding.severity == Severity::warning);
     };
     if (std::ranges::any_of(findings, casts_doubt) || !works_everywhere(nodes, package, knowledge)) return false;
     const auto& installed = *nodes.front().package(package);

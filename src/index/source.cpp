@@ -72,8 +72,6 @@ void Source::read(const std::string& package, const WheelFilter& keep, std::vect
 
 uint64_t Source::count_wheels() const { return count_in_table(table(), project) + local.wheels.size(); }
 
-std::string folder_for(Series cuda) { return fmt::format("cu{}{}", cuda.major, cuda.minor); }
-
 std::string address_for(const knowledge::Publisher& publisher, Series torch, const std::string& folder) {
     return text::replace_all(text::replace_all(publisher.address, "{folder}", folder), "{torch}", torch.str() + ".0");
 }

@@ -25,14 +25,14 @@ std::vector<TorchTarget> targets_of(const std::vector<Environment>& nodes, const
         const auto device =
             torch.rocm.empty() ? torch.other_device()
                                : "rocm" + Series::parse(text::first_dotted_number(torch.rocm)).value_or(Series()).str();
-        targets.push_back({.torch = torch.version.series(), .folder = torch.cuda ? folder_for(*torch.cuda) : device});
+        targets.push_back({.torch = torch.version.series(), .folder = torch.cuda ? cuda_label(*torch.cuda) : device});
     }
     if (!nodes.empty()) return targets;
     const auto& releases = knowledge.torch.releases();
     for (auto release = releases.end() - recent_torch_releases; release != releases.end(); ++release) {
         targets.push_back({.torch = release->newest.series(), .folder = "cpu"});
         for (const auto cuda : release->cudas)
-            targets.push_back({.torch = release->newest.series(), .folder = folder_for(cuda)});
+            targets.push_back({.torch = release->newest.series(), .folder = cuda_label(cuda)});
     }
     return targets;
 }
@@ -194,7 +194,7 @@ std::vector<match::UnaskedList> Sources::unasked(const std::string& package) {
         const auto* publisher = source->publisher;
         if (publisher == nullptr || source->has_all_pages() || was_asked(*source)) continue;
         const bool is_official = publisher->is_official_for(package);
-        if (!is_official && knowledge_.packages.is_always_checked(package)) continue;  // its built-in lists are rich
+        if (!is_official && knowledge_.packages.is_always_checked(package)) continue;  // the built-in lists cover it
         auto& list = lists.emplace_back(match::UnaskedList{.publisher = publisher->label, .is_official = is_official});
         if (source->pages.empty() || targets_.empty()) continue;
         list.installer_options = {publisher->kind == Kind::index ? "--index-url" : "--find-links",

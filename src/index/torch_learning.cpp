@@ -66,13 +66,13 @@ Strings folders_to_ask(const net::Settings& settings, const knowledge::Publisher
     for (const auto& link : links_in(front_page.body).links) {
         const auto name = text::file_name(text::trim(link.target, "/"));
         const auto label = BuildLabel::parse(name);
-        if (name.size() == 5 && label.cuda_minor) cudas.push_back({*label.cuda_major, *label.cuda_minor});
+        if (name.size() == 5 && label.cuda_minor) cudas.push_back(*label.cuda());
     }
     constexpr size_t releases_still_patched = 3;
     const auto& recent = releases.at(releases.size() - releases_still_patched).cudas;
     Strings folders;
     for (const auto cuda : cudas) {
-        if (has(recent, cuda) || recent.empty() || cuda > std::ranges::max(recent)) add_once(folders, folder_for(cuda));
+        if (has(recent, cuda) || recent.empty() || cuda > std::ranges::max(recent)) add_once(folders, cuda_label(cuda));
     }
     return folders;
 }
@@ -123,7 +123,7 @@ void add_cudas(TorchRelease& release, const TorchWheels& found) {
     if (versions == found.end() || !versions->second.contains(release.newest)) return;
     for (const auto& wheel : versions->second.at(release.newest)) {
         const auto& label = wheel.name.label;
-        if (label.cuda_minor) add_once(release.cudas, Series{*label.cuda_major, *label.cuda_minor});
+        if (label.cuda_minor) add_once(release.cudas, *label.cuda());
     }
     std::ranges::sort(release.cudas);
 }

@@ -74,8 +74,8 @@ Conclusion carry_out(const Prepared& prepared, const Job& job, Progress& progres
     job.installer.require_usable(job.target.user);
     Stage stage(job.machine, job.target, job.installer);
     try {
-        append(changes,
-               stage.changes_for(with_missing_needs(ordered, job.machine.environment, stage.fetcher(), job.installer)));
+        append(changes, stage.changes_for(with_missing_needs(ordered, job.machine.distributions,
+                                                             job.machine.environment, stage.fetcher(), job.installer)));
     } catch (const Unsafe& reason) {
         progress.findings.push_back(
             diagnose::unsafe_wheel(job.goal.package(), "a dependency of " + job.goal.package(), reason.what()));

@@ -152,7 +152,8 @@ std::vector<Closure::Need> Closure::follow_needs() {
         const auto& [name, extras] = pending.front();
         const auto* metadata = current(name);
         const bool stays = find_added(name) == nullptr;
-        if (metadata == nullptr || (stays && (!rules_.may_replace || name == "torch"))) continue;
+        const bool is_taken_as_it_is = name == "torch" || (!rules_.may_replace && extras.empty());
+        if (metadata == nullptr || (stays && is_taken_as_it_is)) continue;
         const auto usual = stays ? metadata->needs(markers_) : std::vector<Requirement>();
         for (const auto& need : metadata->needs(markers_, extras)) {
             if (removed_.contains(need.name) && !rules_.is_held(need.name) && stays) continue;
@@ -229,11 +230,11 @@ Closure::Round Closure::look(OtherTorch other_torch) {
     }
     append(limits, others);
     // The pins of a package that is about to be replaced do not count, unless that leaves nothing to fetch.
-    auto with_a_say = limits;
-    std::erase_if(with_a_say,
+    auto binding = limits;
+    std::erase_if(binding,
                   [&](const Limit& limit) { return has(unmet, limit.set_by) && !rules_.is_held(limit.set_by); });
     const auto is_unmet = [&](const Limit& limit) { return has(unmet, limit.package) && !is_met(limit); };
-    if (std::ranges::any_of(with_a_say, is_unmet)) limits = std::move(with_a_say);
+    if (std::ranges::any_of(binding, is_unmet)) limits = std::move(binding);
 
     Round round;
     for (const auto& name : unmet) {

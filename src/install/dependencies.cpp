@@ -29,8 +29,8 @@ Strings platform_arguments(const Environment& environment) {
 
 }  // namespace
 
-Closure with_missing_needs(const std::vector<Metadata>& packages, const Environment& environment,
-                           const Fetcher& fetcher, const Installer& installer) {
+Closure with_missing_needs(const std::vector<Metadata>& packages, const std::vector<probe::Distribution>& installed,
+                           const Environment& environment, const Fetcher& fetcher, const Installer& installer) {
     // The installer's own message seldom says where a constraint came from.
     auto naming_constraints = fetcher;
     naming_constraints.fetch = [&](const std::vector<plan::Wish>& wishes) {
@@ -45,7 +45,9 @@ Closure with_missing_needs(const std::vector<Metadata>& packages, const Environm
             throw InstallerError(message, error.output);
         }
     };
-    Closure closure(environment, {}, naming_constraints,
+    std::vector<Metadata> present;
+    for (const auto* metadata : probe::visible_metadata(installed)) present.push_back(*metadata);
+    Closure closure(environment, present, naming_constraints,
                     {.is_held = [](const std::string& name) { return name == "torch"; }});
     for (const auto& package : packages) closure.put(package, "");
     try {

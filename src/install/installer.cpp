@@ -208,6 +208,7 @@ sys::Invocation Installer::pip(Reach reach, const Strings& arguments) const {
     command.inherited_descriptor = settings_.lock_descriptor;
     command.variables["NO_COLOR"] = "1";
     if (!fetching) return command;
+    command.variables["TMPDIR"] = own_scratch();  // an interrupted pip leaves its downloads behind
     add_network_variables(command);
     if (!from_files.index.empty())
         command.variables["FA_DOCTOR_PIP_INDEX_URL"] = text::join(addresses({from_files.index}), "");

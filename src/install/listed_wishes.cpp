@@ -68,10 +68,41 @@ void require_wheels_allowed(const RequirementList& list, const plan::Wishes& wis
     }
 }
 
-/// "cu126" or "cpu", where the address is a folder of PyTorch's index or of a copy of it.
-std::string torch_folder_of(std::string_view address) {
+/// The list's places for packages, without an index that only lines for other machines name.
+std::vector<RequirementList::Option> index_options_of(const RequirementList& list, const MarkerValues& markers) {
+    std::vector<RequirementList::Option> options;
+    const auto add = [&](const char* name, const std::string& place) {
+        bool is_named = false;
+        bool is_named_here = false;
+        for (const auto& listed : list.requirements) {
+            is_named = is_named || listed.index == place;
+            is_named_here = is_named_here || (listed.index == place && holds_here(listed, markers));
+        }
+        if (!is_named || is_named_here) options.push_back({.name = name, .value = place});
+    };
+    for (const auto& place : list.find_links) add("--find-links", place);
+    for (const auto& place : list.extra_indexes) add("--extra-index-url", place);
+    if (!list.index.empty()) options.push_back({.name = "--index-url", .value = list.index});
+    if (list.no_index) options.push_back({.name = "--no-index"});
+    return options;
+}
+
+/// Where the address is a folder of PyTorch's index or of a copy of it, torch is to come from there.
+void take_torch_folder(const std::string& address, plan::Wishes& wishes, const Environment& environment,
+                       const Knowledge& knowledge) {
     const auto folder = text::before(text::after(address, "/whl/"), "/");
-    return folder == "cpu" || BuildLabel::parse(folder).cuda_minor ? std::string(folder) : "";
+    if (folder == "cpu" || BuildLabel::parse(folder).cuda_minor) wishes.torch_folder = folder;
+    if (!folder.starts_with("rocm") && folder != "xpu" && folder != "nightly" && folder != "test") return;
+    const auto* torch = wishes.find("torch");
+    const bool is_settled = torch == nullptr
+                                ? environment.torch || plan::tied_packages(wishes, knowledge).empty()
+                                : torch->wheel || text::contains(torch->requirement.specifier.str(), "+") ||
+                                      plan::is_met_by_present_torch(*torch, environment);
+    if (is_settled) return;
+    throw input_error(
+        fmt::format("fa-doctor cannot choose among the builds of torch at {}: install torch from there "
+                    "first, or name the build in full, as in torch==2.8.0+rocm6.4",
+                    address));
 }
 
 }  // namespace
@@ -111,12 +142,12 @@ plan::Wishes wishes_of(const RequirementList& list, const Environment& environme
              .set_by = listed.source,
              .range = wheel ? Specifier("==" + wheel->version.public_version().str()) : requirement.specifier});
     }
-    for (const auto* places : {&list.find_links, &list.extra_indexes}) {
-        for (const auto& place : *places) {
-            if (auto folder = torch_folder_of(place); !folder.empty()) wishes.torch_folder = std::move(folder);
-        }
+    wishes.index_options = index_options_of(list, markers);
+    for (const auto& option : wishes.index_options) take_torch_folder(option.value, wishes, environment, knowledge);
+    for (const auto& listed : list.requirements) {
+        if (listed.requirement.name == "torch" && holds_here(listed, markers))
+            take_torch_folder(listed.index, wishes, environment, knowledge);
     }
-    if (auto folder = torch_folder_of(list.index); !folder.empty()) wishes.torch_folder = std::move(folder);
     require_wheels_allowed(list, wishes, knowledge);
     return wishes;
 }

@@ -8,6 +8,7 @@
 #include "fa_doctor/diagnose/installing.hpp"
 #include "fa_doctor/diagnose/source_build.hpp"
 #include "fa_doctor/install/build.hpp"
+#include "fa_doctor/install/projects.hpp"
 #include "fa_doctor/install/proof.hpp"
 #include "fa_doctor/install/transaction.hpp"
 #include "fa_doctor/match/dependencies.hpp"
@@ -30,7 +31,7 @@ public:
         // One that works, but asks for another torch or lacks a companion, stays only if no other version fits better.
         const bool is_misplaced = !job_.goal.wheel && !job_.goal.from_source &&
                                   !job_.knowledge.packages.is_always_checked(package_) &&
-                                  std::ranges::count(faults_of_place(), package_, &Finding::package) > 0;
+                                  std::ranges::count(unmet_pins_and_companions(), package_, &Finding::package) > 0;
         if (may_stay && !policy_.upgrade && !is_misplaced) {
             if (auto kept = keep_present()) return *kept;
         }
@@ -62,7 +63,7 @@ private:
     enum class Replace { always, by_newer, by_another_version };
 
     /// What the installed copy asks of torch and of its companions, and does not get.
-    Findings faults_of_place() const {
+    Findings unmet_pins_and_companions() const {
         auto findings = diagnose::check_companions(package_, job_.environment, job_.knowledge);
         if (auto pin = diagnose::check_torch_pin(package_, job_.environment)) findings.push_back(std::move(*pin));
         return findings;
@@ -135,7 +136,7 @@ private:
             return std::nullopt;
         }
         append(progress_.findings, findings);
-        append(progress_.findings, faults_of_place());
+        append(progress_.findings, unmet_pins_and_companions());
         append(progress_.findings, diagnose::check_shadows(job_.environment, {.named = {package_}}, job_.knowledge));
         return prepared;
     }
@@ -202,7 +203,7 @@ private:
     }
 
     Prepared for_vetted(const match::Verdict& verdict, const Vetted& vetted, const std::string& why) {
-        append(progress_.findings, diagnose::check_uv_project(verdict.wheel, job_.environment));
+        append(progress_.findings, check_project(verdict.wheel, job_.environment, job_.knowledge));
         const auto sound = sound_wheel(verdict, vetted, job_.goal.query.requirement.extras, why, vetter());
         return with_needs({.conclusion = {.wheel = verdict.wheel.name.filename()}, .wheels = {sound}}, sound.metadata);
     }

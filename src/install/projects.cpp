@@ -70,4 +70,18 @@ Findings check_project(const Steps& steps, const Strings& wished, const Environm
     return commands.empty() ? Findings() : Findings{diagnose::undone_by_sync(tool, commands)};
 }
 
+Findings check_project(const Wheel& wheel, Environment environment, const Knowledge& knowledge) {
+    const auto package = wheel.name.package();
+    const auto present = environment.installed_version(package);
+    const Step step{.action = Step::Action::install,
+                    .package = package,
+                    .from = present ? present->public_version().str() : "",
+                    .to = wheel.name.version.public_version().str(),
+                    .url = wheel.url()};
+    (*environment.installed)[package] = wheel.name.version.str();
+    auto findings = check_project({step}, {package}, environment, knowledge);
+    for (auto& finding : findings) finding.package = package;
+    return findings;
+}
+
 }  // namespace fa_doctor::install

@@ -30,6 +30,7 @@ public:
             // pip takes such a path from the working folder, wherever the file is.
             address = url::from_path(sys::absolute_path(address.starts_with("file:") ? address.substr(5) : address));
         }
+        if (url::is_remote(listed.index)) listed.index = network_.keep_credentials(listed.index);
         (is_constraint ? all.constraints : all.requirements).push_back(std::move(listed));
     }
 
@@ -46,8 +47,8 @@ public:
         const auto contents =
             read_list_file(place, network_, file.source.empty() ? name : name + ", which " + file.source + " names");
         const auto ending = text::lower(text::file_name(place));
-        if (ending.ends_with(".yml") || ending.ends_with(".yaml") || ending.ends_with(".lock") ||
-            ending.ends_with(".py") || ending.ends_with(".whl")) {
+        if (ending.ends_with(".yml") || ending.ends_with(".yaml") || ending.ends_with(".py") ||
+            ending.ends_with(".whl") || (ending.ends_with(".lock") && !ending.starts_with("requirements"))) {
             throw input_error(name + " is neither a requirements file nor a pyproject.toml");
         }
         auto list = ending.ends_with(".toml")

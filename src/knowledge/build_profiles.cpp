@@ -17,15 +17,11 @@ std::optional<Version> as_version(std::optional<Series> series) {
     return series ? std::optional(Version(*series)) : std::nullopt;
 }
 
-std::optional<Series> cuda_of(const BuildLabel& label) {
-    return label.cuda_minor ? std::optional(Series{*label.cuda_major, *label.cuda_minor}) : std::nullopt;
-}
-
 void take_device(BuildProfile& profile, const BuildLabel& label, NeedOrigin origin) {
     auto& needs = profile.needs;
     if (needs.cuda_major || needs.other_device || needs.cuda_majors) return;
     needs.cuda_major = need_from(origin, label.cuda_major);
-    profile.cuda = cuda_of(label);
+    profile.cuda = label.cuda();
     if (!label.other_device.empty()) needs.other_device = {.value = label.other_device, .origin = origin};
 }
 
@@ -66,18 +62,12 @@ BuildProfile claims_of(const Wheel& wheel, bool on_linux) {
     return profile;
 }
 
-std::vector<Series> series_in(std::string_view words) {
-    std::vector<Series> all;
-    for (const auto word : text::words(words)) all.push_back(Series::parse(word).value());
-    return all;
-}
-
 /// The CUDAs that it was built for: one, or one for each of its libraries.
 std::vector<Series> cudas_of(const Wheel& wheel, const BuildProfile& profile) {
     if (profile.cuda || !wheel.facts) return profile.cuda ? std::vector{*profile.cuda} : std::vector<Series>();
     std::vector<Series> cudas;
     for (const auto& build : wheel.facts->builds) {
-        if (const auto cuda = cuda_of(BuildLabel::parse(build))) cudas.push_back(*cuda);
+        if (const auto cuda = BuildLabel::parse(build).cuda()) cudas.push_back(*cuda);
     }
     return cudas;
 }
@@ -97,7 +87,7 @@ bool apply_need(BuildProfile& profile, std::string_view property, std::string_vi
     } else if (property == "stable_abi") {
         needs.stable_abi_since = need_from(recipe, Series::parse(value));
     } else if (property == "crosses_to") {
-        needs.crosses_to = {.value = series_in(value), .origin = recipe};
+        needs.crosses_to = {.value = series_list(value), .origin = recipe};
     } else if (property == "torch" || property == "triton") {
         auto& range = property == "torch" ? needs.torch_range : needs.triton_range;
         if (!range || range->origin == recipe) range = {.value = Specifier(value), .origin = recipe};
@@ -153,7 +143,7 @@ BuildProfileTable::BuildProfileTable(const DataFiles& files) {
 std::vector<Specifier> BuildProfileTable::crossing_to(Series torch) const {
     std::vector<Specifier> ranges;
     for (const auto& rule : rules_) {
-        if (rule.property == "crosses_to" && has(series_in(rule.value), torch)) ranges.push_back(rule.torch);
+        if (rule.property == "crosses_to" && has(series_list(rule.value), torch)) ranges.push_back(rule.torch);
     }
     return ranges;
 }

@@ -16,6 +16,12 @@ std::string_view Row::operator[](std::string_view column) const {
     throw std::logic_error("no column '" + std::string(column) + "' in the row: " + std::string(line_));
 }
 
+std::vector<Series> series_list(std::string_view list) {
+    std::vector<Series> parsed;
+    for (const auto word : text::words(list)) parsed.push_back(Series::parse(word).value());
+    return parsed;
+}
+
 std::string_view DataFiles::operator[](std::string_view path) const {
     const auto found = texts.find(path);
     if (found == texts.end()) throw std::logic_error("no data file " + std::string(path));

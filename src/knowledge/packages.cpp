@@ -8,6 +8,10 @@ bool is_library_like(const std::string& pattern, std::string_view path) {
     return text::glob_matches(pattern, path) || (path.starts_with('/') && text::glob_matches("*/" + pattern, path));
 }
 
+bool PackageSpec::is_made_for(const std::string& platform) const {
+    return platforms.empty() || text::glob_matches(platforms, platform);
+}
+
 bool PackageSpec::needs_library(std::string_view path) const {
     return has_several_builds_of(path) || std::ranges::any_of(required_libraries, [&](const std::string& pattern) {
                return is_library_like(pattern, path);

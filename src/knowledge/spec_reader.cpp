@@ -138,7 +138,7 @@ void read_field(Field& field, PackageSpec& spec) {
         field.into("on_gpus", library.gpus, library.pattern);
     }
     if (const auto how = field.take("follows_triton")) {
-        using Follows = PackageSpec::FollowsTorch;
+        using Follows = PackageSpec::FollowsTriton;
         spec.follows_triton = how == "series" ? Follows::same_series : Follows::same_version;
     }
     read_field(field, spec.build);

@@ -5,12 +5,6 @@
 namespace fa_doctor::knowledge {
 namespace {
 
-std::vector<Series> series_list(std::string_view list) {
-    std::vector<Series> parsed;
-    for (const auto word : text::words(list)) parsed.push_back(Series::parse(word).value());
-    return parsed;
-}
-
 TorchRelease release_in(const Row& row) {
     const auto [oldest, newest] = text::cut(row["pythons"], "-");
     const auto tritons = text::words(row["triton"]);
@@ -136,7 +130,7 @@ Torch TorchTable::derive(const Version& version, std::optional<Series> stated_cu
     if (stated_cuda) {
         torch.cuda = *stated_cuda;
     } else if (label.cuda_minor) {
-        torch.cuda = Series{*label.cuda_major, *label.cuda_minor};
+        torch.cuda = *label.cuda();
     } else if (local.starts_with("cpu") || local.starts_with("rocm") || local.starts_with("xpu")) {
         torch.cuda = Fact<Series>::absent();
         if (local.starts_with("rocm")) torch.rocm = local.substr(4);

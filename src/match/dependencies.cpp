@@ -28,7 +28,7 @@ std::optional<Version> triton_of_torch(const Environment& environment, const Kno
 
 std::string clash_with_installed(const WheelName& name, const Constraints& needs, const Environment& environment,
                                  const Knowledge& knowledge) {
-    using Follows = knowledge::PackageSpec::FollowsTorch;
+    using Follows = knowledge::PackageSpec::FollowsTriton;
     const auto* spec = knowledge.packages.find(name.package());
     if (spec != nullptr && spec->follows_triton != Follows::no) {
         const auto triton = triton_of_torch(environment, knowledge);

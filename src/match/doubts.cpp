@@ -51,7 +51,7 @@ std::string torch_doubt(const Verdict& verdict, const Torch& torch) {
 
 std::string companion_doubt(const knowledge::PackageSpec& spec, const Environment& environment,
                             const Knowledge& knowledge) {
-    if (spec.follows_triton != knowledge::PackageSpec::FollowsTorch::no && !triton_of_torch(environment, knowledge)) {
+    if (spec.follows_triton != knowledge::PackageSpec::FollowsTriton::no && !triton_of_torch(environment, knowledge)) {
         return "which triton this torch needs is unknown";
     }
     const bool brings_it = !spec.undeclared_needs.empty();

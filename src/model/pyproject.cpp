@@ -83,11 +83,12 @@ private:
         }
     }
 
-    void add_index(const toml::node& index) {
+    std::string add_index(const toml::node& index) {
         const auto* address = toml::node_view(index)["url"].node();
         if (address == nullptr) throw cannot_honour(source_of(index), "this index has no url");
         add_once(toml::node_view(index)["format"] == "flat" ? list_.find_links : list_.extra_indexes,
                  text_of(*address));
+        return text_of(*address);
     }
 
     void apply_source(const toml::node& node, ListedRequirement& listed) {
@@ -96,7 +97,9 @@ private:
         auto& requirement = listed.requirement;
         if (source["index"]) {
             for (const auto* index : items_of(file_.at_path("tool.uv.index").node())) {
-                if (toml::node_view(index)["name"] == field("index")) return add_index(*index);
+                if (toml::node_view(index)["name"] != field("index")) continue;
+                listed.index = add_index(*index);
+                return;
             }
             throw cannot_honour(source_of(node), fmt::format("no [[tool.uv.index]] is called '{}'", field("index")));
         }

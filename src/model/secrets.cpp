@@ -86,6 +86,7 @@ Secret secret_named(std::string_view name) {
     };
     if (std::ranges::any_of(words, is_password)) return Secret::password;
     // Language models have tokens too.
+    if (last == "tiktoken") return Secret::none;
     if (is_one_of(previous, {"pad", "eos", "bos", "unk", "sep", "cls", "mask", "per", "next", "first", "last", "start",
                              "end", "stop", "max", "image", "special"})) {
         return Secret::none;
@@ -144,7 +145,7 @@ std::string_view secret_value(std::string_view name, std::string_view rest) {
     if (kind == Secret::header && is_one_of(text::lower(value), {"bearer", "basic", "token", "apikey"})) {
         value = value_at(text::trim(rest.substr(value.data() + value.size() - rest.data(), longest_address)));
     }
-    const bool is_switch = is_one_of(text::lower(value), {"true", "false", "none", "null"});
+    const bool is_switch = is_one_of(text::lower(value), {"true", "false", "none", "null", "{"});
     const bool is_count = kind == Secret::token && value.size() < 7 && is_number(value);
     const bool is_reference = value.starts_with("${") || (value.starts_with('$') && text::contains(value, name));
     return is_switch || is_count || is_reference || value.starts_with("***") ? std::string_view() : value;
@@ -173,7 +174,8 @@ std::string_view secret_at(std::string_view earlier, std::string_view name, std:
     const char previous = earlier.empty() ? ' ' : earlier.back();
     if (rest.starts_with("://")) {
         const auto address = text::before(first_word(rest.substr(3)), "://");  // a list of URLs may have no blanks
-        return address.substr(0, login_size(address));
+        const auto login = address.substr(0, login_size(address));
+        return name == "ssh" && !text::contains(login, ":") ? "" : login;  // ssh's user, as in git@, is no token
     }
     if (const auto token = issued_token(name, text); !token.empty()) return token;
     if (earlier.ends_with("/t/") && name.size() >= 30) return name;  // a conda channel's token

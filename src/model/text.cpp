@@ -149,9 +149,9 @@ std::string shortened(std::string_view text, size_t limit) {
     return std::string(text.substr(0, limit)) + "...";
 }
 
-std::optional<std::string> nearest_spelling(std::string_view word, const Strings& choices) {
+std::optional<std::string> nearest_spelling(std::string_view word, const Strings& choices, size_t most_edits) {
     std::optional<std::string> nearest;
-    size_t least = word.size() < 4 ? 2 : 3;
+    size_t least = most_edits + 1;
     for (const auto& choice : choices) {
         if (const size_t distance = edit_distance(word, choice); distance < least) {
             least = distance;
@@ -162,7 +162,7 @@ std::optional<std::string> nearest_spelling(std::string_view word, const Strings
 }
 
 std::string spelling_hint(std::string_view word, const Strings& choices) {
-    const auto nearest = nearest_spelling(word, choices);
+    const auto nearest = nearest_spelling(word, choices, word.size() < 4 ? 1 : 2);
     return nearest ? fmt::format("; did you mean '{}'?", *nearest) : "";
 }
 

@@ -74,10 +74,16 @@ BuildLabel BuildLabel::parse(std::string_view local_version) {
     return label;
 }
 
+std::optional<Series> BuildLabel::cuda() const {
+    return cuda_minor ? std::optional(Series{*cuda_major, *cuda_minor}) : std::nullopt;
+}
+
 std::string BuildLabel::cuda_text() const {
     if (!cuda_major) return "";
-    return cuda_minor ? Series{*cuda_major, *cuda_minor}.str() : std::to_string(*cuda_major);
+    return cuda_minor ? cuda()->str() : std::to_string(*cuda_major);
 }
+
+std::string cuda_label(Series cuda) { return "cu" + std::to_string(cuda.major) + std::to_string(cuda.minor); }
 
 std::optional<WheelName> WheelName::parse_partial(std::string_view name) {
     const auto decoded = text::contains(name, "%") ? url::decode(name) : "";

@@ -100,8 +100,7 @@ std::optional<NextStep> for_lack_of_wheel(const Advice& advice, const Situation&
     });
     // `install` refreshes the lists first, and keeps this torch if they then have a wheel for it.
     if (stale != advice.findings.end() && install_with_torch(best->fix.steps, machine, situation)) {
-        auto words = install_words(situation.choice->query, situation.knowledge);
-        words.emplace_back("--change-torch");
+        const Strings words{"install", situation.choice->query.requirement.str(), "--change-torch"};
         next = next_command("look for a newer wheel, and failing that change to torch " +
                                 Version(best->fix.steps.front().to).public_version().str(),
                             make_command(Tool::doctor, words));

@@ -25,7 +25,7 @@ struct Cost {
     bool changes_torch = false;
     bool changes_release = false;
     size_t replaced = 0;
-    bool leaves_pypi = false;  // going back does not lead to an index that the user never needed
+    bool leaves_pypi = false;  // going back would need PyTorch's index, which was not in use
 
     auto operator<=>(const Cost&) const = default;
 };
@@ -83,7 +83,11 @@ public:
     Attempt(const Wishes& wishes, std::optional<TorchOrder> torch, const std::vector<Environment>& nodes,
             KeptSupply& supply, const Knowledge& knowledge)
         : wishes_(wishes), nodes_(nodes), present_(nodes.front()), supply_(supply), knowledge_(knowledge) {
-        stack = {.torch = std::move(torch), .removals = wishes.removals, .nodes = nodes};
+        stack = {.torch = std::move(torch),
+                 .removals = wishes.removals,
+                 .nodes = nodes,
+                 .constraints = wishes.constraints,
+                 .index_options = wishes.index_options};
         if (stack.torch) {
             for (auto& node : stack.nodes) node = with_torch(std::move(node), stack.torch->torch);
             cost.changes_torch = true;
@@ -200,6 +204,10 @@ private:
         const auto version = present_.installed_version(name);
         if (is_tied(wish)) {
             tied_.push_back(std::move(wish));
+        } else if (const auto* spec = knowledge_.packages.find(name); spec != nullptr && spec->has_wheels() &&
+                                                                      wish.requirement.url.empty() &&
+                                                                      !spec->is_made_for(present_.platform)) {
+            return leave_unmet(std::move(wish));
         } else if (!version || !wish.requirement.specifier.contains(*version) || wish.copy == Copy::goes ||
                    wish.is_named) {
             stack.ordinary.push_back(std::move(wish));
@@ -341,7 +349,7 @@ bool is_chosen_here(const std::string& package, const Knowledge& knowledge) {
     const auto* spec = knowledge.packages.find(package);
     // torch's own requirement chooses its triton.
     const bool is_triton =
-        spec != nullptr && spec->follows_triton == knowledge::PackageSpec::FollowsTorch::same_version;
+        spec != nullptr && spec->follows_triton == knowledge::PackageSpec::FollowsTriton::same_version;
     return knowledge.packages.has_wheels(package) && !is_triton;
 }
 
@@ -361,11 +369,12 @@ Stack choose_stack(const Wishes& wishes, TorchPolicy policy, const std::vector<E
     Attempt present(wishes, std::nullopt, nodes, kept, knowledge);
     present.choose_wheels(std::nullopt, true);
     auto least = present.cost;
-    if (policy == TorchPolicy::keep || least < Cost{.changes_torch = true}) return std::move(present.stack);
+    const Cost cheapest_change{.changes_torch = true};
+    if (policy == TorchPolicy::keep || least < cheapest_change) return std::move(present.stack);
 
     // Where torch itself is asked for, any that will do is nearer to the wish than none.
-    if (present.stack.leaves_unmet("torch") && wishes.find("torch") != nullptr)
-        least.unmet = wishes.packages.size() + nodes.front().packages.size() + 1;
+    const auto most_unmet = wishes.packages.size() + nodes.front().packages.size();
+    if (present.stack.leaves_unmet("torch") && wishes.find("torch") != nullptr) least.unmet = most_unmet + 1;
     std::optional<TorchOrder> best;
     for (auto& candidate : torch_candidates(wishes, nodes, knowledge)) {
         Attempt attempt(wishes, candidate, nodes, kept, knowledge);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "fa_doctor/match/dependencies.hpp"
+#include "fa_doctor/model/needs.hpp"
 #include "fa_doctor/plan/assembly.hpp"
 #include "fa_doctor/plan/packages.hpp"
 #include "fa_doctor/plan/source_build.hpp"
@@ -24,6 +25,30 @@ Step step_for(const Wish& wish, const Environment& environment) {
 
 Strings arguments_for(const Wish& wish) {
     return wish.is_editable ? Strings{"-e", requirement_text(wish)} : Strings{requirement_text(wish)};
+}
+
+Wish within_constraints(Wish wish, const Stack& stack) {
+    auto& requirement = wish.requirement;
+    if (requirement.url.empty())
+        requirement.specifier = requirement.specifier & common_range(limits_on(wish.package(), stack.constraints));
+    return wish;
+}
+
+/// Nothing for a torch that no index has.
+std::optional<Wish> pin_of_present_torch(const Environment& environment, const Knowledge& knowledge) {
+    const auto& torch = *environment.torch;
+    if (torch.build == Torch::Build::ngc || torch.build == Torch::Build::source) return std::nullopt;
+    auto label = folder_of_torch(environment, knowledge);
+    const auto* release = knowledge.torch.find_release(torch.version.series());
+    if (label.empty() && torch.cuda && release != nullptr && has(release->cudas, *torch.cuda)) {
+        const TorchBuild build{.release = release, .cuda = *torch.cuda};
+        if (!build.is_on_pypi(environment.platform)) label = build.label();
+    }
+    const bool is_nightly = torch.build == Torch::Build::nightly;
+    if (is_nightly && label.empty()) label = torch.version.local();
+    const auto version = torch.pinned_as().str() + (label.empty() ? "" : "+" + label);
+    return Wish{.requirement = {.name = "torch", .specifier = Specifier("==" + version)},
+                .folder = (is_nightly ? "nightly/" : "") + label};
 }
 
 Wish pin_of(Wish wish, const Wheel& wheel, const Stack& stack, const Knowledge& knowledge) {
@@ -81,7 +106,8 @@ Steps package_steps(const Stack& stack, const Environment& environment, const Kn
         step.why = with_publisher(step.why, wheel);
         batch_for(step).add(step, {pin_of(wish, wheel, stack, knowledge).requirement.str()});
     }
-    for (const auto& wish : stack.ordinary) {
+    for (const auto& asked : stack.ordinary) {
+        const auto wish = within_constraints(asked, stack);
         const auto step = step_for(wish, environment);
         if (!wish.folder.empty()) folder = wish.folder;
         (stack.torch && !wish.folder.empty() ? with_torch : batch_for(step)).add(step, arguments_for(wish));
@@ -96,6 +122,12 @@ Steps package_steps(const Stack& stack, const Environment& environment, const Kn
     again.append_to(steps, again_options);
     const auto& torch = stack.nodes.front().torch;
     rest.append_to(steps, torch ? Strings{"torch==" + torch->version.public_version().str()} : Strings());
+    for (auto& step : steps) {
+        for (const auto& option : step.command ? index_options_of(stack) : std::vector<RequirementList::Option>()) {
+            step.command->words.push_back(option.name);
+            if (!option.value.empty()) step.command->words.push_back(option.value);
+        }
+    }
     return steps;
 }
 
@@ -156,16 +188,21 @@ std::vector<Wish> pins_of(const Stack& stack, const Knowledge& knowledge) {
     const auto& planned = stack.nodes.front();
     if (stack.torch) {
         pins.push_back(stack.torch->wish);
-    } else if (planned.torch) {
-        const auto folder = folder_of_torch(planned, knowledge);
-        const auto version = folder.empty() ? planned.torch->pinned_as() : planned.torch->version;
-        pins.push_back(
-            {.requirement = {.name = "torch", .specifier = Specifier("==" + version.str())}, .folder = folder});
+    } else if (auto present = planned.torch ? pin_of_present_torch(planned, knowledge) : std::nullopt) {
+        pins.push_back(std::move(*present));
     }
     for (const auto& [wish, choice] : stack.wheels)
         pins.push_back(pin_of(wish, choice.chosen->wheel, stack, knowledge));
-    for (const auto* wishes : {&stack.ordinary, &stack.met, &stack.builds}) append(pins, *wishes);
+    for (const auto* wishes : {&stack.ordinary, &stack.met, &stack.builds}) {
+        for (const auto& wish : *wishes) pins.push_back(within_constraints(wish, stack));
+    }
     return pins;
+}
+
+std::vector<RequirementList::Option> index_options_of(const Stack& stack) {
+    auto options = stack.index_options;
+    std::erase_if(options, [](const auto& option) { return option.value.starts_with(torch_index("")); });
+    return options;
 }
 
 }  // namespace fa_doctor::plan

@@ -71,10 +71,17 @@ std::vector<TorchOrder> torch_candidates(const Wishes& wishes, const std::vector
     auto wish = asked != nullptr && (asked->is_named || asked->copy != Wish::Copy::goes)
                     ? *asked
                     : wishes.other_torch.value_or(Wish());
+    const auto limits = limits_on("torch", wishes.constraints);
+    for (const auto& limit : limits) {
+        // A constraint can name the build too.
+        const auto exact = limit.range.exact_version();
+        if (exact && !exact->local().empty() && wish.requirement.specifier.contains(*exact))
+            wish.requirement.specifier = limit.range;
+    }
     if (const auto version = torch_outside_table(wish, knowledge))
         return {order_of(wish, *version, std::nullopt, environment, knowledge)};
 
-    const auto range = wish.requirement.specifier & common_range(limits_on("torch", wishes.constraints));
+    const auto range = wish.requirement.specifier & common_range(limits);
     auto orders = official_torches(wish, wishes.torch_folder, nodes, knowledge);
     std::erase_if(orders, [&](const TorchOrder& order) {
         const auto& version = order.torch.version;

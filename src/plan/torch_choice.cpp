@@ -37,7 +37,7 @@ Version TorchBuild::version() const {
     return patches_back == 0 ? release->newest : Version(patches_before(release->newest.str(), patches_back));
 }
 
-std::string TorchBuild::label() const { return fmt::format("cu{}{}", cuda.major, cuda.minor); }
+std::string TorchBuild::label() const { return cuda_label(cuda); }
 
 bool TorchBuild::is_on_pypi(const std::string& platform) const {
     return release != nullptr && cuda == release->pypi_cuda && platform == "linux_x86_64";

@@ -31,6 +31,9 @@ Findings findings_of(const WheelOrder& unmet, const Stack& stack, const Wishes& 
     const auto& [wish, choice] = unmet;
     const auto& planned = stack.nodes.front();
     if (present.is_condas(wish.package())) return {diagnose::owned_by_conda(wish.package())};
+    if (const auto* spec = knowledge.packages.find(wish.package());
+        spec != nullptr && !wish.wheel && !spec->is_made_for(planned.platform))
+        return {diagnose::not_made_for(spec->name, planned.platform)};
     if (wish.package() == "torch" || wish.package() == "triton") return {no_torch_for(wish, wishes, planned)};
     Finding finding{.code = Code::wheel_not_found, .package = wish.package()};
     const auto wanted =

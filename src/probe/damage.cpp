@@ -54,11 +54,10 @@ Claims claims_beside(const Distribution& distribution, const std::vector<Distrib
     return claims;
 }
 
-std::vector<RecordRow> rows_to_check(const Distribution& distribution, Files files) {
-    const auto record = sys::read_file(distribution.metadata_path + "/RECORD").value_or("");
+std::vector<RecordRow> rows_to_check(std::string_view record, Files files) {
     std::vector<RecordRow> rows;
-    for (std::string_view rest = record; !rest.empty();) {
-        const auto line = text::take_field(rest, '\n');
+    while (!record.empty()) {
+        const auto line = text::take_field(record, '\n');
         if (files == Files::loadable && !text::contains(line, ".py,") && !text::contains(line, ".so")) continue;
         auto row = RecordRow::parse(line);
         // Empty files are shared by NVIDIA's packages, and go when any of them is uninstalled.
@@ -95,7 +94,8 @@ bool is_part_of_torch(const std::string& name, const Strings& torch_needs) {
 
 std::optional<Damage> find_damage(const Distribution& distribution, const std::vector<Distribution>& distributions,
                                   Files files) {
-    const auto rows = rows_to_check(distribution, files);
+    const auto record = sys::read_file(distribution.metadata_path + "/RECORD").value_or("");
+    const auto rows = rows_to_check(record, files);
     std::vector<std::optional<sys::FileStatus>> statuses(rows.size());
     sys::in_parallel(rows.size(), rows.size() / files_worth_a_thread,
                      [&](size_t each) { statuses[each] = sys::status(distribution.root + "/" + rows[each].path); });
@@ -124,7 +124,8 @@ std::optional<Damage> find_damage(const Distribution& distribution, const std::v
 }
 
 std::vector<Damage> find_damage(const std::vector<Distribution>& distributions, const std::vector<Limit>& needs,
-                                const Strings& torch_needs, Files files, const Knowledge& knowledge) {
+                                const Strings& torch_needs, const Strings& named, Files files,
+                                const Knowledge& knowledge) {
     const auto is_needed = [&](const std::string& name) {
         return std::ranges::count(needs, name, &Limit::package) > 0;
     };
@@ -132,8 +133,9 @@ std::vector<Damage> find_damage(const std::vector<Distribution>& distributions, 
     for (const auto& distribution : distributions) {
         const auto& name = distribution.metadata.name;
         const bool is_part = is_part_of_torch(name, torch_needs);
-        const bool is_near =
-            files == Files::all && (knowledge.packages.has_wheels(name) || (is_nvidias(name) && is_needed(name)));
+        const bool is_near = knowledge.packages.has_wheels(name)
+                                 ? files == Files::all || has(named, name)
+                                 : files == Files::all && is_nvidias(name) && is_needed(name);
         if ((!is_part && !is_near) || find_distribution(distributions, name) != &distribution) continue;
         // conda and the system's packagers rewrite files after RECORD is made.
         if (!has(Strings{"", "pip", "uv"}, distribution.installer()) && !distribution.installer().starts_with("Poetry"))

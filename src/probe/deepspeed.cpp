@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "fa_doctor/model/wheel.hpp"
 #include "fa_doctor/probe/python_source.hpp"
 #include "fa_doctor/probe/training_stack.hpp"
 #include "fa_doctor/sys/files.hpp"
@@ -75,8 +76,7 @@ Strings find_stale_locks(const Environment& environment) {
     if (folder.empty()) {
         const auto& cuda = environment.torch->cuda;
         folder = fmt::format("{}/torch_extensions/py{}_{}", sys::user_cache_folder(),
-                             environment.python->abi().tag().substr(2),
-                             cuda ? fmt::format("cu{}{}", cuda->major, cuda->minor) : "cpu");
+                             environment.python->abi().tag().substr(2), cuda ? cuda_label(*cuda) : "cpu");
     }
     auto locks = sys::expand(folder + "/*/lock");
     std::erase_if(locks, [](const std::string& lock) {

@@ -186,7 +186,7 @@ bool Machine::is_suspect(const Distribution& distribution, const Knowledge& know
     if (leader && leader->compare_public(distribution.version()) != 0) return true;
     if (spec->build_label_file.empty() || !environment.has_cuda_torch()) return false;
     const auto label = BuildLabel::parse(build_label_of(distribution, knowledge));
-    return label.cuda_minor && Series{*label.cuda_major, *label.cuda_minor} != *environment.torch->cuda;
+    return label.cuda() && *label.cuda() != *environment.torch->cuda;
 }
 
 void Machine::find_torch_shadows() {
@@ -231,7 +231,7 @@ void Machine::examine_files(const Depth& depth, const Knowledge& knowledge) {
     if (!interpreter) return;
     // It asks for the sizes of thousands of files. Where no thread can be had, it runs when its result is wanted.
     auto damage = std::async(std::launch::async | std::launch::deferred, [&] {
-        return find_damage(distributions, needs_, environment.torch_needs,
+        return find_damage(distributions, needs_, environment.torch_needs, depth.packages,
                            depth.all_extensions ? Files::all : Files::loadable, knowledge);
     });
     examine_packages(depth, knowledge);

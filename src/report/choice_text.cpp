@@ -93,6 +93,8 @@ void write_wheel(Page& page, const commands::Result& result, const Launch& launc
     if (const auto needs = open_needs(choice.chosen->profile.needs, result.nodes); !needs.empty()) {
         page.prose("it needs " + needs, 2);
     }
+    if (const auto& abi = choice.chosen->profile.needs.cxx11_abi; abi && wheel.name.label.cxx11_abi == !abi->value)
+        page.prose("it has the " + match::describe_abi(wheel.name.label, *abi), 2);
     if (const auto& newer = choice.ranking.newer_community_build) {
         const auto& name = newer->wheel.name;
         page.prose(fmt::format("newer: {}=={} ({})", name.package(), name.version.public_version().str(),

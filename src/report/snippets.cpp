@@ -23,12 +23,16 @@ std::string uv_source(const std::string& address) {
 
 std::string heading_of(const commands::Result& result) {
     const auto& machine = result.nodes.front();
-    return fmt::format("# These work together on Python {} and {}.", machine.python->version.series().str(),
-                       machine.platform);
+    auto heading = fmt::format("# These work together on Python {} and {}.", machine.python->version.series().str(),
+                               machine.platform);
+    for (const auto& note : result.snippet_notes) heading += "\n# " + note;
+    return heading;
 }
 
 std::string as_requirements(const commands::Result& result) {
     Strings lines{heading_of(result)};
+    for (const auto& option : result.snippet_options)
+        lines.push_back(option.name + (option.value.empty() ? "" : " " + text::shell_quote(option.value)));
     if (!result.snippet_index.empty()) lines.push_back("--extra-index-url " + result.snippet_index);
     for (auto pin : result.snippet_pins) {
         // A fragment, not --hash, which would make pip demand a hash of every other requirement too.
@@ -66,11 +70,20 @@ std::string as_pyproject(const commands::Result& result) {
     append(lines, {"]", "", "[tool.uv]",
                    fmt::format(R"(environments = ["sys_platform == '{}' and platform_machine == '{}'"])",
                                markers["sys_platform"], markers["platform_machine"])});
+    const auto& options = result.snippet_options;
+    if (std::ranges::count(options, "--no-index", &RequirementList::Option::name) > 0)
+        lines.emplace_back("no-index = true");
     if (!sources.empty()) append(lines, {"", "[tool.uv.sources]"});
     append(lines, sources);
     if (!result.snippet_index.empty()) {
         append(lines, {"", "[[tool.uv.index]]", R"(name = "pytorch")", "url = " + toml_string(result.snippet_index),
                        "explicit = true"});
+    }
+    for (const auto& option : options) {
+        if (option.value.empty()) continue;
+        append(lines, {"", "[[tool.uv.index]]", "url = " + toml_string(option.value)});
+        if (option.name == "--index-url") lines.emplace_back("default = true");
+        if (option.name == "--find-links") lines.emplace_back(R"(format = "flat")");
     }
     return text::join(lines, "\n");
 }

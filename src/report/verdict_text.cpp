@@ -156,7 +156,8 @@ void write_headline(Page& page, const commands::Result& result, Severity worst, 
     const auto lead = result.command == "explain" && worst == Severity::error
                           ? "The cause:"
                           : counted(count, to_string(worst)) + (count == 1 ? ":" : ", first of all:");
-    page.prose(std::ranges::find_if(findings, is_worst)->finding.summary + "." + std::string(more), 0, lead,
+    const auto& summary = std::ranges::find_if(findings, is_worst)->finding.summary;
+    page.prose(summary + (summary.ends_with('?') ? "" : ".") + std::string(more), 0, lead,
                worst == Severity::error ? Ink::red : Ink::yellow);
 }
 

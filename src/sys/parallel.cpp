@@ -3,14 +3,15 @@
 #include <algorithm>
 #include <atomic>
 #include <future>
-#include <thread>
 #include <vector>
+
+#include "fa_doctor/sys/system.hpp"
 
 namespace fa_doctor::sys {
 
 void in_parallel(size_t count, size_t worthwhile_threads, const std::function<void(size_t)>& task) {
     constexpr size_t most_threads = 4;
-    static const size_t cores = std::thread::hardware_concurrency();
+    static const size_t cores = usable_cores();
     std::atomic<size_t> next = 0;
     const auto work = [&] {
         for (size_t number = next++; number < count; number = next++) task(number);

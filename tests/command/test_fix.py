@@ -3,12 +3,14 @@
 import json
 import os
 import pty
+import signal
 import subprocess
+import threading
 
 import pytest
 from binaries import SUFFIX, library
 from paused_installs import PAUSE, PAUSE_IN_IMPORT, kill_during_the_import
-from sandbox import BUILD, write_files
+from sandbox import BUILD, finish, write_files
 from stacks import NCCL, Package, extension, nccl, steps
 
 FIX = ("fix", "--yes")
@@ -212,3 +214,27 @@ def test_a_saved_report_keeps_what_the_plan_rests_on(world, box):
     live = world.run("check", "--all", exit=1)
     saved = world.run("check", "--all", "--env", box.save("node.json", json.dumps(live)), exit=1)
     assert (saved["findings"], saved["plan"]) == (live["findings"], live["plan"])
+
+
+def test_a_named_extension_is_held_against_its_record(world, box):
+    flash = extension("flash_attn", "2.8.3", "2.5", code="from . import layers")
+    flash.files["flash_attn/layers.py"] = "count = 1\n"
+    world.have(flash)
+    (box.site / "flash_attn/layers.py").unlink()
+    assert box.real_import() != ""
+    assert world.run("check", "flash-attn").codes("warning") == ["package.overwritten"]
+    assert "fits this machine" not in box.text("check", "flash-attn").stdout
+
+
+def test_an_interrupted_download_leaves_no_temporary_files(world, box, server):
+    world.remove("sympy")
+    asked, released = threading.Event(), threading.Event()
+    server.routes["/simple/sympy/sympy-1.13-py3-none-any.whl"] = lambda _: (asked.set(), released.wait(60))
+    temporary = box.folder / "tmp"
+    temporary.mkdir()
+    process = box.start(*FIX, *world.sources, TMPDIR=str(temporary))
+    assert asked.wait(60) and list(temporary.rglob("pip-*"))
+    process.send_signal(signal.SIGINT)
+    finish(process, 130)
+    released.set()
+    assert list(temporary.iterdir()) == []

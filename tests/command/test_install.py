@@ -207,6 +207,12 @@ def test_a_uv_project_is_warned(box):
     ).says("uv.lock")
 
 
+def test_a_wheel_that_the_project_has_locked_is_no_warning(box):
+    box.save("uv.lock", '[[package]]\nname = "flash-attn"\nversion = "2.8.3"\n')
+    name = flash_name().replace(flash_name().split("-")[1], "2.8.3")
+    assert box.json("install", box.save(name, flash_wheel()), exit=0).codes("warning") == []
+
+
 def test_without_torch_nothing_is_installed(bare):
     assert "torch==" in bare.json("install", exit=1).says("torch.missing")
 

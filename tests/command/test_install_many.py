@@ -88,6 +88,16 @@ def test_an_installed_packages_pin_is_never_broken(offered, installer):
     assert "tiny==2" in offered.run("install", "trainer", "flash-attn")["installed"]
 
 
+@pytest.mark.parametrize("more", [[], ["tiny"]])
+def test_an_extra_of_an_installed_package_is_brought(world, installer, more):
+    world.have_torch()
+    world.have(Package("toolkit", "1", requires=["compiler==1; extra == 'nvcc'"]))
+    world.publish(extension("flash_attn", "2.8.3", "2.5", ["toolkit[nvcc]"]), Package("tiny", "1"))
+    world.publish(Package("compiler", "1"), Package("compiler", "2"))
+    assert "compiler==1" in world.run("install", "flash-attn", *more)["installed"]
+    assert world.run("check", "--all", "--strict").codes() == []
+
+
 def test_one_failing_import_undoes_all(offered, installer):
     offered.publish(extension("causal_conv1d", "1.5.0", "2.5", code="raise ValueError('odd')"))
     assert "odd" in str(offered.refuses("install", "torch", "flash-attn", "causal-conv1d")["findings"])

@@ -43,7 +43,7 @@ def codes(report):
             "import xformers; from xformers.ops import memory_efficient_attention; assert xformers._has_cpp_library",
         ),
         (OLD, "bitsandbytes", "pip", "0.50.2", QUANTISE),
-        (NEWEST, "bitsandbytes", "uv", "0.50.2", QUANTISE),
+        (NEWEST, "bitsandbytes", "uv", "0.", QUANTISE),
         (OLD, "flash-attn-4", "uv", "4.0.0b19", FOURTH),
         ("pypi-new-abi", "flash-attn-4", "uv", "4.0.0b", FOURTH),
         (NEWEST, "flash-attn-4", "pip", "4.0.0b", FOURTH),

@@ -70,6 +70,8 @@ struct Result {
     std::string snippet_extras;
     std::vector<plan::Wish> snippet_pins;  // of a whole plan, with their addresses through the first mirror
     std::string snippet_index;             // of torch
+    std::vector<RequirementList::Option> snippet_options;  // the user's own indexes
+    Strings snippet_notes;
     std::optional<diagnose::Judgement> judgement;
     std::optional<bool> changed;
     std::optional<Strings> installed;

@@ -29,12 +29,16 @@ public:
     /// The `install` that asks for the same.
     Strings install_words(bool with_change_torch) const;
 
+    /// The same, with this torch in the place of any that was asked for.
+    Strings install_words(const plan::TorchOrder& torch, bool with_change_torch) const;
+
     WheelOptions wheels;    // with the files' indexes and folders
     net::Settings network;  // with their logins
     install::FileSettings from_files;
 
 private:
     const Wanted& wanted_;
+    index::SourceOptions added_sources_;  // on the command line
     const Knowledge& knowledge_;
     RequirementList list_;
 };

@@ -31,4 +31,6 @@ Findings check_undeclared_needs(const match::Choice& choice, const match::WheelS
 /// The search, the doubts and the limits, for a choice that will not be looked into.
 Findings check_choice(const match::Choice& choice, const std::vector<Environment>& nodes, const Knowledge& knowledge);
 
+Finding not_made_for(const std::string& package, const std::string& platform);
+
 }  // namespace fa_doctor::diagnose

@@ -43,9 +43,6 @@ Findings check_copies_in_front(const std::string& package, std::vector<Shadow> c
 /// Requirements of a new package that what was installed before does not meet; nothing is ever upgraded for it.
 Findings check_installed_needs(const Metadata& metadata, const Environment& environment);
 
-/// A warning where `uv sync` would undo the install.
-Findings check_uv_project(const Wheel& wheel, const Environment& environment);
-
 /// A wheel for a neighbouring torch must prove itself wherever there is a GPU to try it on.
 Findings check_crossing(const Wheel& wheel, const ImportTrial& trial, bool forced);
 

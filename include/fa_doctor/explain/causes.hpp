@@ -20,7 +20,7 @@ Findings with_import_cause(Findings findings, const std::string& package, const 
 /// The same for every package that was tried.
 Findings with_import_causes(Findings findings, const Environment& environment, const Knowledge& knowledge);
 
-/// The same for an installer's output. That it found no version is left out, since its error says which.
+/// As `causes_in`, for an installer. That it found no version is left out, since its error says which.
 Findings installer_causes(std::string_view output, const Environment& environment, const Knowledge& knowledge);
 
 }  // namespace fa_doctor::explain

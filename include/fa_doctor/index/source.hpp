@@ -54,9 +54,6 @@ struct TorchTarget {
     std::string folder;  // "cu128", "cpu" or "rocm6.4"
 };
 
-/// Such as "cu128".
-std::string folder_for(Series cuda);
-
 /// The publisher's address for one folder.
 std::string address_for(const knowledge::Publisher& publisher, Series torch, const std::string& folder);
 

@@ -1,14 +1,16 @@
 #pragma once
 
 #include "fa_doctor/install/closure.hpp"
+#include "fa_doctor/probe/distributions.hpp"
 #include "fa_doctor/sys/files.hpp"
 
 // Getting what a few wheels need and an environment lacks, without changing what it has.
 namespace fa_doctor::install {
 
-/// Adds their missing needs, and theirs. torch is never among them.
-Closure with_missing_needs(const std::vector<Metadata>& packages, const Environment& environment,
-                           const Fetcher& fetcher, const Installer& installer);
+/// Adds their missing needs, and theirs. torch is never among them. `installed` tells what an extra of a present
+/// package needs.
+Closure with_missing_needs(const std::vector<Metadata>& packages, const std::vector<probe::Distribution>& installed,
+                           const Environment& environment, const Fetcher& fetcher, const Installer& installer);
 
 /// Wheels that pip saves for a machine that may be another one.
 class WheelSaver {

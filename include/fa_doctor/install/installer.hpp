@@ -46,7 +46,7 @@ struct InstallerSettings {
     int lock_descriptor = -1;
 };
 
-/// One interpreter's pip, or uv. It never installs dependencies unasked, so it can never replace torch.
+/// One interpreter's pip, or uv. It installs only what it is given, so it cannot replace torch unasked.
 /// Of the user's settings it keeps those that say where packages come from, and none that says where they go.
 class Installer {
 public:

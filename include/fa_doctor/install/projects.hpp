@@ -10,4 +10,7 @@ namespace fa_doctor::install {
 /// Only the `wished` packages are named, since locking again settles their needs.
 Findings check_project(const Steps& steps, const Strings& wished, const Environment& after, const Knowledge& knowledge);
 
+/// The same, before one wheel is installed.
+Findings check_project(const Wheel& wheel, Environment environment, const Knowledge& knowledge);
+
 }  // namespace fa_doctor::install

@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "fa_doctor/model/version.hpp"
+
 namespace fa_doctor::knowledge {
 
 /// One row of a tab-separated table. A cell that holds `-` reads as empty.
@@ -29,5 +31,8 @@ struct DataFiles {
 
 /// The ones that are compiled into the program.
 DataFiles built_in_files();
+
+/// A cell such as "12.6 12.8".
+std::vector<Series> series_list(std::string_view list);
 
 }  // namespace fa_doctor::knowledge

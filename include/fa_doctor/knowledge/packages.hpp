@@ -70,7 +70,7 @@ struct BuildRecipe {
 };
 
 struct PackageSpec {
-    enum class FollowsTorch { no, same_version, same_series };
+    enum class FollowsTriton { no, same_version, same_series };
 
     std::string name;
     Specifier versions;  // those that this is true of
@@ -93,7 +93,7 @@ struct PackageSpec {
     std::string superseded;
     std::optional<Version> successor;
     std::string same_version_as;
-    FollowsTorch follows_triton = FollowsTorch::no;
+    FollowsTriton follows_triton = FollowsTriton::no;
 
     // What it is made of, and what it needs.
     Strings modules;
@@ -122,6 +122,7 @@ struct PackageSpec {
 
     /// Whether fa-doctor chooses and installs its wheels, or only diagnoses it.
     bool has_wheels() const { return !publishers.empty(); }
+    bool is_made_for(const std::string& platform) const;
 
     /// These take a path inside site-packages, or a whole one.
     bool needs_library(std::string_view path) const;

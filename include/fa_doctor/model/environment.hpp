@@ -267,7 +267,7 @@ struct Environment {
     bool has_all(const std::vector<Requirement>& requirements) const;
     MarkerValues marker_values() const;
 
-    /// Leaves out torch, which is never ours to install.
+    /// Leaves out torch, which only a plan may change.
     std::vector<Requirement> missing_needs(const Metadata& metadata, std::string_view extras = "") const;
 };
 

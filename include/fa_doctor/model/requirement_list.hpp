@@ -14,6 +14,7 @@ struct ListedRequirement {
     bool is_editable = false;
     Strings hashes;      // SHA-256, any one of which will do
     std::string source;  // "requirements.txt, line 3"; empty for an argument
+    std::string index;   // the one that a project's sources name for it
 };
 
 struct RequirementList {

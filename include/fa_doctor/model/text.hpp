@@ -105,7 +105,7 @@ std::string byte_count(uint64_t bytes);
 std::string shortened(std::string_view text, size_t limit);
 
 /// The choice that `word` is probably a misspelling of.
-std::optional<std::string> nearest_spelling(std::string_view word, const Strings& choices);
+std::optional<std::string> nearest_spelling(std::string_view word, const Strings& choices, size_t most_edits);
 
 /// "; did you mean 'x'?", or nothing.
 std::string spelling_hint(std::string_view word, const Strings& choices);

@@ -27,8 +27,12 @@ struct BuildLabel {
     std::optional<bool> cxx11_abi;
 
     static BuildLabel parse(std::string_view local_version);
+    std::optional<Series> cuda() const;  // where it has the minor version too
     std::string cuda_text() const;
 };
+
+/// "cu128": the label of a build, and its folder on an index.
+std::string cuda_label(Series cuda);
 
 struct WheelName {
     std::string distribution;  // as written

@@ -20,7 +20,7 @@ struct Settings {
     bool no_cache = false;      // for downloads
     std::string python_prefix;  // the environment on this machine whose pip is asked for its configuration
 
-    /// Takes the credentials out of a URL, to be sent to its origin only. No URL inside the program holds any.
+    /// Takes the credentials out of a URL, to be sent to its origin only. Only a URL for git keeps its own.
     std::string keep_credentials(const std::string& url);
     std::map<std::string, std::string> credentials;
 

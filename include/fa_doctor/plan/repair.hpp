@@ -10,7 +10,7 @@ namespace fa_doctor::plan {
 Wishes wishes_for(const Finding& finding, const Strings& named, const Environment& environment,
                   const Knowledge& knowledge);
 
-/// Adds the wish for another torch where the `foundations` call for one. It is never a must.
+/// Adds the wish for another torch where the `foundations` call for one. The wish is optional.
 void wish_for_torch_that_runs(Wishes& wishes, const Findings& foundations);
 
 struct Repair {

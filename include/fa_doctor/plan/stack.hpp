@@ -29,6 +29,10 @@ struct Stack {
     Strings mended_by_torch;         // installed copies that fail now, and stay
     std::vector<Environment> nodes;  // with that torch, and without the copies that go
 
+    // The wishes' own, for the commands and the pins that are printed.
+    std::vector<Limit> constraints;
+    std::vector<RequirementList::Option> index_options;
+
     bool is_complete() const {
         return std::ranges::all_of(unmet, [](const WheelOrder& each) { return each.wish.is_optional; });
     }

@@ -31,4 +31,7 @@ Findings explain_unmet(const Stack& stack, const Wishes& wishes, TorchPolicy pol
 /// "torch 2.10.0 with CUDA 12.8".
 std::string torch_text(const Environment& environment);
 
+/// The places that the user named for packages, but for PyTorch's index, which a wish names by its folder.
+std::vector<RequirementList::Option> index_options_of(const Stack& stack);
+
 }  // namespace fa_doctor::plan

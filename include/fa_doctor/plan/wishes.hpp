@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "fa_doctor/model/environment.hpp"
+#include "fa_doctor/model/requirement_list.hpp"
 #include "fa_doctor/model/wheel.hpp"
 
 // What an environment should come to hold, whether a person asked for it or a finding did.
@@ -40,6 +41,7 @@ struct Wishes {
     bool require_hashes = false;
     bool lists_every_hash = false;  // so that nothing may be fetched that is not wished for with one
     std::string torch_folder;       // the CUDA of a PyTorch index that the user named
+    std::vector<RequirementList::Option> index_options;   // where the user said that packages are, as pip spells it
     std::optional<std::vector<Version>> torches_at_hand;  // where no other can be fetched
 
     /// Whether a folder of PyTorch's index can be reached. It is asked only about a torch that would be chosen.

@@ -11,10 +11,11 @@ enum class Files { loadable, all };  // the first are libraries and Python sourc
 std::optional<Damage> find_damage(const Distribution& distribution, const std::vector<Distribution>& distributions,
                                   Files files);
 
-/// Looks at torch, and at the packages of NVIDIA's libraries that it needs. With `Files::all`, also at NVIDIA's other
-/// packages and at the extensions that have a spec.
+/// Looks at torch, and at the packages of NVIDIA's libraries that it needs. Also at the `named` extensions; with
+/// `Files::all`, at every one that has a spec, and at NVIDIA's other packages.
 std::vector<Damage> find_damage(const std::vector<Distribution>& distributions, const std::vector<Limit>& needs,
-                                const Strings& torch_needs, Files files, const Knowledge& knowledge);
+                                const Strings& torch_needs, const Strings& named, Files files,
+                                const Knowledge& knowledge);
 
 /// Whether a distribution is torch, or holds libraries that torch loads.
 bool is_part_of_torch(const std::string& name, const Strings& torch_needs);

@@ -24,7 +24,7 @@ struct Text {
 Text as_text(const commands::Result& result, const Launch& launch, const Style& style);
 std::string as_json(const commands::Result& result, const Launch& launch);
 
-/// Only the table of its steps.
+/// Its steps, without the rest of a report.
 std::string plan_as_text(const Plan& plan, const Launch& launch, const Style& style);
 
 }  // namespace fa_doctor::report

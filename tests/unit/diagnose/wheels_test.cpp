@@ -156,9 +156,6 @@ TEST_CASE("what an install warns of afterwards") {
     const Metadata metadata{.name = flash_attn, .version = "2.8.3", .requirements = {"einops>=0.8"}};
     (*machine.installed)["einops"] = "0.7.0";
     CHECK(codes(diagnose::check_installed_needs(metadata, machine)) == "warning package.conflict");
-    CHECK(codes(diagnose::check_uv_project(wheel("2.8.3", "cu12torch2.8"), machine)).empty());
-    machine.python->uv_project = "/project";
-    CHECK(codes(diagnose::check_uv_project(wheel("2.8.3", "cu12torch2.8"), machine)) == "warning uv.lock");
     CHECK(commands(diagnose::check_overwritten({{"einops", flash_attn}}, known()).at(0), machine) ==
           Strings{"python -m pip install --force-reinstall --no-deps --no-cache-dir einops==0.7.0"});
 }

@@ -14,7 +14,7 @@ RequirementList read(std::string_view text) {
 
 Strings texts_of(const std::vector<ListedRequirement>& listed) {
     Strings texts;
-    for (const auto& [requirement, is_editable, hashes, source] : listed) {
+    for (const auto& [requirement, is_editable, hashes, source, index] : listed) {
         texts.push_back((is_editable ? "-e " : "") + requirement.name + "|" + requirement.extras + "|" +
                         requirement.specifier.str() + "|" + requirement.url + "|" + requirement.marker);
     }
