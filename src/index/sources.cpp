@@ -15,6 +15,7 @@ namespace {
 using Kind = knowledge::Publisher::Kind;
 
 constexpr int64_t seconds_per_day = 86400;
+constexpr size_t room_for_wheels = 2000;  // room that is never used costs nothing, and growing touches each page twice
 constexpr size_t recent_torch_releases = 8;
 
 std::vector<TorchTarget> targets_of(const std::vector<Environment>& nodes, const Knowledge& knowledge) {
@@ -164,6 +165,7 @@ bool Sources::refresh(const Strings& packages, Refresh refresh) {
 std::vector<Wheel> Sources::wheels(const std::string& package, const WheelFilter& keep) {
     refresh({package}, on_demand_);
     std::vector<Wheel> found;
+    found.reserve(room_for_wheels);
     for (const auto* source : sources_of(package)) source->read(package, keep, found, knowledge_);
     facts_.recall(package, found);
     return found;

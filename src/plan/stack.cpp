@@ -182,7 +182,7 @@ private:
             } else if (suits_new_torch(wish) && is_met_by_installed(wish) && !(wishes_.upgrade && wish.is_named)) {
                 if (wish.copy != Copy::stays) stack.mended_by_torch.push_back(name);
                 stack.met.push_back(std::move(wish));
-            } else if (!suits_new_torch(wish) || present_.is_condas(name)) {
+            } else if (!suits_new_torch(wish) || present_.is_condas(name) || is_for_other_platforms(wish)) {
                 leave_unmet(wish);
             } else {
                 add_change(std::move(wish));
@@ -190,6 +190,13 @@ private:
         }
         const bool is_from_pypi = present_.torch && folder_of_torch(present_, knowledge_).empty();
         cost.leaves_pypi = !stack.mended_by_torch.empty() && is_from_pypi && !stack.torch->wish.folder.empty();
+    }
+
+    bool is_for_other_platforms(const Wish& wish) const {
+        const auto* spec = knowledge_.packages.find(wish.package());
+        // The search for a wheel finds that out for the others, and may find a port in a source that the user added.
+        return spec != nullptr && spec->has_wheels() && !is_chosen_here(spec->name, knowledge_) &&
+               wish.requirement.url.empty() && !spec->is_made_for(present_.platform);
     }
 
     bool suits_new_torch(const Wish& wish) const {
@@ -204,10 +211,6 @@ private:
         const auto version = present_.installed_version(name);
         if (is_tied(wish)) {
             tied_.push_back(std::move(wish));
-        } else if (const auto* spec = knowledge_.packages.find(name); spec != nullptr && spec->has_wheels() &&
-                                                                      wish.requirement.url.empty() &&
-                                                                      !spec->is_made_for(present_.platform)) {
-            return leave_unmet(std::move(wish));
         } else if (!version || !wish.requirement.specifier.contains(*version) || wish.copy == Copy::goes ||
                    wish.is_named) {
             stack.ordinary.push_back(std::move(wish));
