@@ -263,5 +263,6 @@ for measure in (check, match, check_vllm, check_all, plan, install, fix, downloa
     if measure.__name__ in (sys.argv[2:] or [measure.__name__]):
         real.HOME.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=real.HOME) as temporary:
+            real.VARIABLES["FA_DOCTOR_CACHE_DIR"] = f"{temporary}/own-cache"  # so that no earlier list counts
             measure(Path(temporary))
         sys.stdout.flush()

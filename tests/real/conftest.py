@@ -13,8 +13,10 @@ def server():
 
 
 @pytest.fixture
-def online(server):
-    return {**real.only_the_registries(server), "PATH": f"{real.VARIABLES['PATH']}:{real.TOOLS}"}
+def online(server, scratch):
+    """With a cache of its own, so that no other test sees the server's made-up lists."""
+    own = {"PATH": f"{real.VARIABLES['PATH']}:{real.TOOLS}", "FA_DOCTOR_CACHE_DIR": str(scratch / "cache")}
+    return {**real.only_the_registries(server), **own}
 
 
 @pytest.fixture

@@ -72,7 +72,7 @@ def test_the_cure_from_its_log(scratch, server, online, torch, abi):
     wheel = {flash_name("2.8.3", f"cu12torch2.5cxx11abi{abi}"): flash_wheel(binary=extension(uses=(), links=()))}
     server.add_releases("Dao-AILab/flash-attention", [{"v2.8.3": wheel}])
     server.add_releases("mjun0812/flash-attention-prebuild-wheels", [{"v0.0.1": {flash_name("0.1"): b""}}])
-    real.run("bash", "-ec", real.cure(log), **online, FA_DOCTOR_CACHE_DIR=str(scratch / "cache"))
+    real.run("bash", "-ec", real.cure(log), **online)
     assert real.works(folder, "import flash_attn")
 
 
