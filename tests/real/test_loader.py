@@ -60,14 +60,14 @@ def test_predictions_agree_with_dlopen(name, libraries):
         ("conda-cpu", "torchvision==0.22.1", "torch.no-cuda"),
     ],
 )
-def test_a_package_beside_the_wrong_torch(tmp_path, torch, package, code):
+def test_a_package_beside_the_wrong_torch(tmp_path, online, torch, package, code):
     folder = real.overlay(tmp_path / "env", torch, package, "pillow")
     name = package.partition("=")[0]
     report = real.doctor("check", name, "--python", folder, exit=1)
     assert report.finding(code)["package"] == name
     assert real.run(folder / "bin/python", "-c", f"import {name}", check=False).returncode != 0
     if torch == "pypi-old-abi":
-        real.run("bash", "-ec", "\n".join(report.finding(code)["fix"]["commands"]))
+        real.run("bash", "-ec", "\n".join(report.finding(code)["fix"]["commands"]), **online)
         real.doctor("check", name, "--run", "--python", folder, exit=0)
 
 

@@ -23,7 +23,7 @@ def test_the_probe_says_what_torch_says(name):
 @pytest.mark.parametrize("name", real.TORCHES)
 def test_no_false_error_on_a_healthy_environment(name):
     report = real.doctor("check", "--all", "--run", "--gpu", "A100", "--python", real.environment(name))
-    assert report.codes("error", "warning") == ["torch.no-cuda"] * (name == "conda-cpu")
+    assert report.codes("error", "warning") == []
 
 
 @pytest.mark.parametrize(
