@@ -75,5 +75,4 @@ def test_the_right_core_with_no_toolkit(folder):
     report = compare(folder, "")
     (fix,) = report.finding("lib.missing")["fix"]["commands"]
     assert compare(folder, fix).codes() == ["te.incomplete"]
-    export, _ = real.cure(report.log).splitlines()  # the second is `fix`, which would compile the absent extension
-    assert compare(folder, export).codes() == ["te.incomplete"]
+    assert compare(folder, real.cure(report.log)).codes() == ["te.incomplete"]

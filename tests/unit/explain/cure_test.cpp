@@ -82,6 +82,11 @@ TEST_CASE("only a conda environment is told to use conda") {
               .starts_with("conda create"));
 }
 
+TEST_CASE("Transformer Engine without a toolkit is pointed at pip's NVRTC") {
+    CHECK_THAT(cure_of("RuntimeError: cudart shared object not found.").commands.at(0),
+               Catch::StartsWith("export NVRTC_HOME="));
+}
+
 TEST_CASE("a ROCm log hears nothing of NVIDIA's cards") {
     const auto finding = root("torch version: 2.7.0+rocm6.3\nRuntimeError: HIP error: invalid device function");
     CHECK_THAT(finding.advice, Catch::Contains("gfx") && !Catch::Contains("Blackwell"));
