@@ -23,8 +23,8 @@ bool is_sure(const plan::Stack& stack) {
            std::ranges::all_of(stack.wheels, [](const plan::WheelOrder& order) { return order.choice.is_sure(); });
 }
 
-/// Then the pin alone would leave the installed torch in place.
-bool is_other_build(const plan::TorchOrder& torch, const Environment& environment) {
+/// Where the installed torch is another build of that version, the pin alone would leave it in place.
+bool needs_change_torch(const plan::TorchOrder& torch, const Environment& environment) {
     return plan::is_met_by_present_torch(torch.wish, environment);
 }
 
@@ -85,7 +85,7 @@ void run(const PlanRequest& request, const Knowledge& knowledge, Result& result)
                                                             : StackEnding::Kind::nothing_to_do};
     if (ending.kind == StackEnding::Kind::planned && !nodes.front().is_windows()) {
         // torch is pinned, since `install` may run where the GPUs and the driver of this plan are out of sight.
-        auto words = stack.torch ? asked.install_words(*stack.torch, is_other_build(*stack.torch, nodes.front()))
+        auto words = stack.torch ? asked.install_words(*stack.torch, needs_change_torch(*stack.torch, nodes.front()))
                                  : asked.install_words(false);
         if (!stack.builds.empty()) words.emplace_back("--from-source");
         ending.next = make_command(Command::Tool::doctor, words);

@@ -36,7 +36,7 @@ const std::string& root_for(std::string_view wheel_file, const Target& target) {
     return target.folders.at(text::lower(text::trim(is_pure)) == "true" ? "purelib" : "platlib");
 }
 
-std::string cuda_label(const binary::WheelFile& file, const PackageChange& change, const Target& target) {
+std::string folder_for(const binary::WheelFile& file, const PackageChange& change, const Target& target) {
     if (file.scheme == "headers") return target.folders.at("include") + "/" + change.metadata.name;
     if (file.scheme != "site") return target.folders.at(file.scheme);
     if (file.member->name == file.path) return text::parent_path(change.dist_info);
@@ -79,7 +79,7 @@ PackageChange change_of_wheel(const binary::WheelArchive& wheel, const Target& t
     const auto& root = root_for(binary::read_member(wheel.source(), *wheel_file->member), target);
     PackageChange change{.metadata = wheel.metadata(), .dist_info = root + "/" + wheel.dist_info()};
     for (const auto& file : wheel.files()) {
-        const auto path = cuda_label(file, change, target) + "/" + file.path;
+        const auto path = folder_for(file, change, target) + "/" + file.path;
         auto& contents = change.written[path];
         if (file.member != nullptr && is_copied_as_it_is(path, change, target)) {
             contents = Fingerprint{.size = file.member->size, .crc = file.member->crc};

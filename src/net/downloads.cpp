@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::string_view entry_format = "fa-doctor-download 1";
 
-std::string cuda_label(const Settings& settings, const Wheel& wheel) {
+std::string folder_for(const Settings& settings, const Wheel& wheel) {
     return settings.cache_folder + "/downloads/" + sys::sha256_of_text(wheel.url()).substr(0, 32);
 }
 
@@ -113,7 +113,7 @@ std::string fetch_from_any(const Settings& settings, const Wheel& wheel, const s
 }  // namespace
 
 bool is_cached(const Settings& settings, const Wheel& wheel) {
-    return !url::is_remote(wheel.url()) || is_the_wheel(read_entry(cuda_label(settings, wheel)), wheel);
+    return !url::is_remote(wheel.url()) || is_the_wheel(read_entry(folder_for(settings, wheel)), wheel);
 }
 
 StoredFile download(const Settings& settings, const Wheel& wheel) {
@@ -124,7 +124,7 @@ StoredFile download(const Settings& settings, const Wheel& wheel) {
         check_hash(wheel, path, sha256);
         return {.path = path, .url = address, .size = sys::status(path).value().size, .sha256 = sha256};
     }
-    const auto folder = cuda_label(settings, wheel);
+    const auto folder = folder_for(settings, wheel);
     sys::make_folders(settings.cache_folder + "/locks");
     const auto lock = sys::File::lock(fmt::format("{}/locks/{}", settings.cache_folder, text::file_name(folder)),
                                       "Waiting for another fa-doctor that is fetching the same wheel");
