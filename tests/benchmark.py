@@ -114,7 +114,6 @@ def match(scratch):
             FA_DOCTOR_CACHE_DIR=str(scratch),
             FA_DOCTOR_GITHUB_API=f"{server.url}/api",
         )
-        server.shutdown()
     for path in scratch.glob("index/*"):
         table = (ROOT / "data/index" / ("official.txt" if "Dao" in path.name else "mjun0812.txt")).read_text()
         header = path.read_text().partition("\n")[2].partition("release")[0]
@@ -176,7 +175,7 @@ def fix(scratch):
     again = f"sh -c 'rm -rf {folder}; cp -al {broken} {folder}; sync'"
     stories = {
         "NCCL": ("pypi-newest", "nvidia-nccl-cu13==2.27.7", ["torch"]),
-        "torch": ("pypi-new-abi", "--upgrade-package torch torch", ["torch", "torchvision", "torchaudio", "xformers"]),
+        "torch": ("pypi-new-abi", "torch==2.16.0", ["torch", "torchvision", "torchaudio", "xformers"]),
     }
     with servers.Server() as server:
         for what, (base, damage, modules) in stories.items():
@@ -194,7 +193,6 @@ def fix(scratch):
             compare(f"`fix` of {what}", seconds(*command, **options), "pip and the imports", parts, 1.25)
             memory(f"`fix` of {what}", peak, 150)
             shutil.rmtree(broken)
-        server.shutdown()
 
 
 def download(scratch):

@@ -1,14 +1,20 @@
+import shutil
 import subprocess
 
 import pytest
 import servers
 import stacks
-from sandbox import Sandbox
+from sandbox import Sandbox, write_files
+
+ROOM_FOR_TORCH = 8 << 30
 
 
 @pytest.fixture
-def bare(tmp_path):
+def bare(tmp_path, request, mount):
     """An environment with nothing in it."""
+    # fa-doctor asks for the room of a real torch before it fetches a world's tiny one. A tmpfs takes only what is used.
+    if "world" in request.fixturenames and shutil.disk_usage(tmp_path).free < ROOM_FOR_TORCH:
+        mount("-t", "tmpfs", "-o", f"size={ROOM_FOR_TORCH}", "tmpfs", tmp_path)
     return Sandbox(tmp_path)
 
 
@@ -24,9 +30,7 @@ def box(bare):
 @pytest.fixture(params=["pip", "uv"])
 def installer(request, box):
     if request.param == "uv":
-        for link in box.site.glob("pip*"):
-            link.unlink()
-        box.add_uv()
+        box.use_uv()
     return request.param
 
 
@@ -35,13 +39,13 @@ def server(bare):
     with servers.Server() as running:
         bare.go_online(running)
         yield running
-        running.shutdown()
 
 
 @pytest.fixture
 def world(box, server):
     made = stacks.World(box, server)
     made.remove("torch")
+    box.variables["TMPDIR"] = str(write_files(box.folder / "temporary", {"README": ""}))
     return made
 
 
@@ -56,5 +60,5 @@ def mount():
         mounted.append(arguments[-1])
 
     yield call
-    for folder in set(mounted):
+    for folder in reversed(dict.fromkeys(mounted)):
         subprocess.run(["umount", "--lazy", folder], check=True)

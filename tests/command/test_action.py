@@ -72,7 +72,7 @@ def test_the_action_fetches_the_release_and_checks(box, releases, version):
 
 
 def test_the_action_takes_the_program_on_path(box, releases):
-    (box.bin / "fa-doctor").symlink_to(BUILD / "fa-doctor")
+    box.add_doctor()
     assert run_action(box).returncode == 0
     assert releases.requests == []
 

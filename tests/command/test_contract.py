@@ -126,7 +126,7 @@ def test_outside_text_is_made_safe(bare):
     log = bare.save(
         "log", b"\x1b]0;x\x07\xff https://me:hunter2@host/x.whl: libcudart.so.12: cannot open shared object file\n"
     )
-    for output in (bare.text("explain", log).stdout, json.dumps(bare.json("explain", log, exit=0))):
+    for output in (bare.text("explain", log).stdout, bare.text("explain", log, "--json").stdout):
         assert "libcudart.so.12" in output
         assert not re.search("hunter2|[\x1b\x07]", output)
 
@@ -153,17 +153,18 @@ def test_every_finding_code_is_listed_and_documented():
 
 
 def test_every_option_is_documented(bare):
-    manual = (ROOT / "docs/commands.md").read_text()
+    option = re.compile(r"--[a-z][a-z0-9-]+")
+    documented = set(option.findall((ROOT / "docs/commands.md").read_text()))
     for command in ("check", "fix", "plan", "match", "download", "install", "inspect", "explain", "index", "cache"):
         usage = bare.text(command, "--help").stdout
         assert max(map(len, usage.splitlines())) <= 80
-        assert [name for name in re.findall(r"--[a-z][a-z0-9-]+", usage) if name not in manual] == []
+        assert set(option.findall(usage)) - documented == set()
 
 
 def test_the_readme_commands_work(box):
     """Each block that shows its output must show what the program prints."""
     readme = (ROOT / "README.md").read_text()
-    (box.bin / "fa-doctor").symlink_to(BUILD / "fa-doctor")
+    box.add_doctor()
     assert box.text(*shlex.split(re.search(r"^scripts/run ([^#\n]+)", readme, re.M)[1])).returncode == 0
     command, shown = re.search(r"^\$ fa-doctor (plan .+)\n([^`]+)```", readme, re.M).groups()
     assert box.text(*shlex.split(command)).stdout == shown

@@ -148,7 +148,7 @@ def test_resuming_in_a_later_run(box, server, contents, sent, changes):
 
     server.routes[PATH] = serve_all_but_the_end
     process = box.start(*order)
-    wait_for = " 1048576 1048576 1048576 0 end"
+    wait_for = " 1048576 1048576 1048576 0 end"  # three of the four ranges are complete
     servers.wait_until(lambda: any(wait_for in each.read_text() for each in box.cache.glob("downloads/*/part.state")))
     process.send_signal(sent)
     process.communicate()
@@ -225,7 +225,6 @@ def test_credentials_go_to_their_host_and_nowhere_else(box, server, contents, or
         assert b"s3cret" not in kept
         box.save("home/.netrc", "machine 127.0.0.1 login me password s3cret/x\n")
         box.json(*order, "--no-cache", exit=0)
-        elsewhere.shutdown()
 
 
 def test_plain_http_needs_a_hash_except_on_loopback(box, server):

@@ -28,7 +28,7 @@ def next_commands(shown):
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     box = Sandbox(tmp_path_factory.mktemp("glance"))
-    (box.bin / "fa-doctor").symlink_to(BUILD / "fa-doctor")
+    box.add_doctor()
     for name, facts in MACHINES.items():
         box.save(f"{name}.json", json.dumps({"schema_version": 1, "environment": facts}))
     return box
@@ -40,7 +40,7 @@ def broken(box):
     box.set_gpus()
     box.variables["FA_DOCTOR_GPU"] = "A100"
     box.add_flash("2.3.6", extension(uses=(FROM_TORCH_2_1,)))
-    (box.bin / "fa-doctor").symlink_to(BUILD / "fa-doctor")
+    box.add_doctor()
     return box
 
 

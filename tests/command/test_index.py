@@ -82,7 +82,6 @@ def test_the_token_does_not_follow_a_redirect(box, server, first_page):
         server.routes[first_page] = lambda request: request.reply(301, headers={"Location": elsewhere.url + moved})
         box.json("index", "update", exit=0, GITHUB_TOKEN="t0ken")
         assert [headers["Authorization"] for _, headers in elsewhere.requests] == [None]
-        elsewhere.shutdown()
 
 
 def test_a_corrupt_cache_heals(box, first_page):

@@ -3,12 +3,7 @@ import random
 import zipfile
 
 import pytest
-from binaries import EXTENSION, FROM_TORCH_2_1, NEW_ABI, TAG, extension, flash_name, flash_wheel, wheel
-
-
-def large_wheel(**options):
-    filler = '__asm__(".section .filler,\\"a\\"\\n.rept 8\\n.incbin \\"gpu\\"\\n.endr\\n.text");'
-    return flash_wheel(binary=extension(payload=600_000, code=filler, **options))
+from binaries import EXTENSION, FROM_TORCH_2_1, NEW_ABI, TAG, extension, flash_name, flash_wheel, large_wheel, wheel
 
 
 def test_a_wheel_that_lies(box):

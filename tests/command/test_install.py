@@ -9,6 +9,7 @@ from binaries import (
     extension,
     flash_name,
     flash_wheel,
+    large_wheel,
     record_hash,
     sha256,
     wheel,
@@ -39,7 +40,7 @@ def test_from_a_server_with_dependencies(box, server, installer):
     assert box.real_import("flash_attn, einops, tiny") == ""
     assert box.snapshot().items() >= torch_before.items()
 
-    frozen = box.shell("uv pip freeze" if installer == "uv" else f"{box.python} -m pip freeze").stdout
+    frozen = box.shell(f"{box.pip(installer)} freeze").stdout
     assert "@ https://github.com/Dao-AILab/flash-attention/releases/download/v2.8.3/flash_attn-2.8.3" in frozen
     origin = (box.site / "flash_attn-2.8.3.dist-info/direct_url.json").read_bytes()
     assert json.loads(origin)["archive_info"]["hashes"] == {"sha256": sha256(contents)}
@@ -115,8 +116,7 @@ def test_only_the_missing_need_of_a_working_install_is_added(box):
 
 
 def test_a_wheel_that_would_not_load_gives_way_to_the_next(box, server):
-    filler = '__asm__(".section .filler,\\"a\\"\\n.rept 8\\n.incbin \\"gpu\\"\\n.endr\\n.text");'
-    mislabelled = flash_wheel(binary=extension(uses=(NEW_ABI,), payload=600_000, code=filler))
+    mislabelled = large_wheel(uses=(NEW_ABI,))
     wheels = {flash_name(): mislabelled, flash_name("2.8.1"): b"", flash_name("2.7.0"): flash_wheel("2.7.0")}
     page = server.add_page("/wheels/", wheels)
     del server.routes[f"/wheels/{flash_name('2.8.1')}"]

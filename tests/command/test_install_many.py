@@ -6,8 +6,8 @@ import shlex
 import pytest
 from binaries import NEW_ABI, SUFFIX
 from binaries import extension as compiled
-from sandbox import TOOLS, TOOLS_SITE, torch_files
-from stacks import Package, extension, steps
+from sandbox import real_pip, torch_files
+from stacks import WAYS_TO_INSTALL, Package, extension, steps
 
 BOTH = "flash_attn, mamba_ssm"
 H100 = "--python-version 3.12 --gpu H100 --driver 570.86"
@@ -120,24 +120,15 @@ def test_scripts_of_a_staged_package_run(offered, box, installer):
     before = box.snapshot()
     offered.run("install", "tool")
     assert box.shell("env/bin/tool").stdout == "ran\n"
-    box.shell("uv pip uninstall tool" if installer == "uv" else f"{box.python} -m pip uninstall -y tool")
+    box.shell(f"{box.pip(installer)} uninstall tool {'-y' * (installer == 'pip')}")
     assert [path for path, state in box.snapshot().items() if path not in before and state != "folder"] in (
         [],
         [".lock"],
     )
 
 
-def real_pip():
-    paths = (TOOLS_SITE / "pip").rglob("*")
-    return {
-        str(path.relative_to(TOOLS_SITE)): path.read_bytes()
-        for path in paths
-        if path.is_file() and path.suffix != ".pyc"
-    }
-
-
 def test_a_bundle_carries_the_whole_plan(offered, box, server, installer):
-    if installer == "uv":  # which cannot download, so that pip is borrowed
+    if installer == "uv":  # uv has no `download`, so fa-doctor fetches a pip from the index
         offered.publish(Package("pip", "99", real_pip()))
     report = offered.run("download", "torch", "flash-attn", "mamba-ssm", "tiny", "-d", "bundle")
     assert len(report["files"]) == 7
@@ -180,18 +171,14 @@ def test_a_plan_serves_every_node(bare):
     assert bare.json("plan", "flash-attn", *old, *new, exit=0)["plan"]["torch"]["cuda"] in ("12.8", "12.9")
 
 
-@pytest.mark.parametrize("way", ["commands", "pip", "uv pip", "uv sync"])
+@pytest.mark.parametrize("way", WAYS_TO_INSTALL)
 def test_the_installers_accept_a_plan(offered, box, way):
-    request = ("plan", "flash-attn", "mamba-ssm", "tiny")
-    form = "uv" if way == "uv sync" else "requirements"
-    box.save(
-        "pyproject.toml" if form == "uv" else "pins.txt", box.text(*request, "--format", form, *offered.sources).stdout
-    )
-    script = {
-        "commands": "\n".join(offered.refuses(*request, exit=0)["plan"]["commands"]),
-        "pip": f"{box.python} -m pip install -r pins.txt",
-        "uv pip": f"{TOOLS}/uv pip install -r pins.txt",
-        "uv sync": f"{TOOLS}/uv sync --active --inexact --python {box.python}",
-    }[way]
-    done = box.shell(script)
-    assert (done.returncode, box.real_import(f"{BOTH}, tiny")) == (0, ""), done.stderr
+    offered.install_printed_plan(("plan", "flash-attn", "mamba-ssm", "tiny", *offered.sources), way)
+    assert box.real_import(f"{BOTH}, tiny") == ""
+
+
+def test_the_change_of_torch_is_offered_once(offered, box):
+    offered.have_torch("2.6.0")
+    shown = box.text("install", "mamba-ssm", *offered.sources).stdout
+    assert "--change-torch" in shown.splitlines()[-1]
+    assert "pip install torch" not in shown

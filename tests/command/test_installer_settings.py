@@ -1,15 +1,11 @@
 """pip's and uv's own settings choose where dependencies come from, and never what goes where."""
 
-import json
-import os
-import ssl
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 import servers
-from binaries import flash_name, flash_wheel, sha256, wheel
+from binaries import flash_name, flash_wheel, wheel
 from sandbox import Sandbox, write_files
 
 TINY = {f"tiny-{number}-py3-none-any.whl": wheel("tiny", number, {"tiny.py": f"v = {number}"}) for number in "123"}
@@ -23,12 +19,6 @@ def offer(box, requires=("torch", "tiny")):
 
 def named_wheel(box):
     return box.save(flash_name(), flash_wheel(requires=("torch", "tiny")))
-
-
-def use_uv(box):
-    for link in box.site.glob("pip*"):
-        link.unlink()
-    box.add_uv()
 
 
 def add_index(folder):
@@ -48,7 +38,7 @@ def old_pip(tmp_path_factory):
 @pytest.fixture(params=["pip", "old pip", "uv"])
 def any_installer(request, box):
     if request.param != "pip":
-        use_uv(box)
+        box.use_uv()
     for path in request.getfixturevalue("old_pip") if request.param == "old pip" else ():
         (box.site / path.name).symlink_to(path)
     return request.param
@@ -102,7 +92,7 @@ python-platform = "windows"
 
 @pytest.mark.parametrize("place", ["uv.toml", "pyproject.toml", "home/.config/uv/uv.toml", "variables"])
 def test_uvs_settings_do_not_move_an_install(box, place):
-    use_uv(box)
+    box.use_uv()
     if place == "variables":
         box.save("overrides.txt", "flash-attn==2.7.0\ntiny==1")
         box.save("excluded.txt", "tiny\nflash-attn")
@@ -129,7 +119,7 @@ def test_the_index_in_pips_file_is_used(box, server):
 
 def test_uvs_files_are_merged_as_uv_merges_them(box):
     """The workspace's root speaks for its member, a path starts from its file, and the user's own file adds to it."""
-    use_uv(box)
+    box.use_uv()
     add_index(box.folder / "index")
     index = '[[{}index]]\nname = "ours"\nurl = "{}"\ndefault = true\n'
     box.save("pyproject.toml", '[tool.uv.workspace]\nmembers = ["parts/*"]\n' + index.format("tool.uv.", "./index"))
@@ -252,68 +242,11 @@ def test_start_up_output(box, code):
     assert f"Would install {flash_name('2.7.0')} into {box.site}." in said
 
 
-def test_no_secret_reaches_the_disk_or_a_command_line(box, server, installer):
-    contents = flash_wheel(requires=["tiny"])
-    server.routes[f"/w/{flash_name()}?t=S3CRET"] = contents
-    server.add_page("/private/tiny/", TINY)
-    page = server.routes["/private/tiny/"]
-    command_lines = []
-
-    def guarded(request):
-        for process in Path("/proc").glob("[0-9]*"):
-            try:
-                if os.readlink(process / "cwd") == str(box.folder) and (process / "comm").read_text() != "fa-doctor\n":
-                    command_lines.append((process / "cmdline").read_bytes())
-            except OSError:
-                continue
-        page(request) if request.headers["Authorization"] == "Basic bWU6UzNDUkVU" else request.reply(401)
-
-    server.routes["/private/tiny/"] = guarded
-    login = server.url.replace("://", "://me:S3CRET@")
-    wanted = f"flash-attn @ {login}/w/{flash_name()}?t=S3CRET"
-    assert box.json("install", wanted, "--extra-index-url", f"{login}/private", exit=0)["installed"][1] == "tiny==3"
-    assert command_lines
-    assert not [each for each in command_lines if b"S3CRET" in each]
-    files = [path for top in ("env", "home") for path in (box.folder / top).rglob("*") if path.is_file()]
-    assert not [path for path in files if b"S3CRET" in path.read_bytes()]
-    origin = json.loads((box.site / "flash_attn-2.8.3.dist-info/direct_url.json").read_text())
-    assert origin["url"] == f"{server.url}/w/{flash_name()}"
-    assert origin["archive_info"]["hashes"] == {"sha256": sha256(contents)}
-    assert box.json("install", wanted, exit=0)["changed"] is False
-
-
-class SecureServer(servers.Server):
-    """Under a private CA of its own, whose certificate is `authority`."""
-
-    def __init__(self, folder):
-        folder.mkdir()
-        request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
-        for options in (
-            f"-keyout ca.key -out ca.pem -subj /CN={folder.name} -addext keyUsage=keyCertSign",
-            "-keyout site.key -out site.pem -subj /CN=site -CA ca.pem -CAkey ca.key"
-            " -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE",
-        ):
-            subprocess.run(f"{request} {options}".split(), cwd=folder, check=True, capture_output=True)
-        self.authority = str(folder / "ca.pem")
-        self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        self.context.load_cert_chain(folder / "site.pem", folder / "site.key")
-        super().__init__()
-        self.url = self.url.replace("http:", "https:")
-
-    def get_request(self):
-        connection, address = super().get_request()
-        return self.context.wrap_socket(connection, server_side=True), address
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
-
-
 def test_cert_adds_to_what_the_installer_trusts(box, any_installer):
     """The index is under a CA that the user's variables trust, and a second one under the CA of --cert."""
     del box.variables["FA_DOCTOR_OFFLINE"]
     path = box.save(flash_name(), flash_wheel(requires=["tiny", "other"]))
-    with SecureServer(box.folder / "first") as first, SecureServer(box.folder / "second") as second:
+    with servers.SecureServer(box.folder / "first") as first, servers.SecureServer(box.folder / "second") as second:
         first.add_page("/tiny/", TINY)
         second.add_page("/other/", {"other-1-py3-none-any.whl": wheel("other", "1", {"other.py": ""})})
         box.variables.update(PIP_INDEX_URL=first.url, UV_DEFAULT_INDEX=first.url, PIP_RETRIES="0", UV_HTTP_RETRIES="0")

@@ -285,6 +285,6 @@ def test_an_editable_flash_attn(box):
 )
 def test_run_imports_for_real(box, code, finding, said):
     box.add_flash(code=code)
-    report = box.json("check", "--run", FA_DOCTOR_PROBE_TIMEOUT="4")
+    report = box.json("check", "--run", FA_DOCTOR_PROBE_TIMEOUT="4" if said == "hangs" else "60")
     assert said in report.says(finding)
     assert report["exit_code"] == (finding != "kernel.not-run")

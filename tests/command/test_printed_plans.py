@@ -4,8 +4,7 @@ import shlex
 import tomllib
 
 import pytest
-from sandbox import TOOLS
-from stacks import Package
+from stacks import WAYS_TO_INSTALL, Package
 
 H100 = ("--python-version", "3.12", "--gpu", "H100", "--driver", "580.86")
 WINDOWS = ("--python-version", "3.12", "--platform", "win_amd64", "--gpu", "RTX 4090")
@@ -20,7 +19,7 @@ def last_command(done):
     return shlex.split(done.stdout.splitlines()[-1])
 
 
-@pytest.mark.parametrize("way", ["commands", "pip", "uv pip", "uv sync"])
+@pytest.mark.parametrize("way", WAYS_TO_INSTALL)
 def test_a_files_index_and_constraints_are_kept(world, box, server, way):
     world.have_torch()
     world.publish(Package("private", "9"))  # somebody else's, of the same name
@@ -31,16 +30,10 @@ def test_a_files_index_and_constraints_are_kept(world, box, server, way):
             server.add_page(f"/own/{name.replace('_', '-')}/", wheels)
     box.save("c.txt", "private<2\n")
     request = ("plan", "-r", box.save("r.txt", f"--index-url {server.url}/own\n-c c.txt\nprivate\n"))
-    form = "uv" if way == "uv sync" else "requirements"
-    box.save("pyproject.toml" if form == "uv" else "pins.txt", box.text(*request, "--format", form).stdout)
-    script = {
-        "commands": "\n".join(box.json(*request, exit=0)["plan"]["commands"]),
-        "pip": f"{box.python} -m pip install -r pins.txt",
-        "uv pip": f"unset UV_DEFAULT_INDEX; {TOOLS}/uv pip install -r pins.txt",
-        "uv sync": f"unset UV_DEFAULT_INDEX; {TOOLS}/uv sync --active --inexact --python {box.python}",
-    }[way]
-    done = box.shell(script)
-    assert (done.returncode, world.versions().get("private")) == (0, "1"), done.stderr
+    if way.startswith("uv"):
+        del box.variables["UV_DEFAULT_INDEX"]  # it would outrank the index in the file
+    world.install_printed_plan(request, way)
+    assert world.versions().get("private") == "1"
 
 
 @pytest.mark.parametrize("order", [1, -1])

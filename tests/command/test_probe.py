@@ -128,7 +128,8 @@ def test_no_python_at_all(tmp_path):
     ],
 )
 def test_a_sick_python_is_a_finding(box, script, said):
-    report = box.json("check", "--python", box.add_program("sick", script), exit=1, FA_DOCTOR_PROBE_TIMEOUT="2")
+    limit = "2" if said == "timed out" else "60"
+    report = box.json("check", "--python", box.add_program("sick", script), exit=1, FA_DOCTOR_PROBE_TIMEOUT=limit)
     assert said in report.says("probe.failed")
     assert report["environment"]["gpus"][0]["compute_capability"] == "8.0"
 
@@ -137,7 +138,7 @@ def test_a_sick_python_is_a_finding(box, script, said):
 def test_a_sick_nvml_falls_back_to_an_old_nvidia_smi(box, fault):
     refuse = """case "$1" in *compute_cap*) echo 'Field "compute_cap" is not a valid field to query.'; exit 2;; esac"""
     box.add_program("nvidia-smi", f"{refuse}\necho 'GPU-1, NVIDIA GeForce RTX 3090, 535.54.03'")
-    report = box.json("check", exit=0, STAND_IN_FAULT=fault, FA_DOCTOR_PROBE_TIMEOUT="3")
+    report = box.json("check", exit=0, STAND_IN_FAULT=fault, FA_DOCTOR_PROBE_TIMEOUT="3" if fault == "hang" else "60")
     assert report.codes("warning") == ["probe.failed"]
     assert report["environment"]["gpus"] == [{"name": "NVIDIA GeForce RTX 3090", "compute_capability": "8.6"}]
 

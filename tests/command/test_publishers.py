@@ -19,7 +19,7 @@ from binaries import (
     sha256,
     wheel,
 )
-from sandbox import TOOLS_SITE, write_files
+from sandbox import real_pip, write_files
 
 LINUX = f"{TAG}-{TAG}-linux_{CPU}.whl"
 MANYLINUX = f"{TAG}-{TAG}-manylinux_2_17_{CPU}.whl"
@@ -135,10 +135,7 @@ def test_the_installers_own_index_with_the_cuda_inside_the_wheel(box, server, in
     server.add_page("/simple/torchvision/", {f"torchvision-{each[0]}-{MANYLINUX}": vision(*each) for each in builds})
     assert box.json("install", "torchvision", "--no-index", exit=0)["installed"] == ["torchvision==0.30.0"]
     assert hosts_asked(server) == {"simple"}
-    assert (
-        "torchvision==0.30.0"
-        in box.shell("uv pip freeze" if installer == "uv" else f"{box.python} -m pip freeze").stdout
-    )
+    assert "torchvision==0.30.0" in box.shell(f"{box.pip(installer)} freeze").stdout
 
     server.requests.clear()
     verdicts = [each["verdict"] for each in box.json("match", "torchvision", "--all", exit=0)["match"]["candidates"]]
@@ -237,10 +234,8 @@ def test_a_need_that_is_tied_to_torch_is_chosen_for_it(box, server, installer):
 
 
 def test_needs_whose_newest_versions_clash_are_resolved(box, server, installer):
-    (pip,) = TOOLS_SITE.glob("pip")
-    contents = {str(each.relative_to(TOOLS_SITE)): each.read_bytes() for each in pip.rglob("*") if each.is_file()}
     server.add_page(
-        "/simple/pip/", {"pip-25-py3-none-any.whl": wheel("pip", "25", contents)} if installer == "uv" else {}
+        "/simple/pip/", {"pip-25-py3-none-any.whl": wheel("pip", "25", real_pip())} if installer == "uv" else {}
     )
     for name, versions, requires in (("first", ("1", "2"), ()), ("second", ("1",), ("first<2",))):
         wheels = {

@@ -7,8 +7,8 @@ import signal
 import tarfile
 
 import pytest
-from binaries import flash_name, flash_wheel, library, wheel
-from paused_installs import kill_during_the_import, prepare, start_paused
+from binaries import flash_name, flash_wheel, wheel
+from paused_installs import kill_during_the_import, killing_library, prepare, start_paused
 from sandbox import ROOT, finish, write_files
 
 
@@ -18,8 +18,7 @@ def recover(box):
 
 
 def by_hand(box, installer, arguments):
-    program = "uv pip" if installer == "uv" else f"{box.python} -m pip"
-    done = box.shell(f"{program} install --no-index --find-links wheels {arguments}")
+    done = box.shell(f"{box.pip(installer)} install --no-index --find-links wheels {arguments}")
     assert done.returncode == 0, done.stderr
 
 
@@ -124,7 +123,7 @@ def test_a_kill_at_every_step_of_a_good_install(box, old_version):
     folder = write_files(box.folder / "wheels", {"tiny-1-py3-none-any.whl": wheel("tiny", "1", {"tiny/a.py": ""})})
     path = box.save(flash_name(), flash_wheel(requires=["tiny"]))
     install = ("install", path, "--find-links", folder, "--installer", "uv")
-    killer = box.save("killer.so", library(code=(ROOT / "tests/support/kill_at_step.c").read_text()))
+    killer = killing_library(box)
     shutil.copytree(box.prefix, box.folder / "start", symlinks=True)
 
     def contents():
@@ -174,7 +173,7 @@ def test_a_journal_that_is_cut_off_is_left_alone(box):
 
 
 def unpack_first_format(box):
-    """site-packages before and after the program of that format was killed, importing 2.8.3 over 2.7.0."""
+    """Unpacks before/ and killed/: site-packages around a killed upgrade to 2.8.3, with a journal of format 1."""
     with tarfile.open(ROOT / "tests/data/journal-1.tar.gz") as sample:
         write_files(box.folder, {each.name: sample.extractfile(each).read() for each in sample if each.isfile()})
     shutil.copytree(box.folder / "killed", box.site, dirs_exist_ok=True)

@@ -84,6 +84,7 @@ def test_hashes(world, box, installer):
     for wrong in (("1" * 64, right[1]), (right[0], "1" * 64)):
         report = world.refuses("install", "-r", box.save("r.txt", listing(*wrong)), exit=None)
         assert report["exit_code"] in (1, 3)
+        assert "hash" in str((report.get("error"), report["findings"])).lower()
     assert install(world, listing(*right)) == {"flash-attn==2.8.3", "tiny==1"}
 
 

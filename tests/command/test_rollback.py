@@ -6,9 +6,8 @@ import shutil
 import signal
 
 import pytest
-from binaries import library
-from paused_installs import kill_during_the_import, prepare, start_paused
-from sandbox import ROOT, finish
+from paused_installs import kill_during_the_import, killing_library, prepare, start_paused
+from sandbox import finish
 
 
 def test_a_failed_import(box, installer):
@@ -68,7 +67,7 @@ def test_a_kill_at_every_step(box):
     """The import fails, so the steps of undoing are killed too."""
     box.add_uv()
     install = (*prepare(box, "raise ValueError"), "--installer", "uv")
-    killer = box.save("killer.so", library(code=(ROOT / "tests/support/kill_at_step.c").read_text()))
+    killer = killing_library(box)
     before = box.snapshot()
     half_done = 0
     for step in itertools.count(1):

@@ -1,9 +1,12 @@
 """No secret reaches the output or the disk, and nothing else is masked."""
 
 import base64
+import json
+import os
+from pathlib import Path
 
 import pytest
-from binaries import flash_name, flash_wheel
+from binaries import flash_name, flash_wheel, sha256, wheel
 
 MACHINE = ("--python-version", "3.11", "--torch", "2.6.0+cu124")
 SECRET = "S3CRET"
@@ -12,6 +15,7 @@ TAIL = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5"
 
 def everything_shown(sandbox, *arguments, **options):
     runs = [sandbox.text(*arguments, *more, **options) for more in (["-v"], ["--json"])]
+    assert all(0 <= done.returncode <= 3 and done.stdout + done.stderr for done in runs)
     return "".join(done.stdout + done.stderr for done in runs)
 
 
@@ -108,3 +112,33 @@ def test_the_login_of_a_wheel_is_sent_and_not_kept(box, server, form):
     assert sent == {"Basic " + base64.b64encode(f"me:{SECRET}/".encode()).decode()}
     files = [each for each in box.folder.rglob("*") if each.is_file() and not each.is_symlink()]
     assert [each for each in files if SECRET.encode() in each.read_bytes()] == []
+
+
+def test_no_secret_reaches_the_disk_or_a_command_line(box, server, installer):
+    contents = flash_wheel(requires=["tiny"])
+    server.routes[f"/w/{flash_name()}?t=S3CRET"] = contents
+    server.add_page("/private/tiny/", {"tiny-3-py3-none-any.whl": wheel("tiny", "3", {"tiny.py": ""})})
+    page = server.routes["/private/tiny/"]
+    command_lines = []
+
+    def guarded(request):
+        for process in Path("/proc").glob("[0-9]*"):
+            try:
+                if os.readlink(process / "cwd") == str(box.folder) and (process / "comm").read_text() != "fa-doctor\n":
+                    command_lines.append((process / "cmdline").read_bytes())
+            except OSError:
+                continue
+        page(request) if request.headers["Authorization"] == "Basic bWU6UzNDUkVU" else request.reply(401)
+
+    server.routes["/private/tiny/"] = guarded
+    login = server.url.replace("://", "://me:S3CRET@")
+    wanted = f"flash-attn @ {login}/w/{flash_name()}?t=S3CRET"
+    assert box.json("install", wanted, "--extra-index-url", f"{login}/private", exit=0)["installed"][1] == "tiny==3"
+    assert command_lines
+    assert not [each for each in command_lines if b"S3CRET" in each]
+    files = [path for top in ("env", "home") for path in (box.folder / top).rglob("*") if path.is_file()]
+    assert not [path for path in files if b"S3CRET" in path.read_bytes()]
+    origin = json.loads((box.site / "flash_attn-2.8.3.dist-info/direct_url.json").read_text())
+    assert origin["url"] == f"{server.url}/w/{flash_name()}"
+    assert origin["archive_info"]["hashes"] == {"sha256": sha256(contents)}
+    assert box.json("install", wanted, exit=0)["changed"] is False

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from binaries import wheel
-from sandbox import BUILD, TOOLS_SITE, write_files
+from sandbox import BUILD, TOOLS_SITE, real_pip, write_files
 
 SETUP = """
 import os, setuptools, torch
@@ -164,18 +164,13 @@ def test_the_printed_route_works_as_pasted(box, installer, standard):
     write_files(links, {"psutil-1-py3-none-any.whl": wheel("psutil", "1", {"psutil.py": ""})})
     write_files(links, {"ninja-1-py3-none-any.whl": wheel("ninja", "1", {})})
     if installer == "uv" and standard == 20:  # our build borrows a pip
-        files = {str(path.relative_to(TOOLS_SITE)): path.read_bytes() for path in pip_files()}
-        write_files(links, {"pip-99-py3-none-any.whl": wheel("pip", "99", files)})
+        write_files(links, {"pip-99-py3-none-any.whl": wheel("pip", "99", real_pip())})
     suggestions = box.json("match", "--no-index", "--find-links", links, exit=1)["match"]["suggestions"]
     (commands,) = (each["commands"] for each in suggestions if each["kind"] == "source")
     only_links = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(links), "UV_OFFLINE": "1", "UV_FIND_LINKS": str(links)}
     done = box.shell("\n".join(commands), PATH=f"{box.variables['PATH']}:{BUILD}", **only_links)
     assert done.returncode == 0, done.stdout + done.stderr
     assert box.real_import() == ""
-
-
-def pip_files():
-    return [path for path in (TOOLS_SITE / "pip").rglob("*") if path.is_file() and path.suffix != ".pyc"]
 
 
 def test_a_source_folder_is_checked_as_the_package_that_it_builds(box):

@@ -84,7 +84,9 @@ def test_one_of_the_builds_for_each_cuda_must_load(box):
 
     del files["bitsandbytes/libbitsandbytes_cuda121.so"]
     box.add("bitsandbytes", "0.50.2", {"bitsandbytes/__init__.py": "", **files})
-    assert "imports, but will not work" in box.json("check", "bitsandbytes", "--run", exit=1).says("abi.cuda-major")
+    assert "imports, but its libraries will not load" in box.json("check", "bitsandbytes", "--run", exit=1).says(
+        "abi.cuda-major"
+    )
 
 
 def test_a_build_for_each_torch_is_no_noise_without_a_spec(box):

@@ -9,7 +9,6 @@ import servers
 def server():
     with servers.Server() as running:
         yield running
-        running.shutdown()
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import real
 
-pytestmark = pytest.mark.skipif(not shutil.which("nvcc"), reason="needs a CUDA 13 toolkit")
+pytestmark = real.needs_toolkit
 
 LOAD = "from deepspeed.ops.op_builder import CPUAdamBuilder; CPUAdamBuilder().load()"
 NEEDS = "einops hjson msgpack ninja nvidia-ml-py psutil py-cpuinfo pydantic tqdm packaging"
@@ -15,7 +15,7 @@ NEEDS = "einops hjson msgpack ninja nvidia-ml-py psutil py-cpuinfo pydantic tqdm
 def deepspeed_on(torch, version):
     def make(folder):
         real.overlay(folder, torch, f"deepspeed=={version}")
-        real.run(real.TOOLS / "uv", "pip", "install", "--python", folder, *NEEDS.split())
+        real.change(folder, f"install {NEEDS}")
 
     return real.once(f"deepspeed-{version}-{torch}", make)
 

@@ -81,15 +81,15 @@ def test_pypi_has_only_an_xformers_without_attention_for_the_newest_torch(copy, 
 
 def test_an_xformers_that_imports_without_its_library_is_not_passed(copy):
     folder = copy(NEWEST)
-    real.run(real.TOOLS / "uv", "pip", "install", "--python", folder, "--no-deps", "xformers==0.0.35")
+    real.change(folder, "install --no-deps xformers==0.0.35")
     python(folder, "import xformers; assert not xformers._has_cpp_library")
     report = real.doctor("check", "xformers", "--run", "--python", folder, exit=1)
-    assert "imports, but will not work" in report.says("abi.cuda-major")
+    assert "imports, but its libraries will not load" in report.says("abi.cuda-major")
 
 
 def test_a_torchaudio_for_another_torch_is_mended_by_the_printed_command(copy, online):
     folder = copy(NEWEST)
-    real.run(real.TOOLS / "uv", "pip", "install", "--python", folder, "--no-deps", "torchaudio==2.8.0")
+    real.change(folder, "install --no-deps torchaudio==2.8.0")
     assert python(folder, FILTER, check=False).returncode == 1
     (command,) = real.doctor("check", "torchaudio", "--python", folder, exit=1)["plan"]["commands"]
     real.run("bash", "-ec", command, **online)

@@ -104,7 +104,7 @@ def test_the_commands_that_explain_prints_from_the_log_alone_mend_it(copy, onlin
 
 def with_upgraded_torch(copy):
     folder = copy(OLDER)
-    real.change(folder, "install --upgrade-package torch torch")
+    real.change(folder, "install torch==2.16.0")
     assert not works(folder, NMS)
     return folder
 
@@ -198,7 +198,7 @@ def test_a_healthy_vllm_is_left_alone(vllm, online):
 
 def test_vllm_under_an_upgraded_torch(vllm, online):
     healthy = real.versions(vllm)
-    real.change(vllm, "install --upgrade-package torch torch")
+    real.change(vllm, "install torch==2.16.0")
     files = real.files_of(vllm)
     refused = fix(vllm, online, "--gpu", "H100", exit=1)
     assert (refused["plan"]["torch"]["version"], real.files_of(vllm)) == (healthy["torch"], files)

@@ -92,7 +92,7 @@ PyMODINIT_FUNC PyInit_flash_attn_2_cuda() { return PyModule_Create(&module); }
 """
 
 
-@pytest.mark.skipif(not shutil.which("nvcc"), reason="needs a CUDA 13 toolkit")
+@real.needs_toolkit
 def test_a_small_cuda_package_from_source(tmp_path):
     files = {"setup.py": SETUP, "kernel.cu": KERNEL, "flash_attn/__init__.py": "import torch, flash_attn_2_cuda"}
     install = ("install", "--from-source", write_files(tmp_path / "source", files), "--gpu", "RTX 4090", "--python")

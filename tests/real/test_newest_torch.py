@@ -26,8 +26,6 @@ print(json.dumps({"version": torch.__version__, "cuda": torch.version.cuda,
                   "architectures": torch._C._cuda_getArchFlags().split()}))
 """
 
-needs_toolkit = pytest.mark.skipif(not shutil.which("nvcc"), reason="needs a CUDA 13 toolkit")
-
 
 def real_torch(folder):
     return json.loads(real.run(folder / "bin/python", "-B", "-c", ASK_TORCH).stdout)
@@ -91,7 +89,6 @@ def copies():
         for publisher in ("Dao-AILab/flash-attention", "mjun0812/flash-attention-prebuild-wheels"):
             server.add_paged_releases(publisher, {"v0.0.1": ["flash_attn-0.1-py3-none-any.whl"]})
         yield Copies(folder, server)
-        server.shutdown()
     shutil.rmtree(folder)
 
 
@@ -180,7 +177,7 @@ def test_the_answers_are_true(gpu):
         assert report.codes() == []
 
 
-@needs_toolkit
+@real.needs_toolkit
 @pytest.mark.parametrize("gpu", CAPABILITIES)
 @pytest.mark.parametrize("compiles", [True, False], ids=["source", "other"])
 def test_every_printed_command(copies, gpu, compiles):
@@ -206,7 +203,7 @@ def test_the_next_step_changes_torch_and_installs_the_wheel(copy, server, online
     real.run(folder / "bin/python", "-B", "-m", "pip", "check")
 
 
-@needs_toolkit
+@real.needs_toolkit
 def test_pip_alone_cannot_compile_flash_attn(copies):
     command = (
         "FLASH_ATTENTION_FORCE_BUILD=TRUE FLASH_ATTN_CUDA_ARCHS=80 MAX_JOBS=1"

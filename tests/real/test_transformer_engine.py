@@ -26,9 +26,11 @@ def folder(tmp_path):
 
 
 def add_core(folder, major):
-    real.run(
-        real.TOOLS / "uv", "pip", "install", "--python", folder, "--no-deps", f"transformer-engine-cu{major}=={VERSION}"
-    )
+    real.change(folder, f"install --no-deps transformer-engine-cu{major}=={VERSION}")
+
+
+def as_with_a_toolkit(folder):
+    return f"export NVRTC_HOME={folder / real.SITE}/nvidia/cuda_nvrtc"
 
 
 def compare(folder, setup):
@@ -46,16 +48,15 @@ def compare(folder, setup):
 
 @pytest.mark.parametrize("cores", [(12,), (13,), (12, 13), (13, 12)])
 def test_cores(folder, cores):
-    as_with_a_toolkit = f"export NVRTC_HOME={folder / real.SITE}/nvidia/cuda_nvrtc"
     for major in cores:
         add_core(folder, major)
-    report = compare(folder, as_with_a_toolkit)
+    report = compare(folder, as_with_a_toolkit(folder))
     assert ("te.cuda-variant" in report.codes("error", "warning")) == (cores != (12,))
     assert ("libcublas.so.13" in str(report["findings"])) == (cores[-1] == 13)
     if cores != (12,):
         uninstall, *_, reinstall = report.finding("te.cuda-variant")["fix"]["commands"]
         real.run("bash", "-ec", f"{uninstall}\n{reinstall.replace('pytorch,', '')}")
-        report = compare(folder, as_with_a_toolkit)
+        report = compare(folder, as_with_a_toolkit(folder))
         assert "te.cuda-variant" not in report.codes("error", "warning")
     assert "no extension for torch" in report.says("te.incomplete")
     limits = {limit["set_by"]: limit["range"] for limit in report["environment"]["limits"]}
@@ -63,11 +64,10 @@ def test_cores(folder, cores):
 
 
 def test_the_cure_from_the_log_of_the_wrong_core(folder):
-    as_with_a_toolkit = f"export NVRTC_HOME={folder / real.SITE}/nvidia/cuda_nvrtc"
     add_core(folder, 13)
-    script = real.cure(compare(folder, as_with_a_toolkit).log, "--python", folder)
+    script = real.cure(compare(folder, as_with_a_toolkit(folder)).log, "--python", folder)
     real.run("bash", "-ec", script.replace("pytorch,", ""))
-    assert compare(folder, as_with_a_toolkit).codes() == ["te.incomplete"]
+    assert compare(folder, as_with_a_toolkit(folder)).codes() == ["te.incomplete"]
 
 
 def test_the_right_core_with_no_toolkit(folder):

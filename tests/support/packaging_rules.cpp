@@ -25,7 +25,6 @@ std::string answer(const std::vector<std::string_view>& question) {
     }
     const auto name = WheelName::parse(question.at(1));
     if (!name) return "invalid";
-    if (kind == "name") return name->filename();
     const tags::PythonAbi python{Series::parse(text::trim(question.at(2), "t")).value(), question.at(2).ends_with('t')};
     return truth(tags::python_fits(name->python_tag, name->abi_tag, python) &&
                  tags::platform_fits(name->platform_tag, question.at(3), std::nullopt) &&

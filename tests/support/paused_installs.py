@@ -1,7 +1,7 @@
 """An install that a test can stop half-way."""
 
-from binaries import flash_files, flash_name, flash_wheel, wheel
-from sandbox import write_files
+from binaries import flash_files, flash_name, flash_wheel, library, wheel
+from sandbox import ROOT, write_files
 from servers import wait_until
 
 # Stops pip in the middle of its writing, or the final import, until the test lets it go.
@@ -18,6 +18,11 @@ if os.environ.get("PAUSE_IN") == "pip":
     sys.addaudithook(hook)
 """
 PAUSE_IN_IMPORT = "import os, pausing\nif os.environ.get('PAUSE_IN') == 'import': pausing.pause()"
+
+
+def killing_library(box):
+    """Under LD_PRELOAD, it kills fa-doctor at the change that KILL_AT_STEP numbers."""
+    return box.save("killer.so", library(code=(ROOT / "tests/support/kill_at_step.c").read_text()))
 
 
 def prepare(box, code=PAUSE_IN_IMPORT, more=None):

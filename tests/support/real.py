@@ -2,11 +2,13 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
+import pytest
 from sandbox import HOSTS, PYPI_HOST, TOOLS, read_report, run_doctor
 
 HOME = Path(os.environ.get("FA_DOCTOR_REAL", "/var/tmp/fa-doctor-real"))
@@ -44,6 +46,13 @@ def run(*command, check=True, cwd=None, input=None, **variables):
     return done
 
 
+def has_cuda_13_toolkit():
+    return bool(shutil.which("nvcc")) and "release 13." in subprocess.check_output(["nvcc", "--version"], text=True)
+
+
+needs_toolkit = pytest.mark.skipif(not has_cuda_13_toolkit(), reason="needs a CUDA 13 toolkit")
+
+
 def doctor(*arguments, exit=None, input=None, **variables):
     return read_report(run_doctor([*arguments, "--json"], {**VARIABLES, **variables}, cwd=HOME, input=input), exit)
 
@@ -72,7 +81,7 @@ def unpacked(requirement):
 
 
 def make_conda_flash(folder):
-    """The one real flash-attn to be had does not solve, so it goes beside CUDA libtorch and CPU Python bindings."""
+    """conda finds no torch for conda-forge's flash-attn, so it goes by URL beside a CUDA libtorch and CPU bindings."""
 
     def solve(packages):
         plan = run(

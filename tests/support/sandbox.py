@@ -67,6 +67,16 @@ def torch_files(version, cuda="12.4", cxx11=False, hip=None, code="sm_80 sm_86 s
     }
 
 
+def real_pip():
+    """Its files, for a wheel."""
+    paths = (TOOLS_SITE / "pip").rglob("*")
+    return {
+        str(path.relative_to(TOOLS_SITE)): path.read_bytes()
+        for path in paths
+        if path.is_file() and path.suffix != ".pyc"
+    }
+
+
 def write_files(folder, files):
     for path, contents in files.items():
         target = Path(folder, path)
@@ -128,7 +138,9 @@ class Sandbox:
             "PYTHONDONTWRITEBYTECODE": "1",
             **{name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")},
         }
-        self.set_gpus()  # whatever this machine has is hidden
+        # A real driver's files in /proc still show, so the tests of a machine without a GPU need one without.
+        self.add_program("nvidia-smi", "echo 'No devices were found'")
+        self.set_gpus()
 
     def go_online(self, server):
         """With every default address pointed at the test's own server."""
@@ -144,6 +156,19 @@ class Sandbox:
 
     def add_uv(self):
         (self.bin / "uv").symlink_to(TOOLS / "uv")
+
+    def use_uv(self):
+        """In pip's place."""
+        for link in self.site.glob("pip*"):
+            link.unlink()
+        self.add_uv()
+
+    def add_doctor(self):
+        (self.bin / "fa-doctor").symlink_to(BUILD / "fa-doctor")
+
+    def pip(self, installer):
+        """How a shell runs it."""
+        return "uv pip" if installer == "uv" else f"{self.python} -m pip"
 
     def add(self, name, version, files=None, site=None, **options):
         write_files(site or self.site, binaries.distribution_files(name, version, files or {}, **options))
@@ -168,7 +193,7 @@ class Sandbox:
         self.variables.update(LD_LIBRARY_PATH=str(folder), STAND_IN_GPUS=";".join(gpus), STAND_IN_DRIVER=driver)
         self.variables.pop("STAND_IN_FAULT", None)
         if not gpus:
-            self.variables["STAND_IN_FAULT"] = "9"
+            self.variables["STAND_IN_FAULT"] = "9"  # NVML_ERROR_DRIVER_NOT_LOADED
 
     def save(self, name, contents):
         return write_files(self.folder, {name: contents}) / name

@@ -2,11 +2,12 @@
 
 import binaries
 from binaries import CPU, OLD_ABI, SUFFIX, TAG, library
-from sandbox import torch_files, write_files
+from sandbox import TOOLS, torch_files, write_files
 
 UNTIL_TORCH_2_5 = "_ZN3c1018FatalSignalHandlerD0Ev"
 NCCL = "nvidia/nccl/lib/libnccl.so.7"  # not the real one's name, which a machine may have
 NCCL_OF = {"2.5.1": "2.21.5", "2.6.0": "2.26.2"}
+WAYS_TO_INSTALL = ["commands", "pip", "uv pip", "uv sync"]
 MODULES = {"flash_attn": "flash_attn_2_cuda", "mamba_ssm": "selective_scan_cuda", "causal_conv1d": "causal_conv1d_cuda"}
 
 
@@ -89,17 +90,28 @@ class World:
         assert (report.get("changed", False), self.box.snapshot()) == (False, before)
         return report
 
+    def install_printed_plan(self, request, way):
+        """Hands what `plan` prints to an installer, in one of WAYS_TO_INSTALL."""
+        box, form = self.box, "uv" if way == "uv sync" else "requirements"
+        box.save("pyproject.toml" if form == "uv" else "pins.txt", box.text(*request, "--format", form).stdout)
+        before = box.snapshot()
+        script = {
+            "commands": "\n".join(box.json(*request, exit=0)["plan"]["commands"]),
+            "pip": f"{box.python} -m pip install -r pins.txt",
+            "uv pip": f"{TOOLS}/uv pip install -r pins.txt",
+            "uv sync": f"{TOOLS}/uv sync --active --inexact --python {box.python}",
+        }[way]
+        assert box.snapshot() == before
+        done = box.shell(script)
+        assert done.returncode == 0, done.stderr
+
     def versions(self):
         names = (path.stem.split("-") for path in self.box.site.glob("*.dist-info"))
         return {name: version for name, version in names if name != "pip"}
 
     def is_consistent(self):
-        return (
-            self.box.shell(
-                "uv pip check" if (self.box.bin / "uv").exists() else f"{self.box.python} -m pip check"
-            ).returncode
-            == 0
-        )
+        installer = "uv" if (self.box.bin / "uv").exists() else "pip"
+        return self.box.shell(f"{self.box.pip(installer)} check").returncode == 0
 
 
 def steps(report):

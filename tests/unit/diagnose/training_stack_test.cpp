@@ -8,8 +8,7 @@ namespace {
 
 Environment with_deepspeed() {
     auto machine = healthy();
-    (*machine.installed)["deepspeed"] = "0.16.0";
-    machine.deepspeed = DeepSpeed{.interchangeable_cudas = std::vector<Series>{{12, 6}, {12, 8}}, .has_libaio = true};
+    add_deepspeed(machine).interchangeable_cudas = std::vector<Series>{{12, 6}, {12, 8}};
     return machine;
 }
 
@@ -19,14 +18,7 @@ Findings of_deepspeed(const Environment& machine) {
 
 Environment with_engine() {
     auto machine = healthy();
-    for (const std::string part : {"", "-torch", "-cu12"}) (*machine.installed)["transformer-engine" + part] = "2.9.0";
-    LibraryReport core;
-    core.needs.cuda_major = 12;
-    machine.transformer_engine = TransformerEngine{.from_pypi = true,
-                                                   .core = core,
-                                                   .torch_extension = LibraryReport(),
-                                                   .cudnn = "/cudnn/lib/libcudnn.so.9",
-                                                   .has_cudnn_headers = true};
+    add_engine(machine).core->needs.cuda_major = 12;
     return machine;
 }
 

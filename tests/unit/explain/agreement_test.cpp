@@ -42,20 +42,6 @@ Fault machine_fault(Code code, const std::string& package, const std::string& lo
     return {.code = code, .package = package, .cause = std::move(cause), .log = log};
 }
 
-DeepSpeed& add_deepspeed(Environment& machine) {
-    (*machine.installed)["deepspeed"] = "0.16.0";
-    return machine.deepspeed.emplace(DeepSpeed{.has_libaio = true});
-}
-
-TransformerEngine& add_engine(Environment& machine) {
-    for (const std::string part : {"", "-torch", "-cu12"}) (*machine.installed)["transformer-engine" + part] = "2.9.0";
-    return machine.transformer_engine.emplace(TransformerEngine{.from_pypi = true,
-                                                                .core = LibraryReport(),
-                                                                .torch_extension = LibraryReport(),
-                                                                .cudnn = "/cudnn",
-                                                                .has_cudnn_headers = true});
-}
-
 std::vector<Fault> loader_faults() {
     return {
         symbol_fault(Code::abi_torch_version, "_ZN3c104cuda9SetDeviceEi"),

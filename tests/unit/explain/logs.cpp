@@ -57,8 +57,8 @@ Strings root_commands(std::string_view log, const Environment& machine) {
     return commands(explanation.findings.at(0), explanation.machine);
 }
 
-Cure cure_of(std::string_view log, const Environment& machine) {
-    const auto explanation = explained(log, machine);
+Cure cure_of(std::string_view log) {
+    const auto explanation = explained(log);
     const std::vector nodes{explanation.machine};
     const net::Settings offline{.cache_folder = "/nonexistent"};
     index::Sources sources({}, offline, known(), nodes);

@@ -37,7 +37,7 @@ Finding root(std::string_view log, const Environment& known = {});
 /// The commands that answer the first finding, where no wheel is known.
 Strings root_commands(std::string_view log, const Environment& machine = {});
 /// The first finding's fix, as `explain` words it with the built-in lists of wheels.
-Cure cure_of(std::string_view log, const Environment& machine = {});
+Cure cure_of(std::string_view log);
 bool accepts(const Case& sample, const Findings& findings);
 
 /// Every field of every finding, one to a line.

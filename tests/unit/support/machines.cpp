@@ -44,6 +44,20 @@ Package& add_package(Environment& machine, const std::string& name, const char* 
     return package;
 }
 
+DeepSpeed& add_deepspeed(Environment& machine) {
+    (*machine.installed)["deepspeed"] = "0.16.0";
+    return machine.deepspeed.emplace(DeepSpeed{.has_libaio = true});
+}
+
+TransformerEngine& add_engine(Environment& machine) {
+    for (const std::string part : {"", "-torch", "-cu12"}) (*machine.installed)["transformer-engine" + part] = "2.9.0";
+    return machine.transformer_engine.emplace(TransformerEngine{.from_pypi = true,
+                                                                .core = LibraryReport(),
+                                                                .torch_extension = LibraryReport(),
+                                                                .cudnn = "/cudnn/lib/libcudnn.so.9",
+                                                                .has_cudnn_headers = true});
+}
+
 Wheel wheel(const std::string& version, const std::string& build, const std::string& python) {
     const auto name =
         "flash_attn-" + version + "+" + build + "cxx11abiTRUE-" + python + "-" + python + "-linux_x86_64.whl";

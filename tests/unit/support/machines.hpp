@@ -23,6 +23,9 @@ Environment with_gpu(Environment machine, Series capability);
 Package& add_package(Environment& machine, const std::string& name, const char* version,
                      std::optional<LoadFailure> failure = {});
 
+DeepSpeed& add_deepspeed(Environment& machine);
+TransformerEngine& add_engine(Environment& machine);
+
 /// An official wheel of flash-attn for Python 3.12, such as wheel("2.8.3", "cu12torch2.8").
 Wheel wheel(const std::string& version, const std::string& build, const std::string& python = "cp312");
 match::WheelSupply supply(std::vector<Wheel> wheels);
