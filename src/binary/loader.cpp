@@ -45,8 +45,12 @@ SharedObjectPointer Loader::file_at(const std::string& path) {
             return planned->second;
         }
     }
+    if (absent_.contains(path)) return nullptr;
     const auto status = sys::status(path);
-    if (!status || !status->regular) return nullptr;
+    if (!status || !status->regular) {
+        absent_.insert(path);
+        return nullptr;
+    }
     auto& known = files_[status->identity];
     try {
         if (const auto file = known ? std::nullopt : sys::File::try_open(path)) {

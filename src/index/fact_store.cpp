@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <atomic>
-#include <future>
 #include <set>
 
 #include "fa_doctor/index/source.hpp"
@@ -12,6 +10,7 @@
 #include "fa_doctor/model/tags.hpp"
 #include "fa_doctor/model/url.hpp"
 #include "fa_doctor/sys/log.hpp"
+#include "fa_doctor/sys/parallel.hpp"
 #include "fa_doctor/sys/system.hpp"
 
 namespace fa_doctor::index {
@@ -29,21 +28,15 @@ struct Look {
 std::vector<Look> read_side_by_side(const std::vector<Wheel*>& wheels, const net::Settings& settings,
                                     const Knowledge& knowledge) {
     std::vector<Look> looks(wheels.size());
-    std::atomic<size_t> next = 0;
-    const auto read = [&] {
-        for (size_t index = next++; index < wheels.size(); index = next++) {
-            try {
-                looks[index].facts = read_facts(*wheels[index], settings, knowledge);
-            } catch (const Malformed& cause) {
-                looks[index].failure = cause.what();
-            } catch (const Error& cause) {
-                looks[index].failure = cause.what();
-            }
+    sys::on_threads(wheels.size(), most_readers, [&](size_t index) {
+        try {
+            looks[index].facts = read_facts(*wheels[index], settings, knowledge);
+        } catch (const Malformed& cause) {
+            looks[index].failure = cause.what();
+        } catch (const Error& cause) {
+            looks[index].failure = cause.what();
         }
-    };
-    std::vector<std::future<void>> readers(std::min(wheels.size(), most_readers));
-    for (auto& reader : readers) reader = std::async(std::launch::async, read);
-    for (auto& reader : readers) reader.get();
+    });
     return looks;
 }
 

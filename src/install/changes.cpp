@@ -101,7 +101,7 @@ PackageChange change_of_staged(const probe::Distribution& staged, const Target& 
         {prefix, target.folders.at("data")}};
     PackageChange change{.metadata = staged.metadata,
                          .dist_info = root + "/" + std::string(text::file_name(staged.metadata_path))};
-    const auto record = sys::read_file(staged.metadata_path + "/RECORD").value_or("");
+    const auto record = staged.record();
     std::string rows;
     for (const auto line : text::split(record, '\n')) {
         const auto row = RecordRow::parse(line);

@@ -45,8 +45,7 @@ Closure with_missing_needs(const std::vector<Metadata>& packages, const std::vec
             throw InstallerError(message, error.output);
         }
     };
-    std::vector<Metadata> present;
-    for (const auto* metadata : probe::visible_metadata(installed)) present.push_back(*metadata);
+    const auto present = probe::copy_of_visible_metadata(installed);
     Closure closure(environment, present, naming_constraints,
                     {.is_held = [](const std::string& name) { return name == "torch"; }});
     for (const auto& package : packages) closure.put(package, "");

@@ -33,15 +33,8 @@ std::string public_address(const std::string& url) {
 }
 
 Origin read_origin(const std::string& dist_info) {
-    const auto record = nlohmann::json::parse(
-        sys::read_file(dist_info + "/direct_url.json", size_t{64} << 10).value_or(""), nullptr, false);
-    const auto text_at = [&](const char* path) {
-        const nlohmann::json::json_pointer pointer(path);
-        return record.is_object() && record.contains(pointer) && record[pointer].is_string()
-                   ? record[pointer].get<std::string>()
-                   : "";
-    };
-    return {.url = text_at("/url"), .sha256 = text_at("/archive_info/hashes/sha256")};
+    return {.url = probe::origin_text(dist_info, "/url"),
+            .sha256 = probe::origin_text(dist_info, "/archive_info/hashes/sha256")};
 }
 
 bool is_installed_from(const probe::Distribution& installed, const Wheel& wheel) {

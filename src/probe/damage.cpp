@@ -5,7 +5,6 @@
 
 #include "fa_doctor/sys/file.hpp"
 #include "fa_doctor/sys/files.hpp"
-#include "fa_doctor/sys/parallel.hpp"
 
 namespace fa_doctor::probe {
 namespace {
@@ -13,7 +12,6 @@ namespace {
 using Kind = Damage::Kind;
 
 constexpr size_t most_other_files = 3;
-constexpr size_t files_worth_a_thread = 500;
 
 bool is_nvidias(const std::string& name) { return name.starts_with("nvidia-") || name.starts_with("cuda-"); }
 
@@ -44,7 +42,7 @@ Claims claims_beside(const Distribution& distribution, const std::vector<Distrib
     Claims claims;
     for (const auto& other : distributions) {
         if (other.root != distribution.root || other.metadata.name == distribution.metadata.name) continue;
-        const auto record = sys::read_file(other.metadata_path + "/RECORD").value_or("");
+        const auto record = other.record();
         for (const auto line : text::split(record, '\n')) {
             if (!line.starts_with(top_folder)) continue;
             auto row = RecordRow::parse(line);
@@ -94,11 +92,12 @@ bool is_part_of_torch(const std::string& name, const Strings& torch_needs) {
 
 std::optional<Damage> find_damage(const Distribution& distribution, const std::vector<Distribution>& distributions,
                                   Files files) {
-    const auto record = sys::read_file(distribution.metadata_path + "/RECORD").value_or("");
+    const auto record = distribution.record();
     const auto rows = rows_to_check(record, files);
-    std::vector<std::optional<sys::FileStatus>> statuses(rows.size());
-    sys::in_parallel(rows.size(), rows.size() / files_worth_a_thread,
-                     [&](size_t each) { statuses[each] = sys::status(distribution.root + "/" + rows[each].path); });
+    Strings paths;
+    paths.reserve(rows.size());
+    for (const auto& row : rows) paths.push_back(row.path);
+    const auto statuses = sys::statuses_below(distribution.root, paths);
     std::map<std::string, Claims> claims;  // by top folder, and read only for a file that differs
     std::optional<Damage> damage;
     for (size_t each = 0; each < rows.size(); ++each) {

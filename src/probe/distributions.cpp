@@ -23,7 +23,7 @@ Metadata read_headers(const std::string& path) {
 /// How many files are not as the distribution's RECORD lists them. Only small ones are hashed.
 size_t files_at_odds(const Distribution& distribution) {
     constexpr size_t largest_hashed = size_t{256} << 10;
-    const auto record = sys::read_file(distribution.metadata_path + "/RECORD").value_or("");
+    const auto record = distribution.record();
     size_t count = record.empty() ? 1 : 0;
     for (const auto line : text::split(record, '\n')) {
         auto [path, digest, size] = RecordRow::parse(line);
@@ -50,8 +50,8 @@ bool is_truer(const Distribution& one, const Distribution& other) {
 }
 
 /// A value of direct_url.json, or null.
-nlohmann::json origin_field(const Distribution& distribution, const char* path) {
-    const auto contents = sys::read_file(distribution.metadata_path + "/direct_url.json");
+nlohmann::json origin_field(const std::string& dist_info, const char* path) {
+    const auto contents = sys::read_file(dist_info + "/direct_url.json");
     const auto origin = contents ? nlohmann::json::parse(*contents, nullptr, false) : nlohmann::json();
     const nlohmann::json::json_pointer pointer(path);
     return origin.is_object() && origin.contains(pointer) ? origin[pointer] : nlohmann::json();
@@ -67,7 +67,7 @@ std::string Distribution::installer() const {
 
 bool Distribution::is_editable() const {
     if (metadata_path.ends_with(".egg-info")) return !sys::exists(metadata_path + "/installed-files.txt");
-    return origin_field(*this, "/dir_info/editable") == true;
+    return origin_field(metadata_path, "/dir_info/editable") == true;
 }
 
 std::string Distribution::editable_folder() const {
@@ -75,10 +75,9 @@ std::string Distribution::editable_folder() const {
     return address.empty() ? "" : url::to_path(address);
 }
 
-std::string Distribution::direct_url() const {
-    const auto address = origin_field(*this, "/url");
-    return address.is_string() ? address.get<std::string>() : "";
-}
+std::string Distribution::direct_url() const { return origin_text(metadata_path, "/url"); }
+
+std::string Distribution::record() const { return sys::read_file(metadata_path + "/RECORD").value_or(""); }
 
 Strings Distribution::files() const {
     if (const auto record = sys::read_file(metadata_path + "/RECORD")) return record_paths(*record);
@@ -137,6 +136,17 @@ std::vector<const Metadata*> visible_metadata(const std::vector<Distribution>& d
         if (seen.insert(each.metadata.name).second) visible.push_back(&each.metadata);
     }
     return visible;
+}
+
+std::vector<Metadata> copy_of_visible_metadata(const std::vector<Distribution>& distributions) {
+    std::vector<Metadata> copies;
+    for (const auto* metadata : visible_metadata(distributions)) copies.push_back(*metadata);
+    return copies;
+}
+
+std::string origin_text(const std::string& dist_info, const char* pointer) {
+    const auto value = origin_field(dist_info, pointer);
+    return value.is_string() ? value.get<std::string>() : "";
 }
 
 const Distribution* find_distribution(const std::vector<Distribution>& distributions, std::string_view name) {

@@ -12,6 +12,7 @@
 #include <memory>
 
 #include "fa_doctor/sys/file.hpp"
+#include "fa_doctor/sys/parallel.hpp"
 
 namespace fa_doctor::sys {
 namespace {
@@ -55,6 +56,31 @@ std::optional<FileStatus> link_status(const std::string& path) {
     struct stat info{};
     if (lstat(path.c_str(), &info) != 0) return std::nullopt;
     return from_stat(info);
+}
+
+std::vector<std::optional<FileStatus>> statuses_below(const std::string& root, const Strings& paths) {
+    constexpr size_t files_worth_a_thread = 500;
+    const auto folder_of = [&](size_t each) {
+        return std::string_view(paths[each]).substr(0, paths[each].rfind('/') + 1);
+    };
+    std::vector<size_t> starts;  // of each run of files in one folder
+    for (size_t each = 0; each < paths.size(); ++each) {
+        if (each == 0 || folder_of(each) != folder_of(each - 1)) starts.push_back(each);
+    }
+    starts.push_back(paths.size());
+    std::vector<std::optional<FileStatus>> statuses(paths.size());
+    // Most of a lookup is the walk down to the folder, so that is made once for each run.
+    in_parallel(starts.size() - 1, paths.size() / files_worth_a_thread, [&](size_t run) {
+        const auto folder = folder_of(starts[run]);
+        const int opened = open(fmt::format("{}/{}", root, folder).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC);
+        if (opened < 0) return;
+        for (size_t each = starts[run]; each < starts[run + 1]; ++each) {
+            struct stat info{};
+            if (fstatat(opened, &paths[each][folder.size()], &info, 0) == 0) statuses[each] = from_stat(info);
+        }
+        close(opened);
+    });
+    return statuses;
 }
 
 bool is_file(const std::string& path) { return status(path).value_or(FileStatus()).regular; }

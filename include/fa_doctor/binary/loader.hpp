@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "fa_doctor/binary/library_search.hpp"
@@ -88,6 +89,7 @@ private:
     std::map<std::string, size_t, std::less<>> by_name_;
     std::vector<size_t> global_scope_;
     std::map<std::pair<uint64_t, uint64_t>, SharedObjectPointer> files_;
+    std::unordered_set<std::string> absent_;  // each library's search passes the same empty places
     const Strings* preloadable_ = nullptr;
     Overlay overlay_;
 };

@@ -25,6 +25,9 @@ struct Distribution {
     /// Where it was installed from; empty for a package from an index.
     std::string direct_url() const;
 
+    /// The text of its RECORD; empty if it has none.
+    std::string record() const;
+
     /// What it installed, relative to `root`.
     Strings files() const;
     Strings libraries() const;
@@ -36,5 +39,9 @@ const Distribution* find_distribution(const std::vector<Distribution>& distribut
 
 /// Of several with one name, only the one that Python imports.
 std::vector<const Metadata*> visible_metadata(const std::vector<Distribution>& distributions);
+std::vector<Metadata> copy_of_visible_metadata(const std::vector<Distribution>& distributions);
+
+/// The text at a JSON pointer in a .dist-info's direct_url.json; empty if there is none.
+std::string origin_text(const std::string& dist_info, const char* pointer);
 
 }  // namespace fa_doctor::probe

@@ -27,6 +27,9 @@ std::optional<FileStatus> status(const std::string& path);
 
 /// Does not follow a link at the end of the path.
 std::optional<FileStatus> link_status(const std::string& path);
+
+/// The status of each path below `root`, following links. Quickest where the files of one folder come together.
+std::vector<std::optional<FileStatus>> statuses_below(const std::string& root, const Strings& paths);
 inline bool exists(const std::string& path) { return status(path).has_value(); }
 bool is_file(const std::string& path);
 bool is_folder(const std::string& path);
