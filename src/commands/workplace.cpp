@@ -55,16 +55,11 @@ void naming_recovery(const MachineOptions& options, Result& result, const std::f
 
 install::StackOutcome carry_out(const plan::Stack& stack, const install::StackJob& job, Findings& findings,
                                 Result& result) {
-    using Kind = install::StackOutcome::Kind;
-    using Ended = StackEnding::Kind;
+    using Kind = install::StackEnd;
     try {
         auto outcome = install::run(stack, job);
-        const std::map<Kind, Ended> endings{
-            {Kind::unchanged, Ended::nothing_to_do}, {Kind::needs_other_torch, Ended::needs_other_torch},
-            {Kind::refused, Ended::refused},         {Kind::declined, Ended::declined},
-            {Kind::undone, Ended::undone},           {Kind::done, Ended::done}};
-        result.ending = StackEnding{.kind = endings.at(outcome.kind)};
-        if (outcome.kind != Kind::done && outcome.kind != Kind::unchanged) result.exit = Exit::no;
+        result.ending = StackEnding{.kind = outcome.kind};
+        if (outcome.kind != Kind::done && outcome.kind != Kind::nothing_to_do) result.exit = Exit::no;
         if (outcome.kind == Kind::done) {
             result.changed = true;
             result.installed = outcome.installed;

@@ -22,7 +22,7 @@ Finding load_failure(const Owner& owner, const LibraryReport& library, bool has_
     const auto* spec = owner.spec(knowledge);
     const bool loads_late = spec != nullptr && spec->loads_late;
     if (library.required && loads_late)
-        finding.summary = fmt::format("{} imports, but will not work: {}", owner.label, cause.why);
+        finding.summary = fmt::format("{} imports, but its libraries will not load: {}", owner.label, cause.why);
     const auto& failure = *library.failure;
     if (spec != nullptr && !spec->system_package.empty() && failure.better_copy.empty() &&
         text::glob_matches(spec->system_libraries, failure.name)) {

@@ -15,17 +15,24 @@ std::string node_list(const Strings& names) {
                        names.size() - shown);
 }
 
-std::vector<std::pair<std::string, std::string>> facts_for_matching(const Environment& node) {
-    Strings gpus;
-    for (const auto gpu : node.capabilities()) gpus.push_back(gpu.str());
+using Facts = std::map<std::string, std::string>;
+
+/// Those that an installer can change.
+Facts facts_of_stack(const Environment& node) {
     const auto& torch = node.torch;
-    return {{"platform", node.platform},
-            {"Python", node.python ? node.python->abi().tag() : ""},
+    return {{"Python", node.python ? node.python->abi().tag() : ""},
             {"torch", torch ? torch->version.series().str() : ""},
             {"torch's CUDA", node.has_cuda_torch() ? torch->cuda->str() : ""},
-            {"C++ ABI", torch && torch->cxx11_abi ? abi_name(*torch->cxx11_abi) : ""},
-            {"glibc", node.glibc ? node.glibc->str() : ""},
-            {"GPU", text::join(gpus, "+")}};
+            {"C++ ABI", torch && torch->cxx11_abi ? abi_name(*torch->cxx11_abi) : ""}};
+}
+
+Facts facts_for_matching(const Environment& node) {
+    Strings gpus;
+    for (const auto gpu : node.capabilities()) gpus.push_back(gpu.str());
+    auto facts = facts_of_stack(node);
+    facts.insert(
+        {{"platform", node.platform}, {"glibc", node.glibc ? node.glibc->str() : ""}, {"GPU", text::join(gpus, "+")}});
+    return facts;
 }
 
 }  // namespace
@@ -54,6 +61,10 @@ Findings on_each_node(const std::vector<Environment>& nodes, const std::function
     return folded;
 }
 
+bool have_one_stack(const std::vector<Environment>& nodes) {
+    return std::ranges::adjacent_find(nodes, std::not_equal_to(), facts_of_stack) == nodes.end();
+}
+
 std::optional<Finding> compare_nodes(const std::vector<Environment>& nodes, Severity severity) {
     std::map<std::string, std::map<std::string, Strings>> holders;
     for (const auto& node : nodes) {
@@ -72,6 +83,10 @@ std::optional<Finding> compare_nodes(const std::vector<Environment>& nodes, Seve
     }
     if (facts.empty()) return std::nullopt;
     finding.summary = "the nodes differ in " + text::join(facts, ", ");
+    if (severity == Severity::error && !have_one_stack(nodes)) {
+        finding.advice =
+            "give the nodes one Python and one torch; `fa-doctor plan` with the same --env chooses the torch";
+    }
     return finding;
 }
 

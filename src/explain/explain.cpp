@@ -136,7 +136,7 @@ Explanation LogReader::finish(const Environment& known) {
             facts.environment.python->executable = explanation.interpreter->executable;
         auto finding = word_finding(reading, facts, tables);
         if (known.python && !reading.is_overcome)
-            finding = with_diagnosed_remedies(std::move(finding), known, tables.knowledge);
+            finding = with_diagnosed_remedies(std::move(finding), reading.hit->whole_line(), known, tables.knowledge);
         finding.severity = *severity;
         finding.sighting = Sighting{.line = reading.hit->file_line, .count = repeat_count(reading, readings)};
         findings.push_back(std::move(finding));

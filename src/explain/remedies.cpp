@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "fa_doctor/diagnose/diagnose.hpp"
+#include "fa_doctor/diagnose/root_causes.hpp"
 #include "fa_doctor/diagnose/source_build.hpp"
 #include "fa_doctor/explain/owner.hpp"
 
@@ -217,7 +218,15 @@ Remedies read_remedy(std::string_view line, const std::string& package, const Fa
     return {remedy::ChangeTorch{.hardware_is_unknown = !facts.driver_cuda}};
 }
 
-Finding with_diagnosed_remedies(Finding finding, const Environment& known, const Knowledge& knowledge) {
+Finding with_diagnosed_remedies(Finding finding, const std::string& message, const Environment& known,
+                                const Knowledge& knowledge) {
+    // A file that is gone reads in a log like a release that never had it.
+    const ImportTrial failure{.outcome = ImportTrial::Outcome::failed, .detail = message};
+    if (auto cause = diagnose::trace_import(finding.package, failure, known, knowledge);
+        cause && cause->code == Code::package_overwritten && is_of_loading(finding.code)) {
+        cause->evidence = finding.evidence;
+        return *cause;
+    }
     const bool has_owner = !finding.package.empty() && finding.package != "torch";
     auto diagnosed = diagnose::check_environment(known, {}, knowledge);
     if (has_owner) append(diagnosed, diagnose::check_environment(known, {.named = {finding.package}}, knowledge));

@@ -23,15 +23,14 @@
 namespace fa_doctor::install {
 namespace {
 
-using Kind = StackOutcome::Kind;
+using Kind = StackEnd;
 
 constexpr uint64_t smallest_cuda_torch = 5'000'000'000;  // unpacked, with NVIDIA's libraries
 constexpr uint64_t usual_inflation = 3;
 
 uint64_t installed_size(const std::string& name, const probe::Machine& machine) {
     const auto* distribution = probe::find_distribution(machine.distributions, name);
-    const auto record =
-        distribution != nullptr ? sys::read_file(distribution->metadata_path + "/RECORD").value_or("") : "";
+    const auto record = distribution != nullptr ? distribution->record() : "";
     uint64_t bytes = 0;
     for (const auto line : text::split(record, '\n')) bytes += RecordRow::parse(line).size.value_or(0);
     return bytes;
@@ -202,14 +201,12 @@ StackOutcome stage_and_apply(const plan::Stack& stack, const StackJob& job) {
         .look = std::ref(preview),
         .build = build,
         .diagnose = job.diagnose};
-    std::vector<Metadata> installed;
-    for (const auto* metadata : probe::visible_metadata(job.machine.distributions)) installed.push_back(*metadata);
     auto gathered = gather(stack,
                            {.wishes = job.wishes,
                             .policy = job.torch_policy,
                             .nodes = job.nodes,
                             .environment = before,
-                            .installed = std::move(installed),
+                            .installed = probe::copy_of_visible_metadata(job.machine.distributions),
                             .old_findings = job.findings,
                             .wheels = job.wheels,
                             .downloads = job.downloads,
@@ -224,7 +221,7 @@ StackOutcome stage_and_apply(const plan::Stack& stack, const StackJob& job) {
     }
     auto& closure = gathered.closure;
     if (closure.added().empty() && closure.removed().empty())
-        return {.kind = Kind::unchanged, .plan = {.after = before}, .findings = gathered.findings};
+        return {.kind = Kind::nothing_to_do, .plan = {.after = before}, .findings = gathered.findings};
 
     const auto staged = preview(closure).environment;
     if (gathered.stack.torch) remove_overwritten_leftovers(closure, stage, preview(closure), job);

@@ -11,6 +11,7 @@
 #include "fa_doctor/plan/routes.hpp"
 #include "fa_doctor/plan/source_build.hpp"
 #include "fa_doctor/plan/stack_plan.hpp"
+#include "fa_doctor/plan/survival.hpp"
 #include "fa_doctor/plan/tools.hpp"
 
 namespace fa_doctor::plan {
@@ -272,8 +273,11 @@ private:
         Answer answer{.fix = torch_change_fix(build, environment, knowledge_),
                       .consequence = change_of_version(build, environment)};
         Strings left_broken;
-        for (const auto& package : broken_by_change(build, environment)) {
-            if (std::ranges::count(answer.fix.steps, package, &Step::package) > 0) continue;
+        const auto planned = with_planned_torch(environment);
+        for (const auto& package : tied_to_torch(environment, knowledge_)) {
+            if (std::ranges::count(answer.fix.steps, package, &Step::package) > 0 ||
+                would_work_beside(package, environment, planned, knowledge_))
+                continue;
             const auto wish = wish_of(remedy::Reinstall{.package = package}, environment);
             const auto way = wish && !routes_.is_hopeless(package) ? routes_.by_other_torch(wish->query) : std::nullopt;
             way ? add_steps(answer.fix.steps, way->fix.steps, "it must be built for the new torch")

@@ -37,10 +37,11 @@ NextStep shortest_form(const Fix& fix, const Environment& machine, const Situati
     return command ? next_command(fix.summary, *command) : NextStep{.fix = fix};
 }
 
-/// Puts the finding before the fix's summary, unless the verdict has just shown it.
+/// Puts the finding before the fix's summary, unless the verdict shows it: the first error, or the warning that is
+/// answered.
 std::string words_for(size_t index, const Advice& advice) {
     const auto& [finding, fix] = advice.findings[index];
-    const bool is_in_verdict = index == 0 || advice.findings[index - 1].finding.severity != finding.severity;
+    const bool is_in_verdict = index == 0 || finding.severity == Severity::warning;
     return is_in_verdict ? fix.summary : fmt::format("since {}, {}", finding.summary, fix.summary);
 }
 
@@ -79,7 +80,7 @@ std::optional<NextStep> for_findings_of(Severity severity, const Advice& advice,
         if (finding.severity != severity || !has_answer || finding.code == Code::torch_newer_than_index) continue;
         auto next = shortest_form(fix, situation.nodes[finding.node], situation);
         next.fix.summary = words_for(index, advice);
-        if (situation.nodes.size() > 1)
+        if (situation.nodes.size() > 1 && finding.code != Code::nodes_differ)
             next.fix.summary = fmt::format("on {}, {}", situation.nodes[finding.node].node, next.fix.summary);
         next.findings = {index};
         next.node = finding.node;

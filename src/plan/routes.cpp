@@ -105,7 +105,8 @@ std::vector<Suggestion>& Routes::suggestions_for(const match::Query& query, Loos
         append(found,
                alternatives_to(query.package(), environment_, std::bind_front(&Routes::choice_for, this), knowledge));
     }
-    if (environment_.torch) add(going_without(query.package(), knowledge));
+    if (environment_.torch && diagnose::have_one_stack(situation_.nodes))
+        add(going_without(query.package(), knowledge));
     return found;
 }
 

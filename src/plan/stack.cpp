@@ -2,13 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <functional>
 #include <utility>
 
 #include "fa_doctor/diagnose/diagnose.hpp"
 #include "fa_doctor/diagnose/source_build.hpp"
 #include "fa_doctor/match/dependencies.hpp"
 #include "fa_doctor/model/needs.hpp"
+#include "fa_doctor/plan/kept_supply.hpp"
 #include "fa_doctor/plan/survival.hpp"
 
 namespace fa_doctor::plan {
@@ -28,53 +28,6 @@ struct Cost {
     bool leaves_pypi = false;  // going back would need PyTorch's index, which was not in use
 
     auto operator<=>(const Cost&) const = default;
-};
-
-/// Each package's wheels for this Python and platform, read once for all the torches that are tried.
-class KeptSupply {
-public:
-    KeptSupply(const match::WheelSupply& supply, const Environment& environment)
-        : supply_(supply), environment_(environment) {}
-
-    const std::vector<Wheel>& of(const std::string& package) {
-        const auto has_fitting_tags = [&](const WheelOutline& name) {
-            return match::has_fitting_tags(name, environment_);
-        };
-        if (!wheels_.contains(package)) wheels_[package] = supply_.find(package, has_fitting_tags);
-        return wheels_[package];
-    }
-
-    /// Only the wheels that will do for the wish. It must not outlive either.
-    match::WheelSupply supply_for(const Wish& wish) {
-        auto narrowed = supply_;
-        narrowed.find = [this, &wish](const std::string& package, const WheelFilter& keep) {
-            if (wish.wheel) return std::vector{*wish.wheel};
-            std::vector<Wheel> found;
-            std::ranges::copy_if(of(package), std::back_inserter(found), [&](const Wheel& wheel) {
-                return keep(outline_of(wheel.name)) &&
-                       (wish.hashes.empty() || wheel.sha256.empty() || has(wish.hashes, wheel.sha256));
-            });
-            return found;
-        };
-        if (wish.wheel) narrowed.unasked = nullptr;
-        if (supply_.look_inside) narrowed.look_inside = std::bind_front(&KeptSupply::look_inside, this);
-        return narrowed;
-    }
-
-private:
-    void look_inside(const std::vector<Wheel*>& batch) {
-        supply_.look_inside(batch);
-        for (const auto* read : batch) {
-            for (auto& kept : wheels_[read->name.package()]) {
-                if (kept.release == read->release && kept.name.filename() == read->name.filename())
-                    kept.facts = read->facts;
-            }
-        }
-    }
-
-    const match::WheelSupply& supply_;
-    const Environment& environment_;
-    std::map<std::string, std::vector<Wheel>> wheels_;
 };
 
 /// Works out what one torch would mean for all the wishes.

@@ -76,21 +76,6 @@ std::string change_of_version(const TorchBuild& build, const Environment& enviro
     return fmt::format("this changes torch from {} to {}", present->version.public_version().str(), version);
 }
 
-Strings broken_by_change(const TorchBuild& build, const Environment& environment) {
-    if (!environment.has_cuda_torch()) return {};
-    const auto& torch = *environment.torch;
-    if (torch.version.series() == build.version().series() && torch.cuda->major == build.cuda.major) return {};
-    const bool keeps_stable_abi = build.version() > torch.version && torch.cuda->major == build.cuda.major;
-    Strings packages;
-    for (const auto& [name, package] : environment.packages) {
-        const auto would_break = [&](const LibraryReport& library) {
-            return library.needs.links_torch && !(library.needs.stable_abi && keeps_stable_abi);
-        };
-        if (std::ranges::any_of(package.libraries, would_break)) packages.push_back(name);
-    }
-    return packages;
-}
-
 Fix restore_torch(const Environment& environment, const Knowledge& knowledge) {
     const auto& torch = *environment.torch;
     const auto version = torch.version.public_version().str();

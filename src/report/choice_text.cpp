@@ -51,8 +51,11 @@ void write_candidates(Page& page, const match::Ranking& ranking) {
 void write_other_ways(Page& page, const commands::Result& result, const Launch& launch, const plan::NextStep* next) {
     std::vector<const plan::Suggestion*> ways;
     Strings other_packages;
+    const bool ends_with_other_torch = ends_as(result, install::StackEnd::needs_other_torch);
+    const bool has_last_step = next != nullptr || ends_with_other_torch;
     for (size_t index = 0; const auto& way : result.advice.suggestions) {
-        const bool is_next = next != nullptr && next->suggestion == index;
+        const bool is_next =
+            next != nullptr ? next->suggestion == index : ends_with_other_torch && way.kind == Kind::torch;
         ++index;
         if (way.is_a_fix || (is_next && !page.style().verbose)) continue;
         const bool is_other_package = way.kind == Kind::alternative && way.wheel;
@@ -63,9 +66,9 @@ void write_other_ways(Page& page, const commands::Result& result, const Launch& 
         }
     }
     if (page.style().quiet || (ways.empty() && other_packages.empty())) return;
-    if (next != nullptr && !page.has_room_for(Detail::other_ways)) return;
+    if (has_last_step && !page.has_room_for(Detail::other_ways)) return;
     page.gap();
-    page.prose("", 0, next != nullptr ? "Choices besides the step at the end:" : "Choices:", Ink::bold);
+    page.prose("", 0, has_last_step ? "Choices besides the step at the end:" : "Choices:", Ink::bold);
     for (const auto* way : ways) {
         const auto commands =
             std::ranges::count_if(way->fix.steps, [](const Step& step) { return bool(step.command); });

@@ -57,8 +57,11 @@ void write_findings(Page& page, const commands::Result& result, const Launch& la
         const auto& [finding, fix] = findings[index];
         if (page.style().quiet && finding.severity != Severity::error) continue;
         if (finding.severity == Severity::note && !page.has_room_for(Detail::notes)) continue;
+        const bool is_change_of_torch = ends_as(result, install::StackEnd::needs_other_torch) &&
+                                        std::ranges::count(fix.steps, "torch", &Step::package) > 0;
         const bool is_in_plan =
-            result.command == "fix" && (fix.is_automatic || !fix.steps.empty()) && finding.severity != Severity::note;
+            is_change_of_torch ||
+            (result.command == "fix" && (fix.is_automatic || !fix.steps.empty()) && finding.severity != Severity::note);
         const bool is_next = next != nullptr && has(next->findings, index) && !page.style().verbose;
         const bool may_wait = finding.severity == Severity::warning && next != nullptr;
         const bool shows_fix = !fix.summary.empty() && !is_in_plan && !is_next &&

@@ -27,15 +27,13 @@ void write_lists(Page& page, const commands::Result& result) {
     page.table(rows);
 }
 
-bool waits_for_consent(const commands::Result& result) {
-    const auto* stack = std::get_if<commands::StackEnding>(&result.ending);
-    return stack != nullptr && stack->kind == commands::StackEnding::Kind::needs_consent;
-}
+bool waits_for_consent(const commands::Result& result) { return ends_as(result, install::StackEnd::needs_consent); }
 
-/// A log's only finding is its own verdict, and its fix is the next step.
+/// A log's only finding is its own verdict, and its fix is the next step. For a known machine there may be a shorter
+/// one.
 bool is_one_finding(const commands::Result& result) {
     return result.command == "explain" && result.exit == Exit::ok && result.advice.findings.size() == 1 &&
-           !result.choice && !result.shows_plan;
+           !result.choice && result.nodes.empty();
 }
 
 Page report_of(const commands::Result& result, const Launch& launch, const Style& style, size_t details_left_out) {
@@ -60,7 +58,8 @@ Page report_of(const commands::Result& result, const Launch& launch, const Style
 /// Only a command that can be run again with -v leaves anything out.
 size_t details_to_leave_out(const commands::Result& result, Launch launch, const Style& style) {
     launch.program = "fa-doctor";
-    const bool can_be_shortened = has(Strings{"check", "match", "plan", "explain"}, result.command) &&
+    const bool can_be_shortened = (has(Strings{"check", "match", "plan", "explain"}, result.command) ||
+                                   ends_as(result, install::StackEnd::needs_other_torch)) &&
                                   !result.lists_candidates && !style.verbose && !style.quiet;
     size_t count = 0;
     while (can_be_shortened && count < kinds_of_detail &&

@@ -153,10 +153,16 @@ void write_headline(Page& page, const commands::Result& result, Severity worst, 
     const auto& findings = result.advice.findings;
     const auto is_worst = [&](const plan::AdvisedFinding& each) { return each.finding.severity == worst; };
     const auto count = static_cast<size_t>(std::ranges::count_if(findings, is_worst));
+    const auto first = std::ranges::find_if(findings, is_worst);
+    // Of several warnings, the one that the next step answers matters most.
+    const auto* next = next_step_of(result);
+    const bool follows_next = worst == Severity::warning && next != nullptr && !next->findings.empty();
+    const auto& shown = follows_next ? findings.at(next->findings.front()) : *first;
+    const auto* of_several = &shown == &*first ? ", first of all:" : ", among them:";
     const auto lead = result.command == "explain" && worst == Severity::error
                           ? "The cause:"
-                          : counted(count, to_string(worst)) + (count == 1 ? ":" : ", first of all:");
-    const auto& summary = std::ranges::find_if(findings, is_worst)->finding.summary;
+                          : counted(count, to_string(worst)) + (count == 1 ? ":" : of_several);
+    const auto& summary = shown.finding.summary;
     page.prose(summary + (summary.ends_with('?') ? "" : ".") + std::string(more), 0, lead,
                worst == Severity::error ? Ink::red : Ink::yellow);
 }

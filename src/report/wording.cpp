@@ -14,6 +14,11 @@ const plan::NextStep* next_step_of(const commands::Result& result) {
     return has_none || !result.advice.next ? nullptr : &*result.advice.next;
 }
 
+bool ends_as(const commands::Result& result, install::StackEnd end) {
+    const auto* stack = std::get_if<commands::StackEnding>(&result.ending);
+    return stack != nullptr && stack->kind == end;
+}
+
 Shell shell_for(const Command& command, const Environment& machine) {
     // fa-doctor alone runs here, whichever machine the result is about.
     return command.tool == Command::Tool::doctor_alone ? Shell::sh : usual_shell(machine);

@@ -238,3 +238,21 @@ def test_an_interrupted_download_leaves_no_temporary_files(world, box, server):
     finish(process, 130)
     released.set()
     assert list(temporary.iterdir()) == []
+
+
+def test_a_deleted_file_is_not_taken_for_another_release(world, box):
+    world.have_torch()
+    (box.site / "torch/nn.py").unlink()
+    log = "ModuleNotFoundError: No module named 'torch.nn'"
+    assert box.json("explain", input=log, exit=0).codes() == ["abi.torch-version"]
+    report = box.json("explain", "--python", box.python, input=log, exit=0)
+    assert report.finding("package.overwritten")["summary"] == "a file of torch 2.5.1 is missing"
+
+
+def test_the_verdict_names_the_warning_that_is_answered(world, box):
+    world.have_torch()
+    box.set_gpus()
+    (box.site / "torch/nn.py").unlink()
+    *_, verdict, step, _ = box.text("check", "torch").stdout.splitlines()
+    assert verdict.startswith("2 warnings, among them: a file of torch 2.5.1 is missing.")
+    assert step == "Next: put its files back"

@@ -35,7 +35,7 @@ struct Recovery {
 };
 /// Of `fix`, `plan`, and `install` or `download` with several packages.
 struct StackEnding {
-    enum class Kind { nothing_to_do, planned, needs_other_torch, needs_consent, refused, declined, undone, done };
+    using Kind = install::StackEnd;
 
     Kind kind = Kind::refused;
     std::optional<Command> next;

@@ -15,6 +15,9 @@ Findings on_each_node(const std::vector<Environment>& nodes, const std::function
 /// The facts that matching uses and in which the nodes differ, each with who has what.
 std::optional<Finding> compare_nodes(const std::vector<Environment>& nodes, Severity severity);
 
+/// Whether all have the same Python and the same build of torch.
+bool have_one_stack(const std::vector<Environment>& nodes);
+
 /// The warning for nodes that gave no report, each with what it printed instead.
 Finding failed_nodes(const std::vector<ProbeProblem>& failed);
 

@@ -14,7 +14,8 @@ namespace fa_doctor::explain {
 Remedies read_remedy(std::string_view line, const std::string& package, const Facts& facts, const LogKnowledge& tables);
 
 /// Where the diagnosis of the known machine shows the same fault, the finding takes its advice and remedies, which rest
-/// on more facts than a log gives. So `explain` and `check` cannot disagree.
-Finding with_diagnosed_remedies(Finding finding, const Environment& known, const Knowledge& knowledge);
+/// on more facts than a log gives. So `explain` and `check` cannot disagree. `message` is the log's line.
+Finding with_diagnosed_remedies(Finding finding, const std::string& message, const Environment& known,
+                                const Knowledge& knowledge);
 
 }  // namespace fa_doctor::explain

@@ -58,6 +58,9 @@ struct Conclusion {
     bool is_failure() const { return kind == Kind::refused || kind == Kind::undone; }
 };
 
+/// How a change of several packages ends.
+enum class StackEnd { nothing_to_do, planned, needs_other_torch, needs_consent, refused, declined, undone, done };
+
 /// Makes a plan and, unless this is a dry run, carries it out.
 Conclusion run(const Job& job, Progress& progress);
 

@@ -26,9 +26,7 @@ struct StackJob {
 };
 
 struct StackOutcome {
-    enum class Kind { unchanged, needs_other_torch, refused, declined, undone, done };
-
-    Kind kind = Kind::refused;
+    StackEnd kind = StackEnd::refused;
     Plan plan;
     Findings findings;
     Strings installed;  // each as NAME==VERSION

@@ -65,9 +65,6 @@ Fix torch_change_fix(const TorchBuild& build, const Environment& environment, co
 /// "this changes torch from 2.16.0 to 2.14.1"; empty where the version stays.
 std::string change_of_version(const TorchBuild& build, const Environment& environment);
 
-/// The installed packages that link torch, where the build is of another release or CUDA major.
-Strings broken_by_change(const TorchBuild& build, const Environment& environment);
-
 /// Installs the present torch again, in the same version and build.
 Fix restore_torch(const Environment& environment, const Knowledge& knowledge);
 

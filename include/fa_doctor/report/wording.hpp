@@ -21,6 +21,7 @@ const Environment& machine_of(const commands::Result& result, size_t node = 0);
 
 /// Null for a command that has done its work, or that ends with a plan of its own.
 const plan::NextStep* next_step_of(const commands::Result& result);
+bool ends_as(const commands::Result& result, install::StackEnd end);
 
 Shell shell_for(const Command& command, const Environment& machine);
 WordedFix word_fix(const plan::Fix& fix, const Environment& machine, const Launch& launch);
