@@ -9,7 +9,7 @@ namespace fa_doctor::explain {
 namespace {
 
 constexpr size_t reach = 256;  // of a gap, a capture, or a run of noise
-// The finder spends 256 bytes on each letter of an anchor, and a longer one would hardly be found less often.
+// The finder spends 128 bytes on each letter of an anchor, and a longer one would hardly be found less often.
 constexpr size_t longest_anchor = 18;
 constexpr size_t no_match = std::string_view::npos;
 
@@ -98,6 +98,13 @@ size_t start_of_library(std::string_view text, size_t start, size_t end, size_t 
     while (at > limit && is_name_part(text[at - 1]) && text[at - 1] != '/') --at;
     const auto joined = std::string(text.substr(at, head_end - at)).append(tail);
     return joined.starts_with("lib") && text::contains(joined, ".so") ? at : start;
+}
+
+/// Whether the anchor is written with nothing inside it, straight after a slash or a letter.
+bool follows_path_or_word(std::string_view text, size_t anchor_end, std::string_view anchor) {
+    if (anchor_end <= anchor.size()) return false;
+    const size_t start = anchor_end - anchor.size();
+    return (text[start - 1] == '/' || text::is_word(text[start - 1])) && text.substr(start, anchor.size()) == anchor;
 }
 
 }  // namespace
@@ -204,6 +211,8 @@ bool Pattern::match_backward(std::string_view text, size_t anchor_end, Match& ma
 }
 
 std::optional<Match> Pattern::match(std::string_view text, size_t anchor_end) const {
+    // Short words such as "python" abound in paths, so those are turned away first.
+    if (at_line_start_ && !leading_ && follows_path_or_word(text, anchor_end, anchor_)) return std::nullopt;
     Match match;
     // The rest of a line always matches, and is the dearest part to read.
     const bool takes_any = !steps_.empty() && steps_.front().capture == Capture::text;

@@ -85,12 +85,15 @@ void Scanner::count_lines_to(size_t position) {
 void Scanner::try_pattern(uint32_t index, size_t anchor_end) {
     const auto [pattern, signature_index] = tables_.patterns[index];
     auto& tally = tallies_[signature_index];
-    count_lines_to(anchor_end);
     // One line counts once, however many of a signature's patterns it holds.
     const uint64_t offset = window_offset_ + anchor_end;
-    if (tally.last_line == line_ && offset - tally.last_offset < longest_lead) return;
+    if (offset - tally.last_offset < longest_lead) {
+        count_lines_to(anchor_end);
+        if (tally.last_line == line_) return;
+    }
     const auto match = pattern->match(window_, anchor_end);
     if (!match) return;
+    count_lines_to(anchor_end);
 
     const auto& signature = tables_.signatures[signature_index];
     if (signature.role == Role::harmless) {

@@ -31,16 +31,20 @@ public:
 private:
     using State = uint32_t;
 
-    static constexpr State ends_literal = 1U << 31;
-    static constexpr State classes = 64;  // printable ASCII without capitals and noise, plus one for noise
+    static constexpr State ends_literal = 1U << 15;
+    static constexpr size_t classes = 64;  // printable ASCII without capitals and noise, plus one for noise
 
+    struct alignas(64) Row {
+        std::array<uint16_t, classes> next{};
+    };
+
+    void add_paths(const Strings& literals);
     void link_failures();
-    State step(State state, char c) const { return next_[state + class_of_[static_cast<unsigned char>(c)]]; }
-    State state_before(std::string_view text, size_t position) const;
+    State step(State state, char c) const { return rows_[state].next[class_of_[static_cast<unsigned char>(c)]]; }
     State note_endings(State state, size_t end, std::vector<Found>& found) const;
 
     std::array<uint8_t, 256> class_of_{};
-    std::vector<State> next_;  // a state is the offset of its row
+    std::vector<Row> rows_;  // one for each state
     std::vector<std::vector<uint32_t>> endings_;
 };
 
