@@ -31,3 +31,10 @@ def scratch(tmp_path):
 @pytest.fixture
 def copy(scratch):
     return lambda base, *without: real.copy_of(base, scratch / "env", *without)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def small_cache():
+    """Each torch that a test installs would stay in uv's cache. The kept environments have their own links to it."""
+    yield
+    real.run(real.TOOLS / "uv", "cache", "clean")
