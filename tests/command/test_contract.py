@@ -5,7 +5,7 @@ import re
 import shlex
 
 import pytest
-from sandbox import BUILD, ROOT
+from sandbox import BUILD, ROOT, read_report
 
 MACHINE = ("--python-version", "3.12", "--torch", "2.8.0+cu128")
 
@@ -126,7 +126,9 @@ def test_outside_text_is_made_safe(bare):
     log = bare.save(
         "log", b"\x1b]0;x\x07\xff https://me:hunter2@host/x.whl: libcudart.so.12: cannot open shared object file\n"
     )
-    for output in (bare.text("explain", log).stdout, bare.text("explain", log, "--json").stdout):
+    as_json = bare.text("explain", log, "--json")
+    read_report(as_json, 0)
+    for output in (bare.text("explain", log).stdout, as_json.stdout):
         assert "libcudart.so.12" in output
         assert not re.search("hunter2|[\x1b\x07]", output)
 

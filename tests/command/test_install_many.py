@@ -1,6 +1,5 @@
 """`install`, `plan` and `download` with several requirements, with real pip and uv."""
 
-import json
 import shlex
 
 import pytest
@@ -160,12 +159,8 @@ def test_no_plan_says_what_giving_up_each_would_allow(bare):
 
 
 def test_a_plan_serves_every_node(bare):
-    def node(name, gpu, driver):
-        report = bare.json("check", "--python-version", "3.12", "--torch", "2.4.1", "--gpu", gpu, "--driver", driver)
-        report["environment"]["node"] = name
-        return "--env", bare.save(f"{name}.json", json.dumps(report))
-
-    old, new = node("old", "A100", "550.54"), node("new", "B200", "580.65")
+    old = bare.node("old", "2.4.1", "--gpu", "A100", "--driver", "550.54")
+    new = bare.node("new", "2.4.1", "--gpu", "B200", "--driver", "580.65")
     assert bare.json("plan", "flash-attn", *old, exit=0)["plan"]["torch"]["changes"] is False
     assert bare.json("plan", "flash-attn", *new, exit=0)["plan"]["torch"]["cuda"].startswith("13")
     assert bare.json("plan", "flash-attn", *old, *new, exit=0)["plan"]["torch"]["cuda"] in ("12.8", "12.9")

@@ -79,12 +79,7 @@ def test_limits_of_saved_reports(bare, make, said):
 
 
 def test_nodes_that_differ_are_told_to_agree(bare):
-    def node(name, torch):
-        report = bare.json("check", "--python-version", "3.12", "--torch", torch, "--gpu", "A100")
-        report["environment"]["node"] = name
-        return "--env", bare.save(f"{name}.json", json.dumps(report))
-
-    nodes = (*node("old", "2.5.1+cu124"), *node("new", "2.10.0+cu128"))
+    nodes = (*bare.node("old", "2.5.1+cu124", "--gpu", "A100"), *bare.node("new", "2.10.0+cu128", "--gpu", "A100"))
     shown = bare.text("match", *nodes).stdout
     assert "go without" not in shown
     assert "give the nodes one Python and one torch; `fa-doctor plan`" in shown.splitlines()[-1]

@@ -198,6 +198,12 @@ class Sandbox:
     def save(self, name, contents):
         return write_files(self.folder, {name: contents}) / name
 
+    def node(self, name, torch, *facts):
+        """The --env option for a described machine with Python 3.12."""
+        report = self.json("check", "--python-version", "3.12", "--torch", torch, *facts)
+        report["environment"]["node"] = name
+        return "--env", self.save(f"{name}.json", json.dumps(report))
+
     def text(self, *arguments, input=None, **variables):
         return run_doctor(arguments, {**self.variables, **variables}, cwd=self.folder, input=input)
 

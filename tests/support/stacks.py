@@ -95,13 +95,14 @@ class World:
         box, form = self.box, "uv" if way == "uv sync" else "requirements"
         box.save("pyproject.toml" if form == "uv" else "pins.txt", box.text(*request, "--format", form).stdout)
         before = box.snapshot()
+        report = box.json(*request, exit=0)
+        assert (report.get("changed", False), box.snapshot()) == (False, before)
         script = {
-            "commands": "\n".join(box.json(*request, exit=0)["plan"]["commands"]),
+            "commands": "\n".join(report["plan"]["commands"]),
             "pip": f"{box.python} -m pip install -r pins.txt",
             "uv pip": f"{TOOLS}/uv pip install -r pins.txt",
             "uv sync": f"{TOOLS}/uv sync --active --inexact --python {box.python}",
         }[way]
-        assert box.snapshot() == before
         done = box.shell(script)
         assert done.returncode == 0, done.stderr
 
