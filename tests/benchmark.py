@@ -209,7 +209,7 @@ def download(scratch):
     size = f"{wheel.stat().st_size / 1e6:.0f} MB"
     with servers.nginx(scratch, "location /slow/ { alias www/; limit_rate 20m; }") as (address, _):
         for path, runs in (("", 5), ("slow/", 1)):
-            source = ("--no-index", "--find-links", f"{address}/{path}", "--cert", scratch / "ca.pem")
+            source = ("--no-publishers", "--find-links", f"{address}/{path}", "--cert", scratch / "ca.pem")
             ours = (DOCTOR, "download", "-d", scratch / "out", "--env", scratch / "env.json", *source)
             (scratch / "env.json").write_text(
                 real.run(DOCTOR, "check", "--json", "--python", real.environment("conda-flash")).stdout

@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include "fa_doctor/binary/bytes.hpp"
-#include "fa_doctor/model/metadata.hpp"
+#include "fa_doctor/pep/metadata.hpp"
 
 namespace fa_doctor::binary {
 namespace {

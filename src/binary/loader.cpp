@@ -1,7 +1,7 @@
 #include "fa_doctor/binary/loader.hpp"
 
-#include "fa_doctor/model/error.hpp"
 #include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/util/error.hpp"
 
 // Which file a name stands for. loader_binding.cpp has the versions and symbols.
 namespace fa_doctor::binary {

@@ -1,7 +1,7 @@
 #include "fa_doctor/binary/loader.hpp"
-#include "fa_doctor/model/error.hpp"
 #include "fa_doctor/sys/memory.hpp"
 #include "fa_doctor/sys/parallel.hpp"
+#include "fa_doctor/util/error.hpp"
 
 // Whether the files that loader.cpp found have the versions and symbols asked of them.
 namespace fa_doctor::binary {

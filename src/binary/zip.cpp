@@ -5,8 +5,8 @@
 
 #include <memory>
 
-#include "fa_doctor/model/text.hpp"
 #include "fa_doctor/sys/signals.hpp"
+#include "fa_doctor/util/text.hpp"
 
 namespace fa_doctor::binary {
 namespace {

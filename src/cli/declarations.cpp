@@ -51,7 +51,7 @@ void add_sources(CLI::App& app, index::SourceOptions& sources) {
     group.list("--extra-index-url", "URL", sources.extra_indexes, "Add a package index; repeatable",
                [](const std::string& index) { require_url("--extra-index-url", index); });
     group.list("--github", "OWNER/REPO", sources.github, "Add a repository's releases; repeatable", require_repository);
-    group.flag("--no-index", sources.no_index, "Leave out the built-in publishers");
+    group.flag("--no-publishers", sources.no_publishers, "Leave out the built-in publishers");
 }
 
 void add_network(CLI::App& app, net::Settings& network) {

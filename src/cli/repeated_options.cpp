@@ -32,7 +32,7 @@ void repeat_options(const commands::MachineOptions& machine, const index::Source
     repeat_values("--github", sources.github, launch.repeated_options);
     repeat_values("--mirror", network.mirrors, launch.repeated_options);
     if (!network.cert.empty()) repeat_values("--cert", {network.cert}, launch.repeated_options);
-    repeat_switch("--no-index", sources.no_index, launch.repeated_switches);
+    repeat_switch("--no-publishers", sources.no_publishers, launch.repeated_switches);
 }
 
 void repeat_options(const commands::WheelOptions& wheels, report::Launch& launch) {

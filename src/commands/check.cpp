@@ -81,8 +81,8 @@ void run(const CheckRequest& request, const Knowledge& knowledge, Result& result
     if (!result.choice && !has_severity(findings, Severity::warning)) {
         result.ending = NothingInTheWay{.packages = focus.named};
     }
-    const plan::Wishes limits{.official_only = request.wheels.official_only,
-                              .require_hashes = request.wheels.require_hashes};
+    const plan::Request limits{.official_only = request.wheels.official_only,
+                               .require_hashes = request.wheels.require_hashes};
     const auto repair =
         plan::plan_repair(findings, focus.named, limits, plan::TorchPolicy::keep, nodes, wheels, knowledge);
     result.advice = plan::advise(findings, {.nodes = nodes,

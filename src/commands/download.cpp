@@ -13,7 +13,7 @@
 #include "fa_doctor/install/needed_wheels.hpp"
 #include "fa_doctor/install/vetting.hpp"
 #include "fa_doctor/plan/next_step.hpp"
-#include "fa_doctor/plan/stack_plan.hpp"
+#include "fa_doctor/plan/selection_plan.hpp"
 #include "fa_doctor/sys/sha256.hpp"
 
 namespace fa_doctor::commands {
@@ -131,13 +131,13 @@ bool download_one(const DownloadRequest& request, const std::string& folder, con
 }
 
 /// The bundle is to hold each package that is named, whether or not it is installed.
-plan::Wishes wishes_for_bundle(const StackRequest& asked, const std::vector<Environment>& nodes) {
+plan::Request wishes_for_bundle(const StackRequest& asked, const std::vector<Environment>& nodes) {
     auto wishes = asked.wishes_for(nodes);
     for (auto& wish : wishes.packages) {
         if (!wish.requirement.url.empty() && !wish.wheel)
-            throw cannot_honour(wish.asker,
+            throw cannot_honour(wish.required_by,
                                 "a bundle holds only wheels, and " + plan::requirement_text(wish) + " is none");
-        if (wish.package() != "torch") wish.copy = plan::Wish::Copy::goes;
+        if (wish.package() != "torch") wish.reinstall = plan::Reinstall::always;
     }
     return wishes;
 }
@@ -160,7 +160,7 @@ void download_stack(const DownloadRequest& request, const std::string& folder, c
     found.keep_to_what_is_at_hand(wishes);
     // A bundle changes nothing, so it may hold the torch that a machine lacks.
     const auto policy = nodes.front().torch ? asked.policy_for(wishes, nodes) : plan::TorchPolicy::may_change;
-    auto stack = plan::choose_stack(wishes, policy, nodes, found.wheels, knowledge);
+    auto stack = plan::select_packages(wishes, policy, nodes, found.wheels, knowledge);
     auto findings = machines.findings;
     append(findings, plan::explain_unmet(stack, wishes, policy, nodes, found.wheels, knowledge));
     if (stack.is_complete()) {

@@ -5,7 +5,7 @@
 #include "fa_doctor/commands/machines.hpp"
 #include "fa_doctor/commands/wheels.hpp"
 #include "fa_doctor/plan/next_step.hpp"
-#include "fa_doctor/plan/stack_plan.hpp"
+#include "fa_doctor/plan/selection_plan.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/sys/system.hpp"
@@ -75,8 +75,8 @@ void run(const ExplainRequest& request, const Knowledge& knowledge, Result& resu
                                             .choice = result.choice ? &*result.choice : nullptr,
                                             .wanted = make_query("", {}, knowledge),
                                             .repair = &repair});
-    result.shows_plan = repair.stack.changes_anything();
-    if (result.shows_plan) result.advice.plan = plan::plan_of(repair.stack, nodes.front(), knowledge);
+    result.shows_plan = repair.selection.changes_anything();
+    if (result.shows_plan) result.advice.plan = plan::plan_of(repair.selection, nodes.front(), knowledge);
     if (explanation.interpreter) result.advice.plan.after.python = *explanation.interpreter;
     if (result.exit == Exit::no) {
         result.advice.next = plan::next_command("look at the machine itself",

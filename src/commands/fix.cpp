@@ -3,7 +3,7 @@
 #include "fa_doctor/commands/stacks.hpp"
 #include "fa_doctor/commands/workplace.hpp"
 #include "fa_doctor/plan/assembly.hpp"
-#include "fa_doctor/plan/stack_plan.hpp"
+#include "fa_doctor/plan/selection_plan.hpp"
 
 namespace fa_doctor::commands {
 namespace {
@@ -47,10 +47,10 @@ public:
         auto findings = faults_in_focus(environment, focus_, knowledge_);
         if (!workplace_.target) return report(findings, {}, found, Ended::nothing_to_do);
         const auto repair = plan_repair(findings, found, downloads);
-        if (!repair.stack.changes_anything()) return report(findings, repair, found, Ended::nothing_to_do);
+        if (!repair.selection.changes_anything()) return report(findings, repair, found, Ended::nothing_to_do);
 
         report(findings, repair, found, Ended::planned);
-        if (repair.stack.torch && !request_.change_torch) return stop(Ended::needs_other_torch);
+        if (repair.selection.torch && !request_.change_torch) return stop(Ended::needs_other_torch);
         if (!request_.policy.dry_run && !has_consent()) return;
         mend(repair, findings, *machines.here, found, downloads);
     }
@@ -62,11 +62,11 @@ private:
 
     plan::Repair plan_repair(const Findings& findings, StackSources& found, const install::Downloads& downloads) const {
         const auto& environment = result_.nodes.front();
-        plan::Wishes wishes{.official_only = request_.wheels.official_only,
-                            .require_hashes = request_.wheels.require_hashes};
-        plan::Wishes needed;
+        plan::Request wishes{.official_only = request_.wheels.official_only,
+                             .require_hashes = request_.wheels.require_hashes};
+        plan::Request needed;
         for (const auto& finding : findings)
-            needed.add(plan::wishes_for(finding, focus_.named, environment, knowledge_));
+            needed.add(plan::request_for(finding, focus_.named, environment, knowledge_));
         if (needed.empty()) return {};
         found.refresh(needed, index::Refresh::when_stale);
         found.keep_to_what_is_at_hand(wishes);
@@ -84,8 +84,8 @@ private:
         result_.advice =
             plan::advise(diagnose::in_order(findings),
                          {.nodes = result_.nodes, .knowledge = knowledge_, .wheels = found.wheels, .repair = &repair});
-        result_.advice.plan = plan::with_manual_steps(plan::plan_of(repair.stack, result_.nodes.front(), knowledge_),
-                                                      result_.advice.findings);
+        result_.advice.plan = plan::with_manual_steps(
+            plan::plan_of(repair.selection, result_.nodes.front(), knowledge_), result_.advice.findings);
         result_.shows_plan = true;
         result_.exit = plan::leaves_an_error(result_.advice.findings) ? Exit::no : Exit::ok;
         result_.ending = StackEnding{.kind = ending, .next = result_.advice.fix_command};
@@ -116,7 +116,7 @@ private:
         const auto all_findings = focus_.named.empty() ? findings : diagnose_all(before.front());
         const auto installer =
             workplace_.installer_for(*before.front().python, downloads.network, request_.wheels.sources);
-        const install::StackJob job{.wishes = repair.wishes,
+        const install::StackJob job{.wishes = repair.request,
                                     .torch_policy = torch_policy(),
                                     .policy = request_.policy,
                                     .machine = machine,
@@ -131,12 +131,12 @@ private:
                                     .diagnose = diagnose_all,
                                     .confirm = request_.yes ? nullptr : request_.confirm};
         if (request_.policy.dry_run) {
-            append(findings, install::vet_without_download(repair.stack, job));
+            append(findings, install::vet_without_download(repair.selection, job));
             return report(findings, repair, found, Ended::planned);
         }
         found.sources.refresh_on_demand(index::Refresh::when_stale);
         Findings of_work;
-        const auto outcome = carry_out(repair.stack, job, of_work, result_);
+        const auto outcome = carry_out(repair.selection, job, of_work, result_);
         found.sources.refresh_on_demand(index::Refresh::none);
         const auto ending = std::get<StackEnding>(result_.ending).kind;
         if (outcome.after) {

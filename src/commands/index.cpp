@@ -35,7 +35,7 @@ void run(const IndexRequest& request, const Knowledge& knowledge, Result& result
         add_once(packages, name);
     }
     auto network = request.network;
-    options.no_installer_index = options.no_index;  // only the added sources are wanted
+    options.no_index = options.no_publishers;  // only the added sources are wanted
     index::Sources sources(options, network, knowledge, {}, local_index_finder("", network, knowledge));
     sources.refresh(packages, update ? index::Refresh::everything : index::Refresh::none);
     result.sources = sources.statuses();
@@ -43,7 +43,7 @@ void run(const IndexRequest& request, const Knowledge& knowledge, Result& result
     for (const auto& source : *result.sources) {
         if (!source.error.empty() && source.is_essential) add_once(failures, source.error);
     }
-    if (update && !options.no_index) {
+    if (update && !options.no_publishers) {
         sources.look_inside_new_builds();
         auto findings = failures.empty() ? sources.findings() : Findings();
         append(findings, diagnose::check_torch_learning(update_torch_releases(sources, network, knowledge)));

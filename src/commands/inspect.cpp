@@ -4,9 +4,9 @@
 #include "fa_doctor/commands/machines.hpp"
 #include "fa_doctor/commands/wheels.hpp"
 #include "fa_doctor/diagnose/diagnose.hpp"
-#include "fa_doctor/model/url.hpp"
 #include "fa_doctor/probe/inspector.hpp"
 #include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::commands {
 namespace {

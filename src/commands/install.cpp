@@ -4,8 +4,8 @@
 #include "fa_doctor/commands/wheels.hpp"
 #include "fa_doctor/diagnose/installing.hpp"
 #include "fa_doctor/install/goal.hpp"
-#include "fa_doctor/install/recovery.hpp"
-#include "fa_doctor/plan/stack_plan.hpp"
+#include "fa_doctor/plan/selection_plan.hpp"
+#include "fa_doctor/transaction/recovery.hpp"
 
 namespace fa_doctor::commands {
 namespace {
@@ -46,7 +46,7 @@ void offer_other_torch(const InstallRequest& request, const Findings& findings, 
     const StackRequest asked(request.wanted, request.wheels, request.network, knowledge);
     const auto stack = stack_with_other_torch(request, asked, wheels, knowledge);
     if (!stack) return;
-    const plan::Repair repair{.stack = {.torch = stack->torch}};
+    const plan::Repair repair{.selection = {.torch = stack->torch}};
     result.advice = plan::advise(diagnose::in_order(findings), {.nodes = result.nodes,
                                                                 .knowledge = knowledge,
                                                                 .wheels = wheels,
@@ -120,7 +120,7 @@ bool install_one(const InstallRequest& request, const install::Goal& goal, const
             result.changed = true;
         }
         result.ending = std::move(ending);
-        if (progress.choice && !request.wheels.sources.no_index)
+        if (progress.choice && !request.wheels.sources.no_publishers)
             keep_up_with_torch(sources, downloads.network, knowledge);
     } catch (const Error&) {
         report();

@@ -3,8 +3,8 @@
 #include "fa_doctor/commands/examination.hpp"
 #include "fa_doctor/commands/wheels.hpp"
 #include "fa_doctor/diagnose/installing.hpp"
-#include "fa_doctor/install/origin.hpp"
-#include "fa_doctor/plan/stack_plan.hpp"
+#include "fa_doctor/plan/selection_plan.hpp"
+#include "fa_doctor/transaction/origin.hpp"
 
 namespace fa_doctor::commands {
 namespace {
@@ -18,30 +18,31 @@ Findings diagnose_all(const Environment& environment, const Knowledge& knowledge
 }
 
 /// An installed copy that does not work is replaced, as it is where it is the only package asked for.
-plan::Wishes wishes_of(const InstallRequest& request, const StackRequest& asked, const std::vector<Environment>& nodes,
-                       const Findings& faults, const Knowledge& knowledge) {
+plan::Request wishes_of(const InstallRequest& request, const StackRequest& asked, const std::vector<Environment>& nodes,
+                        const Findings& faults, const Knowledge& knowledge) {
     auto wishes = asked.wishes_for(nodes);
     wishes.upgrade = request.policy.upgrade;
-    plan::Wishes repairs;
+    plan::Request repairs;
     for (const auto& fault : faults) {
         if (wishes.find(fault.package) != nullptr && fault.package != "torch")
-            repairs.add(plan::wishes_for(fault, {}, nodes.front(), knowledge));
+            repairs.add(plan::request_for(fault, {}, nodes.front(), knowledge));
     }
     for (auto& wish : wishes.packages) {
         wish.may_compile = request.from_source;
         if (const auto* repair = repairs.find(wish.package()); repair != nullptr && !repair->is_optional)
-            wish.copy = repair->copy;
+            wish.reinstall = repair->reinstall;
         const bool takes_newest = request.policy.upgrade && !plan::is_chosen_here(wish.package(), knowledge);
-        if ((request.policy.reinstall || takes_newest) && wish.package() != "torch") wish.copy = plan::Wish::Copy::goes;
+        if ((request.policy.reinstall || takes_newest) && wish.package() != "torch")
+            wish.reinstall = plan::Reinstall::always;
     }
     return wishes;
 }
 
 /// A wheel that was named by its place is there already if `pip freeze` would give that place.
-void drop_places_that_are_installed(plan::Wishes& wishes, const probe::Machine& machine) {
+void drop_places_that_are_installed(plan::Request& wishes, const probe::Machine& machine) {
     for (auto& wish : wishes.packages) {
         const auto* installed = probe::find_distribution(machine.distributions, wish.package());
-        if (installed == nullptr || !wish.wheel || wish.copy != plan::Wish::Copy::stays ||
+        if (installed == nullptr || !wish.wheel || wish.reinstall != plan::Reinstall::never ||
             !install::is_installed_from(*installed, *wish.wheel))
             continue;
         wish.requirement.url.clear();
@@ -51,12 +52,12 @@ void drop_places_that_are_installed(plan::Wishes& wishes, const probe::Machine& 
 
 }  // namespace
 
-std::optional<plan::Stack> stack_with_other_torch(const InstallRequest& request, const StackRequest& asked,
-                                                  const match::WheelSupply& wheels, const Knowledge& knowledge) {
+std::optional<plan::Selection> stack_with_other_torch(const InstallRequest& request, const StackRequest& asked,
+                                                      const match::WheelSupply& wheels, const Knowledge& knowledge) {
     const auto nodes = find_machines(request.machine, whole_stack, knowledge).nodes;
     if (!nodes.front().python) return std::nullopt;
     const auto wishes = wishes_of(request, asked, nodes, diagnose_all(nodes.front(), knowledge), knowledge);
-    auto stack = plan::choose_stack(wishes, plan::TorchPolicy::may_change, nodes, wheels, knowledge);
+    auto stack = plan::select_packages(wishes, plan::TorchPolicy::may_change, nodes, wheels, knowledge);
     return stack.torch && stack.is_complete() ? std::optional(std::move(stack)) : std::nullopt;
 }
 
@@ -68,7 +69,7 @@ void install_stack(const InstallRequest& request, const StackRequest& asked, con
     install::Downloads downloads(asked.network, environment);
     StackSources found(asked.wheels, downloads.network, nodes, workplace.index_finder(environment, downloads.network),
                        asked.from_files, knowledge);
-    const auto end = [&](const plan::Stack& stack, Findings findings, Ended kind) {
+    const auto end = [&](const plan::Selection& stack, Findings findings, Ended kind) {
         found.sources.refresh_on_demand(index::Refresh::none);
         append(findings, found.findings());
         report_stack(stack, findings, found.wheels, knowledge, result);
@@ -89,9 +90,9 @@ void install_stack(const InstallRequest& request, const StackRequest& asked, con
         workplace.installer_for(*environment.python, downloads.network, asked.wheels.sources, asked.from_files);
     append(wishes.constraints, install::as_limits(installer.constraints(environment)));
     const auto policy = asked.policy_for(wishes, nodes);
-    auto stack = plan::choose_stack(wishes, policy, nodes, found.wheels, knowledge);
+    auto stack = plan::select_packages(wishes, policy, nodes, found.wheels, knowledge);
     if (!stack.is_complete()) {
-        const auto other = plan::choose_stack(wishes, plan::TorchPolicy::may_change, nodes, found.wheels, knowledge);
+        const auto other = plan::select_packages(wishes, plan::TorchPolicy::may_change, nodes, found.wheels, knowledge);
         if (other.is_complete())
             return end(other, plan::explain_unmet(stack, {}, policy, nodes, found.wheels, knowledge),
                        Ended::needs_other_torch);

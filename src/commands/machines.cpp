@@ -5,8 +5,8 @@
 #include <set>
 
 #include "fa_doctor/diagnose/nodes.hpp"
-#include "fa_doctor/model/error.hpp"
 #include "fa_doctor/probe/saved_reports.hpp"
+#include "fa_doctor/util/error.hpp"
 
 namespace fa_doctor::commands {
 namespace {

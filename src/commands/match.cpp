@@ -4,8 +4,8 @@
 #include "fa_doctor/diagnose/choice.hpp"
 #include "fa_doctor/diagnose/review.hpp"
 #include "fa_doctor/match/dependencies.hpp"
-#include "fa_doctor/model/encoding.hpp"
-#include "fa_doctor/model/url.hpp"
+#include "fa_doctor/util/encoding.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::commands {
 namespace {

@@ -5,42 +5,43 @@
 #include "fa_doctor/diagnose/choice.hpp"
 #include "fa_doctor/diagnose/installing.hpp"
 #include "fa_doctor/diagnose/nodes.hpp"
-#include "fa_doctor/plan/stack_plan.hpp"
+#include "fa_doctor/plan/selection_plan.hpp"
 
 namespace fa_doctor::commands {
 namespace {
 
 /// A file of pins is for a new environment too, so it needs a wheel even of what is installed here.
-void prepare_for_plan(plan::Wishes& wishes, bool prints_pins, const Knowledge& knowledge) {
+void prepare_for_plan(plan::Request& wishes, bool prints_pins, const Knowledge& knowledge) {
     for (auto& wish : wishes.packages) {
         wish.may_compile = !prints_pins;
-        if (prints_pins && plan::is_chosen_here(wish.package(), knowledge)) wish.copy = plan::Wish::Copy::goes;
+        if (prints_pins && plan::is_chosen_here(wish.package(), knowledge)) wish.reinstall = plan::Reinstall::always;
     }
 }
 
-bool is_sure(const plan::Stack& stack) {
+bool is_sure(const plan::Selection& stack) {
     return stack.unmet.empty() && stack.builds.empty() &&
-           std::ranges::all_of(stack.wheels, [](const plan::WheelOrder& order) { return order.choice.is_sure(); });
+           std::ranges::all_of(stack.wheels, [](const plan::SelectedWheel& order) { return order.choice.is_sure(); });
 }
 
 /// Where the installed torch is another build of that version, the pin alone would leave it in place.
-bool needs_change_torch(const plan::TorchOrder& torch, const Environment& environment) {
-    return plan::is_met_by_present_torch(torch.wish, environment);
+bool needs_change_torch(const plan::SelectedTorch& torch, const Environment& environment) {
+    return plan::is_met_by_present_torch(torch.item, environment);
 }
 
-void fill_snippet(const plan::Stack& stack, const plan::Wishes& wishes, const net::Settings& network,
+void fill_snippet(const plan::Selection& stack, const plan::Request& wishes, const net::Settings& network,
                   const Knowledge& knowledge, Result& result) {
     result.snippet_pins = plan::pins_of(stack, knowledge);
     result.snippet_options = plan::index_options_of(stack);
     auto& notes = result.snippet_notes;
     if (const auto& torch = stack.nodes.front().torch;
-        torch && std::ranges::count(result.snippet_pins, "torch", &plan::Wish::package) == 0)
+        torch && std::ranges::count(result.snippet_pins, "torch", &plan::RequestItem::package) == 0)
         notes.push_back("They are for torch " + torch->version.str() + ", which no index has: keep the installed one.");
     if (wishes.lists_every_hash) notes.emplace_back("The hashes of your files are not repeated here.");
     if (!wishes.constraints.empty()) notes.emplace_back("Your constraints on other packages are not repeated here.");
     for (auto& pin : result.snippet_pins) {
         if (auto& address = pin.requirement.url; !address.empty()) address = network.sources_for(address).front();
-        if (!pin.folder.empty()) result.snippet_index = network.sources_for_list(plan::torch_index(pin.folder)).front();
+        if (!pin.torch_backend.empty())
+            result.snippet_index = network.sources_for_list(plan::torch_index(pin.torch_backend)).front();
     }
 }
 
@@ -63,7 +64,7 @@ void run(const PlanRequest& request, const Knowledge& knowledge, Result& result)
                        knowledge);
     const auto choose_after = [&](index::Refresh refresh) {
         found.refresh(wishes, refresh);
-        return plan::choose_stack(wishes, plan::TorchPolicy::may_change, nodes, found.wheels, knowledge);
+        return plan::select_packages(wishes, plan::TorchPolicy::may_change, nodes, found.wheels, knowledge);
     };
     auto stack = choose_after(index::Refresh::added_only);
     if (!is_sure(stack) && !asked.network.offline) stack = choose_after(index::Refresh::unasked);

@@ -2,10 +2,10 @@
 
 #include "fa_doctor/commands/stacks.hpp"
 #include "fa_doctor/diagnose/installing.hpp"
-#include "fa_doctor/model/url.hpp"
 #include "fa_doctor/net/downloads.hpp"
 #include "fa_doctor/net/http.hpp"
 #include "fa_doctor/plan/torch_choice.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::commands {
 namespace {
@@ -34,7 +34,7 @@ StackSources::StackSources(const WheelOptions& options, net::Settings& network, 
       wheels(sources.supply()),
       network_(network) {}
 
-void StackSources::refresh(const plan::Wishes& wishes, index::Refresh refresh) {
+void StackSources::refresh(const plan::Request& wishes, index::Refresh refresh) {
     Strings names;
     for (const auto& wish : wishes.packages) {
         if (wish.requirement.url.empty() && wish.package() != "torch") names.push_back(wish.package());
@@ -65,7 +65,7 @@ Findings StackSources::findings() const {
     return findings;
 }
 
-void StackSources::keep_to_what_is_at_hand(plan::Wishes& wishes) {
+void StackSources::keep_to_what_is_at_hand(plan::Request& wishes) {
     if (!network_.offline) {
         wishes.reaches_folder = std::bind_front(&StackSources::reaches_folder, this);
         return;

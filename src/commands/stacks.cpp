@@ -7,7 +7,7 @@
 #include "fa_doctor/diagnose/nodes.hpp"
 #include "fa_doctor/install/listed_wishes.hpp"
 #include "fa_doctor/install/requirement_files.hpp"
-#include "fa_doctor/plan/stack_plan.hpp"
+#include "fa_doctor/plan/selection_plan.hpp"
 
 namespace fa_doctor::commands {
 namespace {
@@ -63,7 +63,7 @@ StackRequest::StackRequest(const Wanted& wanted, WheelOptions wheels, net::Setti
     from_files = install::apply_index_options(list_, this->network.offline, this->wheels.sources);
 }
 
-plan::Wishes StackRequest::wishes_for(const std::vector<Environment>& nodes) const {
+plan::Request StackRequest::wishes_for(const std::vector<Environment>& nodes) const {
     auto wishes = install::wishes_of(list_, nodes.front(), knowledge_);
     for (const auto& place : added_sources_.find_links) wishes.index_options.push_back({"--find-links", place});
     for (const auto& place : added_sources_.extra_indexes) wishes.index_options.push_back({"--extra-index-url", place});
@@ -71,12 +71,12 @@ plan::Wishes StackRequest::wishes_for(const std::vector<Environment>& nodes) con
     wishes.require_hashes = wheels.require_hashes;
     const diagnose::Focus focus{.named = plan::tied_packages(wishes, knowledge_)};
     for (const auto& node : focus.named.empty() ? std::vector<Environment>() : nodes) {
-        plan::wish_for_torch_that_runs(wishes, diagnose::check_foundations(node, focus, knowledge_));
+        plan::request_torch_that_runs(wishes, diagnose::check_foundations(node, focus, knowledge_));
     }
     return wishes;
 }
 
-plan::TorchPolicy StackRequest::policy_for(const plan::Wishes& wishes, const std::vector<Environment>& nodes) const {
+plan::TorchPolicy StackRequest::policy_for(const plan::Request& wishes, const std::vector<Environment>& nodes) const {
     const auto* torch = wishes.find("torch");
     const bool asks_for_another = torch != nullptr && std::ranges::any_of(nodes, [&](const Environment& node) {
                                       return !plan::is_met_by_present_torch(*torch, node);
@@ -94,22 +94,22 @@ Strings StackRequest::install_words(bool with_change_torch) const {
     return words;
 }
 
-Strings StackRequest::install_words(const plan::TorchOrder& torch, bool with_change_torch) const {
+Strings StackRequest::install_words(const plan::SelectedTorch& torch, bool with_change_torch) const {
     auto words = install_words(with_change_torch);
-    if (torch.wish.wheel) return words;
+    if (torch.item.wheel) return words;
     const auto first = words.begin() + 1;
     const auto last = first + std::ssize(wanted_.arguments);
     const auto is_torch = [](const std::string& word) {
         return Requirement::parse(word).value_or(Requirement()).name == "torch";
     };
     words.erase(std::remove_if(first, last, is_torch), last);
-    words.insert(words.begin() + 1, torch.wish.requirement.str());
+    words.insert(words.begin() + 1, torch.item.requirement.str());
     return words;
 }
 
-void report_stack(const plan::Stack& stack, const Findings& findings, const match::WheelSupply& wheels,
+void report_stack(const plan::Selection& stack, const Findings& findings, const match::WheelSupply& wheels,
                   const Knowledge& knowledge, Result& result) {
-    const plan::Repair repair{.stack = {.torch = stack.torch}};
+    const plan::Repair repair{.selection = {.torch = stack.torch}};
     result.advice = plan::advise(diagnose::in_order(findings),
                                  {.nodes = result.nodes, .knowledge = knowledge, .wheels = wheels, .repair = &repair});
     result.advice.plan = plan::plan_of(stack, result.nodes.front(), knowledge);

@@ -7,10 +7,10 @@
 #include "fa_doctor/index/refresh.hpp"
 #include "fa_doctor/index/torch_learning.hpp"
 #include "fa_doctor/install/installer_indexes.hpp"
-#include "fa_doctor/model/error.hpp"
 #include "fa_doctor/probe/machine.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/log.hpp"
+#include "fa_doctor/util/error.hpp"
 
 namespace fa_doctor::commands {
 

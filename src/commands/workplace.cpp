@@ -2,10 +2,10 @@
 
 #include "fa_doctor/explain/causes.hpp"
 #include "fa_doctor/install/installer_indexes.hpp"
-#include "fa_doctor/install/journal.hpp"
-#include "fa_doctor/install/recovery.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/log.hpp"
+#include "fa_doctor/transaction/journal.hpp"
+#include "fa_doctor/transaction/recovery.hpp"
 
 namespace fa_doctor::commands {
 
@@ -53,7 +53,7 @@ void naming_recovery(const MachineOptions& options, Result& result, const std::f
     }
 }
 
-install::StackOutcome carry_out(const plan::Stack& stack, const install::StackJob& job, Findings& findings,
+install::StackOutcome carry_out(const plan::Selection& stack, const install::StackJob& job, Findings& findings,
                                 Result& result) {
     using Kind = install::StackEnd;
     try {

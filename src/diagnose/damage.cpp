@@ -5,8 +5,6 @@
 namespace fa_doctor::diagnose {
 namespace {
 
-using Kind = Damage::Kind;
-
 Finding finding_of(const Damage& damage, const Environment& environment) {
     const auto label = environment.label_of(damage.package);
     const auto files = damage.count == 1 ? std::string("a file") : fmt::format("{} files", damage.count);
@@ -19,18 +17,18 @@ Finding finding_of(const Damage& damage, const Environment& environment) {
                     .advice = "put its files back",
                     .remedies = {remedy::Restore{.package = damage.package}}};
     switch (damage.kind) {
-        case Kind::changed:  // stripped or patched on purpose, as far as anybody can tell
+        case Damage::Kind::changed:  // stripped or patched on purpose, as far as anybody can tell
             finding.severity = Severity::note;
             finding.summary = fmt::format("{} of {} {} not as installed", files, label, verb);
             break;
-        case Kind::missing:
+        case Damage::Kind::missing:
             finding.summary = fmt::format("{} of {} {} missing", files, label, verb);
             break;
-        case Kind::cut_short:
+        case Damage::Kind::cut_short:
             if (is_library_name(first)) finding.severity = Severity::error;
             finding.summary = fmt::format("{} of {} {} cut short", files, label, verb);
             break;
-        case Kind::overwritten:
+        case Damage::Kind::overwritten:
             finding.severity = Severity::error;
             finding.summary =
                 fmt::format("{} has overwritten {} of {}", environment.label_of(damage.overwritten_by), files, label);
@@ -64,7 +62,7 @@ Findings check_damage(const Environment& environment, const Focus& focus) {
     Findings findings;
     std::vector<const Damage*> missing;
     for (const auto& damage : environment.damage) {
-        if (damage.kind == Kind::missing && has(environment.torch_needs, damage.package)) {
+        if (damage.kind == Damage::Kind::missing && has(environment.torch_needs, damage.package)) {
             missing.push_back(&damage);
         } else if (focus.includes(damage.package) || environment.is_of_torch(damage.package)) {
             findings.push_back(finding_of(damage, environment));

@@ -8,7 +8,7 @@ namespace {
 
 using Tool = Command::Tool;
 
-constexpr const char* package = "deepspeed";
+constexpr const char* deepspeed_name = "deepspeed";
 
 Strings to_be_compiled(Strings ops, const DeepSpeed& deepspeed) {
     std::erase_if(ops, [&](const std::string& op) { return has(deepspeed.prebuilt_ops, op); });
@@ -23,7 +23,7 @@ bool accepts(const DeepSpeed& deepspeed, Series nvcc, Series torch) {
 
 /// The ops that DeepSpeed refuses to build when nvcc and torch differ. They depend on its version.
 Strings ops_stopped_by_mismatch(const Environment& environment, const DeepSpeed& deepspeed) {
-    const auto version = environment.installed_version(package);
+    const auto version = environment.installed_version(deepspeed_name);
     if (version && *version < Version("0.9.2")) return {"cpu_adam", "fused_adam"};
     if (!version || !deepspeed.interchangeable_cudas || *version < Version("0.12.4")) return {"fused_adam"};
     return {"cpu_adam", "async_io"};
@@ -65,11 +65,11 @@ std::optional<Finding> check_prebuilt(const Torch& torch, const DeepSpeed& deeps
     if (difference.empty()) return std::nullopt;
     return Finding{.code = Code::ds_prebuilt_mismatch,
                    .severity = severity,
-                   .package = package,
+                   .package = deepspeed_name,
                    .summary = "DeepSpeed's prebuilt ops were built for " + difference,
                    .evidence = {"DeepSpeed refuses to load them, and does not fall back to compiling"},
                    .advice = "install it again without prebuilt ops",
-                   .remedies = {remedy::Restore{.package = package}},
+                   .remedies = {remedy::Restore{.package = deepspeed_name}},
                    .blocks = deepspeed.prebuilt_ops};
 }
 
@@ -82,7 +82,7 @@ Finding missing_curand(const Environment& environment, Severity severity) {
     return {
         .code = Code::build_missing_dev,
         .severity = severity,
-        .package = package,
+        .package = deepspeed_name,
         .summary = "the linker will not find -lcurand",
         .evidence = {"the toolkit has no libcurand.so, and pip's package has only libcurand.so.10"},
         .advice = "give the linker an unversioned name (LIBRARY_PATH counts here, not LD_LIBRARY_PATH)",
@@ -94,7 +94,7 @@ Finding missing_curand(const Environment& environment, Severity severity) {
 Finding missing_libaio() {
     return {.code = Code::ds_libaio,
             .severity = Severity::note,
-            .package = package,
+            .package = deepspeed_name,
             .summary = "libaio's development files are missing, which matters only for NVMe offload",
             .advice =
                 "if you need it, install them; without root, take conda-forge's libaio and name its folders in CFLAGS "
@@ -106,7 +106,7 @@ Finding missing_libaio() {
 Finding stale_lock(const std::string& lock) {
     return {.code = Code::ds_stale_lock,
             .severity = Severity::warning,
-            .package = package,
+            .package = deepspeed_name,
             .summary = "a build that was killed left a lock, and the next load will wait on it for ever",
             .evidence = {"no process on this machine is building there"},
             .advice = "remove it, unless another node is building",
@@ -117,8 +117,8 @@ Finding stale_lock(const std::string& lock) {
 }  // namespace
 
 Findings check_deepspeed(const Environment& environment, const Focus& focus, const Knowledge& knowledge) {
-    const bool named = has(focus.named, package);
-    if (!focus.includes(package) || (!environment.deepspeed && !named) || !environment.torch) return {};
+    const bool named = has(focus.named, deepspeed_name);
+    if (!focus.includes(deepspeed_name) || (!environment.deepspeed && !named) || !environment.torch) return {};
     const auto deepspeed = environment.deepspeed.value_or(DeepSpeed{.has_libaio = true});
     const auto severity = named ? Severity::error : Severity::warning;
 
@@ -126,8 +126,9 @@ Findings check_deepspeed(const Environment& environment, const Focus& focus, con
     const bool cuda = environment.has_cuda_torch();
     const bool cpu_ops_use_cuda =
         cuda && deepspeed.interchangeable_cudas && (!environment.gpus || environment.has_gpu());
-    Compilation compilation{
-        .package = package, .severity = severity, .cpp_targets = to_be_compiled({"cpu_adam", "async_io"}, deepspeed)};
+    Compilation compilation{.package = deepspeed_name,
+                            .severity = severity,
+                            .cpp_targets = to_be_compiled({"cpu_adam", "async_io"}, deepspeed)};
     if (cuda) compilation.nvcc_targets = to_be_compiled({"fused_adam"}, deepspeed);
     if (cpu_ops_use_cuda) compilation.cuda_targets = compilation.cpp_targets;
     append(compilation.cpp_targets, compilation.nvcc_targets);

@@ -8,8 +8,6 @@
 namespace fa_doctor::diagnose {
 namespace {
 
-using Kind = Shadow::Kind;
-
 void advise_on_search_path(Finding& finding, const Shadow& shadow, const Environment& environment) {
     if (shadow.via == "PYTHONPATH") {
         finding.advice = "take its folder off PYTHONPATH";
@@ -17,7 +15,7 @@ void advise_on_search_path(Finding& finding, const Shadow& shadow, const Environ
             without_folder("PYTHONPATH", environment.host.value_or(Host()).python_path, shadow.folder())};
     } else if (!shadow.via.empty()) {
         finding.advice = fmt::format("take {} out of {}", shadow.folder(), shadow.via);
-    } else if (shadow.kind == Kind::other_install && text::contains(shadow.path, "/.local/lib/")) {
+    } else if (shadow.kind == Shadow::Kind::other_install && text::contains(shadow.path, "/.local/lib/")) {
         finding.advice = "keep the user's own site-packages out of this environment";
         finding.remedies = {remedy::set("PYTHONNOUSERSITE", "1")};
     } else {
@@ -27,7 +25,7 @@ void advise_on_search_path(Finding& finding, const Shadow& shadow, const Environ
 
 Finding finding_of(const Shadow& shadow, const Environment& environment) {
     Finding finding{.code = Code::package_shadowed, .severity = Severity::warning, .package = shadow.package};
-    if (shadow.kind == Kind::stale_metadata) {
+    if (shadow.kind == Shadow::Kind::stale_metadata) {
         finding.summary =
             fmt::format("two sets of metadata claim {}, so an installer may believe the wrong one", shadow.package);
         finding.evidence = {"the files fit " + shadow.hidden, shadow.path + " is left over"};
@@ -39,7 +37,7 @@ Finding finding_of(const Shadow& shadow, const Environment& environment) {
                                              : fmt::format("another {} than the installed one", shadow.package);
     finding.evidence = {shadow.hidden.empty() ? shadow.path + " would also hide one that is installed later"
                                               : fmt::format("{} comes before {}", shadow.path, shadow.hidden)};
-    if (shadow.kind == Kind::working_folder) {
+    if (shadow.kind == Shadow::Kind::working_folder) {
         finding.summary = "started in this folder, Python imports " + which;
         finding.advice = "start Python in another folder, unless that copy is the one you mean";
     } else {
@@ -61,7 +59,7 @@ Findings check_shadows(const Environment& environment, const Focus& focus, const
         auto& finding = findings.emplace_back(finding_of(shadow, environment));
         // The other copy may work. But a package that is required cannot be vouched for, nor a torch that is no torch.
         const bool is_fatal = has(focus.required, shadow.package) || (shadow.package == "torch" && !environment.torch);
-        if (shadow.kind == Kind::search_path && is_fatal) finding.severity = Severity::error;
+        if (shadow.kind == Shadow::Kind::search_path && is_fatal) finding.severity = Severity::error;
     }
     return findings;
 }

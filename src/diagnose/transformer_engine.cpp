@@ -7,7 +7,7 @@
 namespace fa_doctor::diagnose {
 namespace {
 
-constexpr const char* package = "transformer-engine";
+constexpr const char* engine_name = "transformer-engine";
 constexpr const char* torch_part = "transformer-engine-torch";
 
 Strings installed_among(Strings parts, const Environment& environment) {
@@ -28,11 +28,11 @@ std::optional<Finding> check_variant(const Environment& environment) {
     if (!wrong && !doubled) return std::nullopt;
     Finding finding{.code = Code::te_cuda_variant,
                     .severity = wrong && core->is_broken() ? Severity::error : Severity::warning,
-                    .package = package,
+                    .package = engine_name,
                     .summary = wrong ? fmt::format("Transformer Engine's core is for CUDA {}, and torch has CUDA {}",
                                                    core_major, environment.torch->cuda->str())
                                      : "both of Transformer Engine's cores are installed",
-                    .remedies = {remedy::Reinstall{.package = package}}};
+                    .remedies = {remedy::Reinstall{.package = engine_name}}};
     if (core->is_broken()) finding.evidence.push_back("the import fails on " + demangle(core->failure->name));
     if (wrong && !core->is_broken()) {
         finding.evidence.push_back(fmt::format("it loads only because CUDA {} is on this machine too", core_major));
@@ -59,12 +59,12 @@ std::optional<Finding> check_parts(const Environment& environment) {
     }
     const auto broken = [&](Code code, const char* summary) {
         return Finding{.code = code,
-                       .package = package,
+                       .package = engine_name,
                        .summary = summary,
                        .evidence = {"installed: " + text::join(versions, ", ")},
-                       .remedies = {remedy::Reinstall{.package = package}}};
+                       .remedies = {remedy::Reinstall{.package = engine_name}}};
     };
-    if (!has(parts, package)) return broken(Code::te_incomplete, "Transformer Engine's main package is missing");
+    if (!has(parts, engine_name)) return broken(Code::te_incomplete, "Transformer Engine's main package is missing");
     if (!engine.from_pypi && parts.size() > 1) {
         return broken(Code::te_version_skew, "a source build of Transformer Engine is mixed with parts from PyPI");
     }
@@ -75,7 +75,7 @@ std::optional<Finding> check_parts(const Environment& environment) {
     if (engine.torch_extension || environment.installed_version("transformer-engine-jax")) return std::nullopt;
     auto finding = broken(Code::te_incomplete, "Transformer Engine has no extension for torch");
     finding.advice = "add it, built against this torch";
-    finding.remedies = {remedy::Install{.package = package}};
+    finding.remedies = {remedy::Install{.package = engine_name}};
     return finding;
 }
 
@@ -85,7 +85,7 @@ Findings check_loading(const Environment& environment, const Knowledge& knowledg
     for (const auto& library : {engine.core, engine.torch_extension}) {
         if (library) libraries.push_back(*library);
     }
-    return check_libraries({.package = package, .label = "Transformer Engine"}, libraries, environment, knowledge);
+    return check_libraries({.package = engine_name, .label = "Transformer Engine"}, libraries, environment, knowledge);
 }
 
 Findings check_nvidia_libraries(const Environment& environment, bool to_be_built) {
@@ -93,7 +93,7 @@ Findings check_nvidia_libraries(const Environment& environment, bool to_be_built
     if (!environment.has_cuda_torch()) return {};
     if (engine.cudnn.empty()) {
         return {{.code = Code::lib_missing,
-                 .package = package,
+                 .package = engine_name,
                  .summary = "Transformer Engine will not find cuDNN",
                  .evidence = {"it looks under CUDNN_PATH, in the toolkit and among pip's packages"},
                  .advice = "install it",
@@ -103,7 +103,7 @@ Findings check_nvidia_libraries(const Environment& environment, bool to_be_built
     if (engine.core && engine.core->failure && engine.core->failure->name == "cudart") {
         return {
             {.code = Code::lib_missing,
-             .package = package,
+             .package = engine_name,
              .summary = "Transformer Engine will stop at: cudart shared object not found",
              .evidence =
                  {"with no CUDA toolkit it looks for pip's cudart, in a folder that CUDA 12's package does not use"},
@@ -113,7 +113,7 @@ Findings check_nvidia_libraries(const Environment& environment, bool to_be_built
     if (!to_be_built || engine.has_cudnn_headers) return {};
     return {{.code = Code::build_missing_dev,
              .severity = Severity::warning,
-             .package = package,
+             .package = engine_name,
              .summary = "the compiler may not find cudnn.h",
              .advice = "point the build at cuDNN",
              .remedies = {remedy::set("CUDNN_PATH", text::parent_path(text::parent_path(engine.cudnn))),
@@ -128,7 +128,7 @@ Strings transformer_engine_parts(const Environment& environment) {
 }
 
 Findings check_transformer_engine(const Environment& environment, const Focus& focus, const Knowledge& knowledge) {
-    if (!focus.includes(package) || !environment.transformer_engine || !environment.torch) return {};
+    if (!focus.includes(engine_name) || !environment.transformer_engine || !environment.torch) return {};
     Findings findings;
     const bool installed = !transformer_engine_parts(environment).empty();
     if (auto variant = check_variant(environment)) findings.push_back(std::move(*variant));
@@ -139,9 +139,9 @@ Findings check_transformer_engine(const Environment& environment, const Focus& f
     const bool to_be_built = !installed || !findings.empty();
     append(findings, check_nvidia_libraries(environment, to_be_built));
     if (findings.empty()) findings = check_loading(environment, knowledge);
-    if (to_be_built && has(focus.named, package)) {
+    if (to_be_built && has(focus.named, engine_name)) {
         append(findings,
-               check_setup_build(environment, package, installed ? Severity::warning : Severity::error, knowledge));
+               check_setup_build(environment, engine_name, installed ? Severity::warning : Severity::error, knowledge));
     }
     return findings;
 }

@@ -5,7 +5,7 @@
 #include "fa_doctor/explain/remedies.hpp"
 #include "fa_doctor/explain/unwrapper.hpp"
 #include "fa_doctor/explain/wording.hpp"
-#include "fa_doctor/model/encoding.hpp"
+#include "fa_doctor/util/encoding.hpp"
 
 namespace fa_doctor::explain {
 namespace {

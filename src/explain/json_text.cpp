@@ -1,7 +1,7 @@
 #include "fa_doctor/explain/json_text.hpp"
 
-#include "fa_doctor/model/encoding.hpp"
-#include "fa_doctor/model/text.hpp"
+#include "fa_doctor/util/encoding.hpp"
+#include "fa_doctor/util/text.hpp"
 
 namespace fa_doctor::explain {
 namespace {

@@ -1,6 +1,6 @@
 #include "fa_doctor/explain/labels.hpp"
 
-#include "fa_doctor/model/text.hpp"
+#include "fa_doctor/util/text.hpp"
 
 // Each `take_` function removes one kind of label from the front of `line`, or leaves the line alone and says false.
 namespace fa_doctor::explain {

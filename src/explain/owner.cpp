@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "fa_doctor/explain/pasted.hpp"
-#include "fa_doctor/model/requirement.hpp"
+#include "fa_doctor/pep/requirement.hpp"
 
 namespace fa_doctor::explain {
 namespace {

@@ -3,13 +3,13 @@
 #include <array>
 
 #include "fa_doctor/explain/labels.hpp"
-#include "fa_doctor/model/text.hpp"
+#include "fa_doctor/util/text.hpp"
 
 namespace fa_doctor::explain {
 namespace {
 
 constexpr size_t longest_colour_code = 40;
-constexpr size_t longest_label = 80;
+constexpr size_t longest_pasted_label = 80;
 
 /// The escape byte as shells, JSON, syslog, browsers and the Windows console show it.
 size_t escape_size_at_end(std::string_view text) {
@@ -107,7 +107,7 @@ std::string_view without_prefix(std::string_view line) {
         line = without_collector_labels(line).text;
         text::take_while(line, [](char c) { return is_noise(c) && c != '"' && c != '\''; });
         if (line.empty()) return line;
-        const auto start = line.substr(0, longest_label);
+        const auto start = line.substr(0, longest_pasted_label);
         size_t size = std::min(start.find_first_of(" \t"), start.size());
         if (line.front() == '[' || line.front() == '(') {
             size = start.find(line.front() == '[' ? ']' : ')');

@@ -3,7 +3,7 @@
 #include <stdexcept>
 
 #include "fa_doctor/explain/pasted.hpp"
-#include "fa_doctor/model/text.hpp"
+#include "fa_doctor/util/text.hpp"
 
 namespace fa_doctor::explain {
 namespace {

@@ -7,7 +7,7 @@
 #include "fa_doctor/explain/removed_names.hpp"
 #include "fa_doctor/explain/stated_need.hpp"
 #include "fa_doctor/explain/symbol.hpp"
-#include "fa_doctor/model/requirement.hpp"
+#include "fa_doctor/pep/requirement.hpp"
 
 namespace fa_doctor::explain {
 namespace {

@@ -1,6 +1,6 @@
 #include "fa_doctor/explain/removed_names.hpp"
 
-#include "fa_doctor/model/text.hpp"
+#include "fa_doctor/util/text.hpp"
 
 namespace fa_doctor::explain {
 

@@ -3,12 +3,12 @@
 #include <span>
 
 #include "fa_doctor/explain/owner.hpp"
-#include "fa_doctor/model/requirement.hpp"
+#include "fa_doctor/pep/requirement.hpp"
 
 namespace fa_doctor::explain {
 namespace {
 
-using Words = std::span<const std::string_view>;
+using WordSpan = std::span<const std::string_view>;
 
 bool is_one_of(std::string_view word, std::string_view choices) { return has(text::words(choices), word); }
 bool is_comparing(char c) { return c == '<' || c == '>' || c == '=' || c == '~' || c == '!'; }
@@ -42,7 +42,7 @@ bool is_demand(std::string_view word) {
 }
 
 /// The range that the words after a package's name give.
-std::string range_in(Words words) {
+std::string range_in(WordSpan words) {
     constexpr std::string_view filler =
         "version versions package library must should needs to be is of at or equal than";
     bool is_floor = false;
@@ -66,13 +66,13 @@ std::string range_in(Words words) {
 }
 
 /// Whether the words before the name ask for it, as in "install the" or "pip install -U".
-bool is_asked_for(Words before) {
+bool is_asked_for(WordSpan before) {
     while (!before.empty() && is_one_of(before.back(), "the a u to have use your force-reinstall no-deps no-cache-dir"))
         before = before.first(before.size() - 1);
     return !before.empty() && is_demand(before.back());
 }
 
-bool is_said_to_lack(Words after) {
+bool is_said_to_lack(WordSpan after) {
     if (!after.empty() && is_one_of(after[0], "package library module")) after = after.subspan(1);
     const auto next = after.first(std::min<size_t>(after.size(), 3));
     const auto phrase = text::join(Strings(next.begin(), next.end()), " ");
@@ -86,7 +86,7 @@ bool is_said_to_lack(Words after) {
 std::string stated_need(std::string_view message, const LogKnowledge& tables) {
     const auto lowered = text::lower(message);
     const auto all = words_of(lowered);
-    const Words words(all);
+    const WordSpan words(all);
     const bool demands = std::ranges::any_of(words, is_demand);
     std::string bare;
     for (size_t at = 0; at < words.size(); ++at) {

@@ -1,7 +1,7 @@
 #include "fa_doctor/explain/unwrapper.hpp"
 
 #include "fa_doctor/explain/labels.hpp"
-#include "fa_doctor/model/text.hpp"
+#include "fa_doctor/util/text.hpp"
 
 namespace fa_doctor::explain {
 namespace {

@@ -6,8 +6,8 @@
 #include "fa_doctor/explain/pasted.hpp"
 #include "fa_doctor/explain/remedies.hpp"
 #include "fa_doctor/explain/symbol.hpp"
-#include "fa_doctor/model/requirement.hpp"
-#include "fa_doctor/model/url.hpp"
+#include "fa_doctor/pep/requirement.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::explain {
 namespace {

@@ -5,10 +5,10 @@
 #include "fa_doctor/index/checksums.hpp"
 #include "fa_doctor/index/listings.hpp"
 #include "fa_doctor/index/table.hpp"
-#include "fa_doctor/model/url.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/sys/sha256.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::index {
 namespace {

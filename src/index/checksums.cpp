@@ -4,11 +4,11 @@
 
 #include <filesystem>
 
-#include "fa_doctor/model/encoding.hpp"
-#include "fa_doctor/model/url.hpp"
 #include "fa_doctor/model/wheel.hpp"
 #include "fa_doctor/sys/file.hpp"
 #include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/util/encoding.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::index {
 namespace {

@@ -6,12 +6,12 @@
 
 #include "fa_doctor/index/source.hpp"
 #include "fa_doctor/index/wheel_contents.hpp"
-#include "fa_doctor/model/error.hpp"
-#include "fa_doctor/model/tags.hpp"
-#include "fa_doctor/model/url.hpp"
+#include "fa_doctor/pep/tags.hpp"
 #include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/sys/parallel.hpp"
 #include "fa_doctor/sys/system.hpp"
+#include "fa_doctor/util/error.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::index {
 namespace {

@@ -4,9 +4,9 @@
 #include "fa_doctor/index/pages.hpp"
 #include "fa_doctor/index/remote.hpp"
 #include "fa_doctor/index/table.hpp"
-#include "fa_doctor/model/url.hpp"
 #include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/sys/system.hpp"
+#include "fa_doctor/util/url.hpp"
 
 // A page of releases holds all their assets, and GitHub answers 5xx where it takes too long to put one together.
 // Smaller pages avoid that, but each counts against the rate limit, so they are only as small as they must be.

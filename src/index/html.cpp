@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "fa_doctor/model/encoding.hpp"
-#include "fa_doctor/model/text.hpp"
+#include "fa_doctor/util/encoding.hpp"
+#include "fa_doctor/util/text.hpp"
 
 // Only the attributes of <a> and <base> are needed, so this reads tags in one pass and builds no tree.
 // HTML Tidy, the one parser that the release could link, loops for ever on some short pages with unclosed tags.

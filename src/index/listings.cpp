@@ -8,9 +8,9 @@
 #include "fa_doctor/index/html.hpp"
 #include "fa_doctor/index/table.hpp"
 #include "fa_doctor/model/environment.hpp"
-#include "fa_doctor/model/error.hpp"
-#include "fa_doctor/model/url.hpp"
 #include "fa_doctor/net/http.hpp"
+#include "fa_doctor/util/error.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::index {
 namespace {

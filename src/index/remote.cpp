@@ -6,8 +6,8 @@
 #include "fa_doctor/index/listings.hpp"
 #include "fa_doctor/index/pages.hpp"
 #include "fa_doctor/index/table.hpp"
-#include "fa_doctor/model/url.hpp"
 #include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::index {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "fa_doctor/index/pages.hpp"
 #include "fa_doctor/index/remote.hpp"
-#include "fa_doctor/model/url.hpp"
 #include "fa_doctor/sys/system.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::index {
 namespace {

@@ -5,16 +5,15 @@
 #include "fa_doctor/index/pages.hpp"
 #include "fa_doctor/index/refresh.hpp"
 #include "fa_doctor/index/remote.hpp"
-#include "fa_doctor/model/url.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/system.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::index {
 namespace {
 
 using Kind = knowledge::Publisher::Kind;
 
-constexpr int64_t seconds_per_day = 86400;
 constexpr size_t room_for_wheels = 2000;  // room that is never used costs nothing, and growing touches each page twice
 constexpr size_t recent_torch_releases = 8;
 
@@ -92,9 +91,9 @@ std::vector<Source*> Sources::sources_of(const std::string& package) {
             return text::glob_matches(publisher.platforms, platform);
         };
         if (!platforms_.empty() && std::ranges::none_of(platforms_, serves)) continue;
-        if (publisher.kind == Kind::installer ? options_.no_installer_index : options_.no_index) continue;
+        if (publisher.kind == Kind::installer ? options_.no_index : options_.no_publishers) continue;
         auto source = published_source(publisher, package, targets_, knowledge_);
-        if (options_.no_index) {
+        if (options_.no_publishers) {
             source.built_in = {};
             source.status.state = "never fetched";
             source.status.date.clear();
@@ -123,7 +122,7 @@ bool Sources::is_due(const Source& source, const std::string& package, Refresh r
     if (!source.stored->has_all_packages && !knowledge_.packages.is_always_checked(package)) return true;
     // GitHub rations requests, so its listings are kept for a day.
     const auto age = sys::unix_time() - source.stored->fetched;
-    return age >= seconds_per_day || age < 0;
+    return age >= sys::seconds_per_day || age < 0;
 }
 
 const Strings& Sources::installer_indexes() {
@@ -217,7 +216,7 @@ match::WheelSupply Sources::supply() {
     return {.find = std::bind_front(&Sources::wheels, this),
             .look_inside = look_inside,
             .unasked = std::bind_front(&Sources::unasked, this),
-            .includes_built_in = !options_.no_index};
+            .includes_built_in = !options_.no_publishers};
 }
 
 std::vector<SourceStatus> Sources::statuses() const {
@@ -257,7 +256,7 @@ Findings Sources::findings() const {
 
 Strings add_stored_sources(SourceOptions& options, const std::string& cache_folder, const Knowledge& knowledge) {
     Strings projects;
-    for (const auto& path : options.no_index ? Strings() : stored_listing_paths(cache_folder)) {
+    for (const auto& path : options.no_publishers ? Strings() : stored_listing_paths(cache_folder)) {
         const auto stored = load_listing(path);
         if (!stored || stored->is_built_in || knowledge.publishers.find(stored->source) != nullptr) continue;
         if (stored->kind == "github") add_once(options.github, stored->source);

@@ -4,9 +4,9 @@
 #include <zlib.h>
 
 #include "fa_doctor/index/table.hpp"
-#include "fa_doctor/model/url.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/log.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::index {
 namespace {

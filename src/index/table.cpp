@@ -6,9 +6,9 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "fa_doctor/model/tags.hpp"
-#include "fa_doctor/model/text.hpp"
-#include "fa_doctor/model/url.hpp"
+#include "fa_doctor/pep/tags.hpp"
+#include "fa_doctor/util/text.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::index {
 namespace {

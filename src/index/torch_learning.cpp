@@ -16,9 +16,8 @@ namespace {
 using knowledge::TorchRelease;
 
 constexpr const char* platform = "linux_x86_64";
-constexpr const char* stored_kind = "torch";
+constexpr const char* stored_torch_kind = "torch";
 constexpr const char* pytorch_publisher = "pytorch";
-constexpr int64_t seconds_per_day = 86400;
 
 /// The final releases' wheels for Linux x86_64, by series and then by public version.
 using TorchWheels = std::map<Series, std::map<Version, std::vector<Wheel>>>;
@@ -247,17 +246,19 @@ std::string torch_table_text(const std::vector<TorchRelease>& releases) {
 }
 
 void store_torch_table(const std::string& cache_folder, const std::vector<TorchRelease>& releases) {
-    store_listing(listing_path(cache_folder, stored_kind, "releases"), {.contents = "\n" + torch_table_text(releases),
-                                                                        .kind = stored_kind,
-                                                                        .source = "releases",
-                                                                        .fetched = sys::unix_time()});
+    store_listing(listing_path(cache_folder, stored_torch_kind, "releases"),
+                  {.contents = "\n" + torch_table_text(releases),
+                   .kind = stored_torch_kind,
+                   .source = "releases",
+                   .fetched = sys::unix_time()});
 }
 
 StoredTorchTable load_torch_table(const std::string& cache_folder) {
-    const auto stored = load_listing(listing_path(cache_folder, stored_kind, "releases"));
+    const auto stored = load_listing(listing_path(cache_folder, stored_torch_kind, "releases"));
     if (!stored) return {};
     const auto age = sys::unix_time() - stored->fetched;
-    return {.text = std::string(text::after(stored->contents, "\n\n")), .is_due = age >= seconds_per_day || age < 0};
+    return {.text = std::string(text::after(stored->contents, "\n\n")),
+            .is_due = age >= sys::seconds_per_day || age < 0};
 }
 
 }  // namespace fa_doctor::index

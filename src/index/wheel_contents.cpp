@@ -5,8 +5,8 @@
 #include "fa_doctor/binary/elf.hpp"
 #include "fa_doctor/binary/wheel_archive.hpp"
 #include "fa_doctor/model/environment.hpp"
-#include "fa_doctor/model/url.hpp"
 #include "fa_doctor/net/remote_file.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::index {
 namespace {

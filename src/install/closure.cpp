@@ -7,7 +7,7 @@
 
 #include "fa_doctor/diagnose/installing.hpp"
 #include "fa_doctor/model/needs.hpp"
-#include "fa_doctor/plan/stack_plan.hpp"
+#include "fa_doctor/plan/selection_plan.hpp"
 #include "fa_doctor/sys/log.hpp"
 
 namespace fa_doctor::install {
@@ -15,8 +15,8 @@ namespace {
 
 constexpr size_t longest_progress_line = 200;
 
-bool names_one_build(const plan::Wish& wish) {
-    return wish.copy == plan::Wish::Copy::goes || !wish.requirement.url.empty() || !wish.folder.empty();
+bool names_one_build(const plan::RequestItem& wish) {
+    return wish.reinstall == plan::Reinstall::always || !wish.requirement.url.empty() || !wish.torch_backend.empty();
 }
 
 }  // namespace
@@ -61,7 +61,7 @@ bool Closure::is_met(const Limit& limit) const {
 
 bool Closure::may_move(const std::string& asker) const {
     const auto* added = find_added(asker);
-    const auto root = std::ranges::find(roots_, asker, &plan::Wish::package);
+    const auto root = std::ranges::find(roots_, asker, &plan::RequestItem::package);
     return added != nullptr && !added->is_fixed &&
            (root == roots_.end() || !root->requirement.specifier.exact_version());
 }
@@ -90,7 +90,7 @@ void Closure::remove(const std::string& name) {
     if (installed_.contains(name)) removed_.insert(name);
 }
 
-void Closure::fetch(const std::vector<plan::Wish>& wishes, bool are_fixed) {
+void Closure::fetch(const std::vector<plan::RequestItem>& wishes, bool are_fixed) {
     if (wishes.empty()) return;
     Strings texts;
     for (const auto& wish : wishes) texts.push_back(plan::requirement_text(wish));
@@ -106,8 +106,8 @@ void Closure::fetch(const std::vector<plan::Wish>& wishes, bool are_fixed) {
     }
 }
 
-void Closure::want(const std::vector<plan::Wish>& wishes) {
-    std::vector<plan::Wish> at_once;
+void Closure::want(const std::vector<plan::RequestItem>& wishes) {
+    std::vector<plan::RequestItem> at_once;
     for (auto wish : wishes) {
         if (wish.package().empty()) {
             fetch({wish}, true);  // alone, since only then is it known which package it is
@@ -127,7 +127,7 @@ void Closure::want(const std::vector<plan::Wish>& wishes) {
     }
     fetch(at_once, true);
     for (auto& added : added_) {
-        const auto wish = std::ranges::find(at_once, added.metadata.name, &plan::Wish::package);
+        const auto wish = std::ranges::find(at_once, added.metadata.name, &plan::RequestItem::package);
         if (wish != at_once.end())
             added.is_fixed = !wish->requirement.url.empty() || wish->requirement.specifier.exact_version();
     }
@@ -192,11 +192,11 @@ std::vector<Limit> Closure::ranges_of_staying() const {
     return limits;
 }
 
-plan::Wish Closure::wish_for(const std::vector<Limit>& limits, const std::vector<Need>& needs) const {
+plan::RequestItem Closure::wish_for(const std::vector<Limit>& limits, const std::vector<Need>& needs) const {
     const auto& name = limits.front().package;
-    const auto root = std::ranges::find(roots_, name, &plan::Wish::package);
-    plan::Wish wish{.requirement = {.name = name, .specifier = common_range(limits)},
-                    .why = limits.front().set_by + " needs it"};
+    const auto root = std::ranges::find(roots_, name, &plan::RequestItem::package);
+    plan::RequestItem wish{.requirement = {.name = name, .specifier = common_range(limits)},
+                           .why = limits.front().set_by + " needs it"};
     if (root != roots_.end()) {
         wish.why = root->why;
         wish.hashes = root->hashes;
@@ -339,7 +339,7 @@ void Closure::ask_resolver(const std::vector<Limit>& clashing, const InstallerEr
     for (const auto& [metadata, why, is_fixed] : added_) {
         const auto newest = Version::parse(metadata.version);
         const bool gave_way = std::ranges::count(clashing, metadata.name, &Limit::set_by) +
-                                  std::ranges::count(roots_, metadata.name, &plan::Wish::package) >
+                                  std::ranges::count(roots_, metadata.name, &plan::RequestItem::package) >
                               0;
         if (is_fixed || !gave_way || !newest || !resolved_->contains(metadata.name) ||
             !Version(resolved_->at(metadata.name)).is_far_behind(*newest))
@@ -363,7 +363,9 @@ std::vector<Limit> Closure::settle(OtherTorch other_torch) {
     std::set<std::string> tried;
     while (true) {
         auto round = look(other_torch);
-        const auto is_repeat = [&](const plan::Wish& wish) { return !tried.insert(wish.requirement.str()).second; };
+        const auto is_repeat = [&](const plan::RequestItem& wish) {
+            return !tried.insert(wish.requirement.str()).second;
+        };
         const bool goes_in_circles = std::erase_if(round.to_fetch, is_repeat) > 0;
         if (round.to_fetch.empty() && round.clashing.empty() && !goes_in_circles) return round.of_held;
         try {

@@ -4,10 +4,10 @@
 
 #include "fa_doctor/index/bundle.hpp"
 #include "fa_doctor/install/requirement_files.hpp"
-#include "fa_doctor/model/url.hpp"
 #include "fa_doctor/model/wheel.hpp"
 #include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/sys/system.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::install {
 namespace {

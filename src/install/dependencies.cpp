@@ -33,7 +33,7 @@ Closure with_missing_needs(const std::vector<Metadata>& packages, const std::vec
                            const Environment& environment, const Fetcher& fetcher, const Installer& installer) {
     // The installer's own message seldom says where a constraint came from.
     auto naming_constraints = fetcher;
-    naming_constraints.fetch = [&](const std::vector<plan::Wish>& wishes) {
+    naming_constraints.fetch = [&](const std::vector<plan::RequestItem>& wishes) {
         try {
             return fetcher.fetch(wishes);
         } catch (const InstallerError& error) {
@@ -61,7 +61,7 @@ Closure with_missing_needs(const std::vector<Metadata>& packages, const std::vec
 WheelSaver::WheelSaver(const Installer& installer, const Environment& environment)
     : installer_(installer), platform_(platform_arguments(environment)), scratch_(sys::temporary_folder()) {}
 
-std::vector<Metadata> WheelSaver::fetch(const std::vector<plan::Wish>& wishes) {
+std::vector<Metadata> WheelSaver::fetch(const std::vector<plan::RequestItem>& wishes) {
     const auto folder = fmt::format("{}/{}", scratch_.path(), ++rounds_);
     installer_.download(folder, wishes, platform_, scratch_.path() + "/tools");
     std::vector<Metadata> got;

@@ -6,13 +6,13 @@
 #include "fa_doctor/diagnose/installing.hpp"
 #include "fa_doctor/model/needs.hpp"
 #include "fa_doctor/plan/repair.hpp"
-#include "fa_doctor/plan/stack_plan.hpp"
+#include "fa_doctor/plan/selection_plan.hpp"
 #include "fa_doctor/sys/log.hpp"
 
 namespace fa_doctor::install {
 namespace {
 
-using plan::Wish;
+using plan::RequestItem;
 
 constexpr int most_rounds = 8;
 constexpr int most_wheels_passed_over = 2;
@@ -35,7 +35,7 @@ public:
           wishes_(job.wishes),
           closure_(result.closure) {}
 
-    void run(plan::Stack stack) {
+    void run(plan::Selection stack) {
         if (job_.policy == plan::TorchPolicy::may_change || !job_.environment.torch) learn_from_ordinary(stack);
         result.stack = stack;
         if (is_refused() || (stack.torch && job_.policy == plan::TorchPolicy::keep)) return;
@@ -56,44 +56,44 @@ public:
 private:
     bool is_refused() const { return has_severity(result.findings, Severity::error); }
 
-    plan::Wishes wishes_for(const std::vector<Limit>& needs) const {
-        plan::Wishes wishes;
+    plan::Request wishes_for(const std::vector<Limit>& needs) const {
+        plan::Request wishes;
         for (const auto& need : needs) {
             wishes.add({.requirement = need.requirement(),
                         .why = need.set_by + " needs it",
-                        .asker = closure_.label_of(need.set_by)});
+                        .required_by = closure_.label_of(need.set_by)});
         }
         return wishes;
     }
 
     /// An ordinary package may pin torch or an extension, and that must be known before gigabytes are fetched.
-    void learn_from_ordinary(plan::Stack& stack) {
+    void learn_from_ordinary(plan::Selection& stack) {
         auto named = stack.ordinary;
-        std::erase_if(named, [](const Wish& wish) {
-            return !wish.is_named || !wish.folder.empty() || wish.package() == "triton";
+        std::erase_if(named, [](const RequestItem& wish) {
+            return !wish.is_direct || !wish.torch_backend.empty() || wish.package() == "triton";
         });
         if (named.empty()) return;
-        for (const auto& order : stack.wheels) closure_.remove(order.wish.package());
+        for (const auto& order : stack.wheels) closure_.remove(order.item.package());
         if (stack.torch) closure_.remove("torch");
         want(named);
         const auto needs = closure_.settle(Closure::OtherTorch::is_returned);
         for (const auto& name : std::set(closure_.removed())) closure_.keep(name);
         if (needs.empty()) return;
         wishes_.add(wishes_for(needs));
-        stack = plan::choose_stack(wishes_, plan::TorchPolicy::may_change, job_.nodes, job_.wheels, job_.knowledge);
+        stack = plan::select_packages(wishes_, plan::TorchPolicy::may_change, job_.nodes, job_.wheels, job_.knowledge);
         append(result.findings, plan::explain_unmet(stack, wishes_, plan::TorchPolicy::may_change, job_.nodes,
                                                     job_.wheels, job_.knowledge));
     }
 
-    void want(std::vector<Wish> wishes) {
-        std::erase_if(wishes, [&](const Wish& wish) {
-            return wish.is_named && !wanted_.insert(plan::requirement_text(wish)).second;
+    void want(std::vector<RequestItem> wishes) {
+        std::erase_if(wishes, [&](const RequestItem& wish) {
+            return wish.is_direct && !wanted_.insert(plan::requirement_text(wish)).second;
         });
         closure_.want(wishes);
         for (const auto& wish : wishes) add_once(result.wished, wish.package());
     }
 
-    void settle(const std::vector<Wish>& wishes) {
+    void settle(const std::vector<RequestItem>& wishes) {
         try {
             want(wishes);
             closure_.settle(Closure::OtherTorch::is_a_clash);
@@ -101,7 +101,7 @@ private:
             if (!found_no_version(error) || job_.downloads.network.offline) throw;
             Strings reasons;
             for (const auto& wish : wishes) {
-                if (!wish.asker.empty() && text::contains(error.what(), wish.requirement.str()))
+                if (!wish.required_by.empty() && text::contains(error.what(), wish.requirement.str()))
                     add_once(reasons, wish.why);
             }
             throw Clash(diagnose::no_release(error.what(), reasons), {});
@@ -110,18 +110,18 @@ private:
     }
 
     /// Refuses a version years older than the installed one, unless the user asked for it.
-    void refuse_slide_back(const Wish& wish) const {
+    void refuse_slide_back(const RequestItem& wish) const {
         const auto installed = job_.environment.installed_version(wish.package());
         const auto* added = closure_.find_added(wish.package());
         const auto version = added != nullptr ? Version::parse(added->metadata.version) : std::nullopt;
-        if (!wish.is_named && wish.requirement.specifier.is_open_above() && installed && version &&
+        if (!wish.is_direct && wish.requirement.specifier.is_open_above() && installed && version &&
             version->is_far_behind(*installed)) {
             throw Clash(diagnose::slides_back(wish.package(), *installed, *version, wish.why), {});
         }
     }
 
     /// A wish that cannot be met becomes a warning; the others are still fetched.
-    void settle_what_is_possible(const std::vector<Wish>& wishes) {
+    void settle_what_is_possible(const std::vector<RequestItem>& wishes) {
         if (wishes.empty()) return;
         const auto before = closure_;
         try {
@@ -134,30 +134,31 @@ private:
     }
 
     /// Returns what the new packages need of those that we choose.
-    plan::Wishes carry_out(const plan::Stack& stack) {
+    plan::Request carry_out(const plan::Selection& stack) {
         for (const auto& wish : stack.removals) {
             closure_.remove(wish.package());
             unwanted_.insert(wish.package());
         }
         // The packages that are being replaced are dropped, so that their pins no longer bind.
-        for (const auto& order : stack.wheels) closure_.remove(order.wish.package());
-        std::vector<Wish> sure;
-        std::vector<Wish> unsure;
+        for (const auto& order : stack.wheels) closure_.remove(order.item.package());
+        std::vector<RequestItem> sure;
+        std::vector<RequestItem> unsure;
         for (const auto& wish : stack.ordinary) {
             // An optional wish may fail alone; so may a repair, if torch stays.
             const bool may_fail =
-                wish.copy != Wish::Copy::goes && (wish.is_optional || (!wish.is_named && !stack.torch));
+                wish.reinstall != plan::Reinstall::always && (wish.is_optional || (!wish.is_direct && !stack.torch));
             (may_fail ? unsure : sure).push_back(wish);
         }
-        if (stack.torch) sure.insert(sure.begin(), stack.torch->wish);
-        std::ranges::copy_if(stack.met, std::back_inserter(sure),
-                             [](const Wish& wish) { return wish.is_named && wish.copy == Wish::Copy::stays; });
+        if (stack.torch) sure.insert(sure.begin(), stack.torch->item);
+        std::ranges::copy_if(stack.met, std::back_inserter(sure), [](const RequestItem& wish) {
+            return wish.is_direct && wish.reinstall == plan::Reinstall::never;
+        });
         try {
             // The wheels are vetted against the new torch and its libraries, so those come first.
             settle(sure);
             settle_what_is_possible(unsure);
             add_wheels(stack);
-            return is_refused() ? plan::Wishes() : wishes_for(closure_.settle(Closure::OtherTorch::is_a_clash));
+            return is_refused() ? plan::Request() : wishes_for(closure_.settle(Closure::OtherTorch::is_a_clash));
         } catch (const Clash& clash) {
             auto other = other_wheel_for(clash);
             if (other.empty()) throw;
@@ -166,7 +167,7 @@ private:
     }
 
     /// Where a wheel that we chose is one side of a clash, the version before it may not be.
-    plan::Wishes other_wheel_for(const Clash& clash) {
+    plan::Request other_wheel_for(const Clash& clash) {
         auto limits = clash.limits;
         // The one that holds the package back is the likelier to be at fault.
         std::ranges::stable_partition(limits, [](const Limit& limit) { return !limit.range.is_open_above(); });
@@ -179,12 +180,12 @@ private:
                 {.requirement = {.name = limit.set_by,
                                  .specifier = Specifier("<" + sound->wheel.name.version.public_version().str())},
                  .why = sound->why,
-                 .copy = Wish::Copy::goes}};
+                 .reinstall = plan::Reinstall::always}};
             others.removals.clear();
             others.other_torch.reset();
             if (const auto* earlier = wishes_.find(limit.set_by)) others.add(*earlier);
-            const auto stack = plan::choose_stack(others, plan::TorchPolicy::keep, {staged_environment()}, job_.wheels,
-                                                  job_.knowledge);
+            const auto stack = plan::select_packages(others, plan::TorchPolicy::keep, {staged_environment()},
+                                                     job_.wheels, job_.knowledge);
             if (stack.wheels.empty() ||
                 stack.wheels.front().choice.chosen->wheel.name.version.is_far_behind(sound->wheel.name.version))
                 continue;
@@ -211,7 +212,7 @@ private:
         return environment;
     }
 
-    void require_listed_hash(const Wish& wish, const SoundWheel& sound) const {
+    void require_listed_hash(const RequestItem& wish, const SoundWheel& sound) const {
         if (wish.hashes.empty() ? !wishes_.lists_every_hash || wish.wheel : has(wish.hashes, sound.file->sha256))
             return;
         throw Error(
@@ -220,7 +221,7 @@ private:
                         sound.file->sha256, wish.hashes.empty() ? "the requirements file" : wish.limit().set_by));
     }
 
-    void add_wheels(const plan::Stack& stack) {
+    void add_wheels(const plan::Selection& stack) {
         if (stack.wheels.empty() && stack.builds.empty()) return;
         if (!stack.builds.empty() && !depot_.build) {
             const auto& wish = stack.builds.front();
@@ -238,7 +239,7 @@ private:
                             .extent = machine != nullptr ? Vetter::Extent::whole : Vetter::Extent::symbol_tables,
                             .forced = job_.forced};
         std::vector<SoundWheel> wheels;
-        const auto take = [&](const Wish& wish, const match::Verdict* verdict, const Vetted& vetted) {
+        const auto take = [&](const RequestItem& wish, const match::Verdict* verdict, const Vetted& vetted) {
             append(result.findings, wish.is_optional ? errors_as_warnings(vetted.findings) : vetted.findings);
             if (verdict == nullptr || has_severity(vetted.findings, Severity::error))
                 return closure_.keep(wish.package());
@@ -273,9 +274,9 @@ private:
     }
 
     /// Mending one fault can bring another to light, as where torch did not load at all. Each is tried once.
-    plan::Wishes repairs_of_staged() {
+    plan::Request repairs_of_staged() {
         const auto& staged = depot_.look(closure_).environment;
-        plan::Wishes repairs;
+        plan::Request repairs;
         for (auto finding : depot_.diagnose(staged)) {
             const auto is_same = [&](const Finding& old) {
                 return old.code == finding.code && old.package == finding.package;
@@ -284,23 +285,24 @@ private:
                                 !(result.stack.torch && staged.is_of_torch(finding.package));
             if (is_old || !tried_.emplace(finding.code, finding.package).second) continue;
             finding.severity = std::min(finding.severity, Severity::warning);
-            repairs.add(plan::wishes_for(finding, {}, staged, job_.knowledge));
+            repairs.add(plan::request_for(finding, {}, staged, job_.knowledge));
         }
         repairs.other_torch.reset();
-        std::erase_if(repairs.packages, [&](const Wish& wish) { return unwanted_.contains(wish.package()); });
-        std::erase_if(repairs.removals, [&](const Wish& wish) { return wishes_.find(wish.package()) != nullptr; });
+        std::erase_if(repairs.packages, [&](const RequestItem& wish) { return unwanted_.contains(wish.package()); });
+        std::erase_if(repairs.removals,
+                      [&](const RequestItem& wish) { return wishes_.find(wish.package()) != nullptr; });
         return repairs;
     }
 
     /// Beside the staged torch, and within the ranges that were asked for before.
-    plan::Stack choose_next(plan::Wishes more) {
+    plan::Selection choose_next(plan::Request more) {
         auto next = wishes_;
         next.packages.clear();
         next.removals = more.removals;
         next.other_torch.reset();
         next.upgrade = false;
         for (auto& wish : more.packages) {
-            if (const auto* earlier = wishes_.find(wish.package()); earlier != nullptr && earlier->is_named) {
+            if (const auto* earlier = wishes_.find(wish.package()); earlier != nullptr && earlier->is_direct) {
                 if (wish.is_optional && !wish.requirement.specifier.overlaps(earlier->requirement.specifier)) continue;
                 wish.requirement.specifier = wish.requirement.specifier & earlier->requirement.specifier;
                 wish.wheel = earlier->wheel;
@@ -309,7 +311,7 @@ private:
             if (!wish.is_optional || !next.lists_every_hash || !wish.hashes.empty()) next.add(std::move(wish));
         }
         const std::vector nodes{staged_environment()};
-        auto stack = plan::choose_stack(next, plan::TorchPolicy::keep, nodes, job_.wheels, job_.knowledge);
+        auto stack = plan::select_packages(next, plan::TorchPolicy::keep, nodes, job_.wheels, job_.knowledge);
         append(result.findings,
                plan::explain_unmet(stack, next, plan::TorchPolicy::keep, nodes, job_.wheels, job_.knowledge));
         return stack;
@@ -317,7 +319,7 @@ private:
 
     const GatheringJob& job_;
     const Depot& depot_;
-    plan::Wishes wishes_;
+    plan::Request wishes_;
     Closure& closure_;
     std::set<std::string> wanted_;
     std::set<std::string> unwanted_;
@@ -327,7 +329,7 @@ private:
 
 }  // namespace
 
-Gathered gather(plan::Stack stack, const GatheringJob& job, const Depot& depot) {
+Gathered gather(plan::Selection stack, const GatheringJob& job, const Depot& depot) {
     Gathering gathering(job, depot);
     try {
         gathering.run(std::move(stack));

@@ -4,9 +4,9 @@
 
 #include "fa_doctor/index/bundle.hpp"
 #include "fa_doctor/index/checksums.hpp"
-#include "fa_doctor/model/url.hpp"
 #include "fa_doctor/probe/source_tree.hpp"
 #include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::install {
 

@@ -6,12 +6,12 @@
 
 #include "fa_doctor/index/bundle.hpp"
 #include "fa_doctor/install/uv_settings.hpp"
-#include "fa_doctor/model/url.hpp"
-#include "fa_doctor/plan/stack_plan.hpp"
+#include "fa_doctor/plan/selection_plan.hpp"
 #include "fa_doctor/probe/interpreter.hpp"
 #include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/sys/memory_file.hpp"
 #include "fa_doctor/sys/system.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::install {
 namespace {
@@ -40,7 +40,7 @@ std::string with_login(std::string address, const net::Settings& network) {
     return login == network.credentials.end() ? address : address.insert(address.find("://") + 3, login->second + "@");
 }
 
-Strings texts_of(const std::vector<plan::Wish>& wishes) {
+Strings texts_of(const std::vector<plan::RequestItem>& wishes) {
     Strings texts;
     for (const auto& wish : wishes) texts.push_back(plan::requirement_text(wish));
     return texts;
@@ -254,14 +254,14 @@ std::string Installer::failure_to_get(const Strings& requirements) const {
 }
 
 /// As a file, since that is the only way to give hashes, and a URL may hold a login.
-std::string Installer::requirements_text(const std::vector<plan::Wish>& wishes) const {
+std::string Installer::requirements_text(const std::vector<plan::RequestItem>& wishes) const {
     std::string lines;
     for (auto wish : wishes) {
         if (auto& address = wish.requirement.url; url::is_remote(address))
             address = with_login(address, settings_.network);
-        if (!wish.folder.empty()) {
+        if (!wish.torch_backend.empty()) {
             // Only this project's page, so that nothing else is taken from there.
-            const auto page = fmt::format("{}/{}/", plan::torch_index(wish.folder), wish.package());
+            const auto page = fmt::format("{}/{}/", plan::torch_index(wish.torch_backend), wish.package());
             for (const auto& place : addresses({settings_.network.sources_for_list(page).front()}))
                 lines += "--find-links " + place + "\n";
         }
@@ -272,7 +272,8 @@ std::string Installer::requirements_text(const std::vector<plan::Wish>& wishes) 
     return lines;
 }
 
-void Installer::fetch_into(const std::string& prefix, const std::vector<plan::Wish>& wishes, bool avoids_cache) const {
+void Installer::fetch_into(const std::string& prefix, const std::vector<plan::RequestItem>& wishes,
+                           bool avoids_cache) const {
     const sys::MemoryFile listed(requirements_text(wishes));
     Strings arguments{"--prefix", prefix, "--requirement", listed.path()};
     const auto failure = failure_to_get(texts_of(wishes));
@@ -291,8 +292,8 @@ void Installer::fetch_into(const std::string& prefix, const std::vector<plan::Wi
     run_installer(std::move(command), failure);
 }
 
-void Installer::download(const std::string& folder, const std::vector<plan::Wish>& wishes, const Strings& platform,
-                         const std::string& scratch) const {
+void Installer::download(const std::string& folder, const std::vector<plan::RequestItem>& wishes,
+                         const Strings& platform, const std::string& scratch) const {
     const sys::MemoryFile listed(requirements_text(wishes));
     auto command =
         pip_command(joined({"download", "--dest", folder, "--requirement", listed.path()}, platform), scratch);

@@ -2,8 +2,8 @@
 
 #include "fa_doctor/install/installer.hpp"
 #include "fa_doctor/install/uv_settings.hpp"
-#include "fa_doctor/model/url.hpp"
 #include "fa_doctor/sys/system.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::install {
 

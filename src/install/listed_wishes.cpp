@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "fa_doctor/install/goal.hpp"
-#include "fa_doctor/model/url.hpp"
-#include "fa_doctor/plan/stack.hpp"
+#include "fa_doctor/plan/selection.hpp"
 #include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::install {
 namespace {
@@ -18,13 +18,13 @@ bool holds_here(const ListedRequirement& listed, MarkerValues markers) {
     return *holds;
 }
 
-plan::Wish wish_of(const ListedRequirement& listed, const Knowledge& knowledge) {
-    plan::Wish wish{.requirement = listed.requirement,
-                    .why = listed.source.empty() ? "it was asked for" : listed.source,
-                    .asker = listed.source,
-                    .is_named = true,
-                    .is_editable = listed.is_editable,
-                    .hashes = listed.hashes};
+plan::RequestItem wish_of(const ListedRequirement& listed, const Knowledge& knowledge) {
+    plan::RequestItem wish{.requirement = listed.requirement,
+                           .why = listed.source.empty() ? "it was asked for" : listed.source,
+                           .required_by = listed.source,
+                           .is_direct = true,
+                           .is_editable = listed.is_editable,
+                           .hashes = listed.hashes};
     auto& requirement = wish.requirement;
     requirement.marker.clear();
     if (requirement.url.empty()) {
@@ -51,7 +51,7 @@ plan::Wish wish_of(const ListedRequirement& listed, const Knowledge& knowledge) 
 }
 
 /// What `--no-binary` asks cannot be had for a package whose wheel we choose.
-void require_wheels_allowed(const RequirementList& list, const plan::Wishes& wishes, const Knowledge& knowledge) {
+void require_wheels_allowed(const RequirementList& list, const plan::Request& wishes, const Knowledge& knowledge) {
     for (const auto& option : list.options) {
         for (const auto word :
              option.name == "--no-binary" ? text::split(option.value, ',') : std::vector<std::string_view>()) {
@@ -88,7 +88,7 @@ std::vector<RequirementList::Option> index_options_of(const RequirementList& lis
 }
 
 /// Where the address is a folder of PyTorch's index or of a copy of it, torch is to come from there.
-void take_torch_folder(const std::string& address, plan::Wishes& wishes, const Environment& environment,
+void take_torch_folder(const std::string& address, plan::Request& wishes, const Environment& environment,
                        const Knowledge& knowledge) {
     const auto folder = text::before(text::after(address, "/whl/"), "/");
     if (folder == "cpu" || BuildLabel::parse(folder).cuda_minor) wishes.torch_folder = folder;
@@ -107,7 +107,7 @@ void take_torch_folder(const std::string& address, plan::Wishes& wishes, const E
 
 }  // namespace
 
-plan::Wishes wishes_of(const RequirementList& list, const Environment& environment, const Knowledge& knowledge) {
+plan::Request wishes_of(const RequirementList& list, const Environment& environment, const Knowledge& knowledge) {
     if (list.python && !list.python->requirement.specifier.contains(environment.python->version.base_version())) {
         throw cannot_honour(list.python->source,
                             fmt::format("the project needs Python{}, not {}", list.python->requirement.specifier.str(),
@@ -115,7 +115,7 @@ plan::Wishes wishes_of(const RequirementList& list, const Environment& environme
     }
     const auto markers = environment.marker_values();
     const auto has_hashes = [](const ListedRequirement& listed) { return !listed.hashes.empty(); };
-    plan::Wishes wishes{.lists_every_hash = list.require_hashes || std::ranges::any_of(list.requirements, has_hashes)};
+    plan::Request wishes{.lists_every_hash = list.require_hashes || std::ranges::any_of(list.requirements, has_hashes)};
     for (const auto& listed : list.requirements) {
         if (!holds_here(listed, markers)) continue;
         auto wish = wish_of(listed, knowledge);
@@ -123,7 +123,7 @@ plan::Wishes wishes_of(const RequirementList& list, const Environment& environme
         if (earlier != nullptr && !earlier->requirement.specifier.overlaps(wish.requirement.specifier)) {
             throw cannot_honour(listed.source,
                                 fmt::format("{} contradicts {}{}", wish.requirement.str(), earlier->requirement.str(),
-                                            earlier->asker.empty() ? "" : " in " + earlier->asker));
+                                            earlier->required_by.empty() ? "" : " in " + earlier->required_by));
         }
         const bool has_own_hash =
             has_hashes(listed) || text::contains(listed.requirement.url, "#sha256=") || earlier != nullptr;

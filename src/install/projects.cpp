@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include "fa_doctor/diagnose/installing.hpp"
-#include "fa_doctor/model/toml.hpp"
-#include "fa_doctor/model/url.hpp"
+#include "fa_doctor/pep/toml.hpp"
 #include "fa_doctor/plan/torch_choice.hpp"
 #include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::install {
 namespace {

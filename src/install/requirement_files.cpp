@@ -4,11 +4,11 @@
 
 #include <set>
 
-#include "fa_doctor/model/url.hpp"
 #include "fa_doctor/net/http.hpp"
 #include "fa_doctor/sys/file.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/system.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::install {
 namespace {
@@ -130,7 +130,7 @@ FileSettings apply_index_options(const RequirementList& list, bool offline, inde
     }
     for (const auto& index : list.no_index || offline ? Strings() : list.extra_indexes)
         add_once(sources.extra_indexes, index);
-    if (list.no_index) sources.no_index = sources.no_installer_index = true;
+    if (list.no_index) sources.no_publishers = sources.no_index = true;
     return {.index = list.index, .no_index = list.no_index, .options = list.options};
 }
 

@@ -4,9 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "fa_doctor/model/url.hpp"
 #include "fa_doctor/probe/interpreter.hpp"
 #include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::install {
 namespace {

@@ -14,7 +14,7 @@
 #include "fa_doctor/match/dependencies.hpp"
 #include "fa_doctor/model/needs.hpp"
 #include "fa_doctor/plan/packages.hpp"
-#include "fa_doctor/plan/stack_plan.hpp"
+#include "fa_doctor/plan/selection_plan.hpp"
 #include "fa_doctor/probe/damage.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/log.hpp"
@@ -37,7 +37,7 @@ uint64_t installed_size(const std::string& name, const probe::Machine& machine) 
 }
 
 /// The old files stay until the commit, so the new ones need room beside them. They are taken to be as large.
-void require_room(const plan::Stack& stack, const StackJob& job) {
+void require_room(const plan::Selection& stack, const StackJob& job) {
     const auto& environment = job.nodes.front();
     uint64_t fetched = 0;
     for (const auto& wish : stack.ordinary) fetched += installed_size(wish.package(), job.machine);
@@ -96,7 +96,7 @@ Plan plan_of(const Gathered& gathered, const StackJob& job, const Environment& s
               .changes_torch = gathered.stack.torch.has_value(),
               .after = staged};
     for (auto& step : plan.steps) {
-        const auto wish = std::ranges::find(gathered.stack.removals, step.package, &plan::Wish::package);
+        const auto wish = std::ranges::find(gathered.stack.removals, step.package, &plan::RequestItem::package);
         step.is_dependency = wish == gathered.stack.removals.end();
         step.why = step.is_dependency ? "nothing needs it, and it shares files with what torch needs" : wish->why;
     }
@@ -116,13 +116,13 @@ Plan plan_of(const Gathered& gathered, const StackJob& job, const Environment& s
             step.sha256 = sound.file->sha256;
             step.is_dependency = false;
             step.why = plan::with_publisher(why, sound.wheel);
-            if (std::ranges::count(gathered.stack.builds, metadata.name, &plan::Wish::package) > 0)
+            if (std::ranges::count(gathered.stack.builds, metadata.name, &plan::RequestItem::package) > 0)
                 step.action = Step::Action::build;
         }
         arguments.push_back(metadata.name + (step.url.empty() ? "==" + step.to : " @ " + step.url));
     }
-    if (const auto& torch = gathered.stack.torch; torch && !torch->wish.folder.empty()) {
-        append(arguments, {"--extra-index-url", plan::torch_index(torch->wish.folder)});
+    if (const auto& torch = gathered.stack.torch; torch && !torch->item.torch_backend.empty()) {
+        append(arguments, {"--extra-index-url", plan::torch_index(torch->item.torch_backend)});
     }
     if (plan.steps.size() > first_added)
         plan.steps[first_added].command = make_command(Command::Tool::installer_add, arguments);
@@ -186,11 +186,11 @@ void move_in_and_prove(const Gathered& gathered, Changes changes, const Strings&
     append(outcome.findings, check_project(outcome.plan.steps, gathered.wished, *outcome.after, job.knowledge));
 }
 
-StackOutcome stage_and_apply(const plan::Stack& stack, const StackJob& job) {
+StackOutcome stage_and_apply(const plan::Selection& stack, const StackJob& job) {
     const auto& before = job.nodes.front();
     Stage stage(job.machine, job.target, job.installer);
     Preview preview(stage, job);
-    const auto build = [&](const plan::Wish& wish, const probe::Machine& staged) {
+    const auto build = [&](const plan::RequestItem& wish, const probe::Machine& staged) {
         const auto source = match::without_clashing_versions(wish.requirement, staged.environment, job.knowledge).str();
         return build_and_keep(wish.package(), source, staged.environment, job.installer, job.downloads.lasting_cache,
                               staged.environment.python->site_packages, job.knowledge);
@@ -243,11 +243,11 @@ StackOutcome stage_and_apply(const plan::Stack& stack, const StackJob& job) {
 
 }  // namespace
 
-StackOutcome run(const plan::Stack& stack, const StackJob& job) {
+StackOutcome run(const plan::Selection& stack, const StackJob& job) {
     require_changeable(job.target, *job.nodes.front().python, job.policy.break_system_packages);
     if (!job.policy.force) require_room(stack, job);
     Strings chosen;
-    for (const auto& order : stack.wheels) chosen.push_back(order.wish.package());
+    for (const auto& order : stack.wheels) chosen.push_back(order.item.package());
     index::verify_bundles(job.installer.find_links(), chosen, job.knowledge);
     try {
         return stage_and_apply(stack, job);
@@ -257,7 +257,7 @@ StackOutcome run(const plan::Stack& stack, const StackJob& job) {
     }
 }
 
-Findings vet_without_download(plan::Stack& stack, const StackJob& job) {
+Findings vet_without_download(plan::Selection& stack, const StackJob& job) {
     const auto& environment = job.nodes.front();
     if (stack.torch || !environment.torch || environment.torch->failure) return {};
     const Vetter vetter{.machine = &job.machine,

@@ -4,11 +4,11 @@
 
 #include <functional>
 
-#include "fa_doctor/install/journal.hpp"
 #include "fa_doctor/install/transaction.hpp"
 #include "fa_doctor/probe/damage.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/log.hpp"
+#include "fa_doctor/transaction/journal.hpp"
 
 namespace fa_doctor::install {
 namespace {
@@ -59,7 +59,7 @@ PackageChange& Stage::keep(const probe::Distribution& staged) {
                checked(change_of_staged(staged, target_), machine_, target_);
 }
 
-std::vector<probe::Distribution> Stage::fetch_alike(const std::vector<plan::Wish>& wishes, bool avoids_cache) {
+std::vector<probe::Distribution> Stage::fetch_alike(const std::vector<plan::RequestItem>& wishes, bool avoids_cache) {
     const auto prefix = new_folder();
     installer_.fetch_into(prefix, wishes, avoids_cache);
     auto staged = distributions_below(prefix);
@@ -74,13 +74,13 @@ std::vector<probe::Distribution> Stage::fetch_alike(const std::vector<plan::Wish
     return fetch_alike(wishes, true);
 }
 
-std::vector<Metadata> Stage::fetch(const std::vector<plan::Wish>& wishes) {
+std::vector<Metadata> Stage::fetch(const std::vector<plan::RequestItem>& wishes) {
     std::vector<Metadata> got;
-    std::map<std::pair<bool, bool>, std::vector<plan::Wish>> alike;
+    std::map<std::pair<bool, bool>, std::vector<plan::RequestItem>> alike;
     for (const auto& wish : wishes) {
         const auto version = wish.requirement.specifier.exact_version();
         const auto staged = packages_.find({wish.package(), version ? version->str() : ""});
-        if (staged != packages_.end() && wish.copy != plan::Wish::Copy::goes) {
+        if (staged != packages_.end() && wish.reinstall != plan::Reinstall::always) {
             got.push_back(staged->second.metadata);
         } else {
             alike[{wish.hashes.empty(), wish.avoids_cache}].push_back(wish);
@@ -89,7 +89,7 @@ std::vector<Metadata> Stage::fetch(const std::vector<plan::Wish>& wishes) {
     for (const auto& [kind, group] : alike) {
         for (const auto& staged : fetch_alike(group, kind.second)) {
             // A constraints file that includes a requirements file makes pip fetch more.
-            const auto is_for = [&](const plan::Wish& wish) {
+            const auto is_for = [&](const plan::RequestItem& wish) {
                 return wish.package().empty() || wish.package() == staged.metadata.name;
             };
             if (std::ranges::any_of(group, is_for)) got.push_back(keep(staged).metadata);

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "fa_doctor/install/journal.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/sys/signals.hpp"
+#include "fa_doctor/transaction/journal.hpp"
 
 namespace fa_doctor::install {
 namespace {

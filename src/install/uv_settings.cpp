@@ -4,7 +4,7 @@
 
 #include <sstream>
 
-#include "fa_doctor/model/toml.hpp"
+#include "fa_doctor/pep/toml.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/sys/system.hpp"

@@ -6,11 +6,11 @@
 #include "fa_doctor/diagnose/installing.hpp"
 #include "fa_doctor/index/checksums.hpp"
 #include "fa_doctor/match/dependencies.hpp"
-#include "fa_doctor/model/url.hpp"
 #include "fa_doctor/net/http.hpp"
 #include "fa_doctor/probe/inspector.hpp"
 #include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/sys/system.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::install {
 namespace {

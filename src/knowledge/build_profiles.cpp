@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "fa_doctor/model/tags.hpp"
+#include "fa_doctor/pep/tags.hpp"
 
 namespace fa_doctor::knowledge {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "fa_doctor/model/url.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::knowledge {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "fa_doctor/model/text.hpp"
+#include "fa_doctor/util/text.hpp"
 
 // scripts/make_symbol_table.py writes the table and describes its format.
 namespace fa_doctor::knowledge {

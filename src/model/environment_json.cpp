@@ -5,7 +5,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "fa_doctor/model/error.hpp"
+#include "fa_doctor/util/error.hpp"
 
 // Each type lists its fields once, in `fields`; reading and writing both walk that list.
 namespace fa_doctor {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "fa_doctor/model/text.hpp"
+#include "fa_doctor/util/text.hpp"
 
 namespace fa_doctor {
 

@@ -1,143 +1,46 @@
 #include "fa_doctor/model/wheel.hpp"
 
-#include <fmt/core.h>
+#include <array>
 
-#include "fa_doctor/model/requirement.hpp"
-#include "fa_doctor/model/text.hpp"
-#include "fa_doctor/model/url.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor {
 namespace {
 
-/// The digits and dots that follow `word`, where it is followed by any.
-std::string_view number_after(std::string_view label, std::string_view word) {
-    for (size_t at = label.find(word); at != label.npos; at = label.find(word, at + 1)) {
-        auto rest = label.substr(at + word.size());
-        text::consume(rest, ".");
-        if (!rest.empty() && text::is_digit(rest.front())) return text::first_dotted_number(rest);
-    }
-    return {};
-}
-
-void read_cuda(BuildLabel& label, std::string_view number) {
-    const auto first = text::take_field(number, '.');
-    if (first.size() == 3) {
-        label.cuda_major = text::number(first.substr(0, 2));
-        label.cuda_minor = text::number(first.substr(2));
-    } else if (first.size() == 2) {
-        label.cuda_major = text::number(first);
-        if (const auto minor = text::take_field(number, '.'); minor.size() == 1) label.cuda_minor = text::number(minor);
-    }
-}
-
-void read_torch(BuildLabel& label, std::string_view number) {
-    const auto first = text::before(number, ".");
-    if (first.size() == 3 || first.size() == 4) {  // dotless: 280 is 2.8.0, 2100 is 2.10.0
-        label.torch = Series{first[0] - '0', *text::number(first.substr(1, first.size() - 2))};
-        label.torch_patch = first.back() - '0';
-    } else if (first.size() == 2) {
-        label.ngc_release = number;
-    } else if (text::contains(number, ".")) {
-        label.torch = Series::parse(number);
-        label.torch_patch = text::number(text::after(text::after(number, "."), "."));
-    }
-}
-
-/// PyG writes torch 2.8 as pt28, and 2.14 as pt214.
-void read_short_torch(BuildLabel& label, std::string_view number) {
-    const auto minor = number.size() == 2 || number.size() == 3 ? text::number(number.substr(1)) : std::nullopt;
-    if (minor) label.torch = Series{number[0] - '0', *minor};
-}
-
-bool is_field(std::string_view field) {
-    return !field.empty() &&
-           std::all_of(field.begin(), field.end(), [](char c) { return text::is_word(c) || c == '.'; });
-}
+constexpr std::array<std::string_view, 4> link_names{"unknown", "none", "stable", "full"};
 
 }  // namespace
 
-BuildLabel BuildLabel::parse(std::string_view local_version) {
-    const auto lowered = text::lower(local_version);
-    BuildLabel label;
-    read_cuda(label, number_after(lowered, "cu"));
-    read_torch(label, number_after(lowered, "torch"));
-    if (lowered.starts_with("pt")) read_short_torch(label, number_after(lowered, "pt"));
-    for (const char* device : {"cpu", "rocm", "xpu"}) {
-        if (!label.cuda_major && text::contains(lowered, device)) label.other_device = device;
+WheelFacts WheelFacts::parse(std::string_view words) {
+    WheelFacts facts;
+    for (auto value : text::words(words)) {
+        const auto key = text::take_while(value, text::is_alpha);
+        const auto range = [&] { return Specifier::parse(value).value_or(Specifier()); };
+        if (key == "python") facts.python = range();
+        if (key == "torch") facts.torch = range();
+        if (key == "triton") facts.triton = range();
+        if (!text::consume(value, "=")) continue;
+        if (key == "build") facts.builds.emplace_back(value);
+        if (key == "link" && has(link_names, value)) {
+            facts.link = static_cast<Link>(std::ranges::find(link_names, value) - link_names.begin());
+        }
     }
-    const auto after_torch = text::after(lowered, "torch");
-    label.or_later_torch = label.torch && text::contains(after_torch, "andhigher");
-    label.nightly_torch = label.torch && text::contains(after_torch, ".dev");
-    label.revision = text::number(number_after(lowered, "post")).value_or(0);
-    if (text::contains(lowered, "abitrue") || text::contains(lowered, "cxx11abi1")) label.cxx11_abi = true;
-    if (text::contains(lowered, "abifalse") || text::contains(lowered, "cxx11abi0")) label.cxx11_abi = false;
-    return label;
+    return facts;
 }
 
-std::optional<Series> BuildLabel::cuda() const {
-    return cuda_minor ? std::optional(Series{*cuda_major, *cuda_minor}) : std::nullopt;
-}
-
-std::string BuildLabel::cuda_text() const {
-    if (!cuda_major) return "";
-    return cuda_minor ? cuda()->str() : std::to_string(*cuda_major);
-}
-
-std::string cuda_label(Series cuda) { return "cu" + std::to_string(cuda.major) + std::to_string(cuda.minor); }
-
-std::optional<WheelName> WheelName::parse_partial(std::string_view name) {
-    const auto decoded = text::contains(name, "%") ? url::decode(name) : "";
-    if (!decoded.empty()) name = decoded;
-    if (name.ends_with(".whl")) name.remove_suffix(4);
-    auto fields = text::split(name, '-');
-    if (fields.size() < 2 || fields.size() > 6) return std::nullopt;
-
-    WheelName wheel{.distribution = std::string(fields[0]), .version_text = std::string(fields[1])};
-    auto legal_version = wheel.version_text;
-    const auto plus = std::find(legal_version.begin(), legal_version.end(), '+');
-    if (plus != legal_version.end()) std::replace(plus + 1, legal_version.end(), '+', '.');
-    auto version = Version::parse(legal_version);
-    if (!version || version->str() != legal_version || !is_field(fields[0])) return std::nullopt;
-    if (!std::all_of(fields.begin() + 2, fields.end(), is_field)) return std::nullopt;
-    wheel.version = std::move(*version);
-    wheel.label = BuildLabel::parse(text::after(wheel.version_text, "+"));
-
-    if (fields.size() > 2 && text::is_digit(fields[2].front())) {
-        wheel.build_tag = fields[2];
-        fields.erase(fields.begin() + 2);
+std::string WheelFacts::str() const {
+    Strings words;
+    for (const auto& [name, range] : {std::pair{"python", &python}, {"torch", &torch}, {"triton", &triton}}) {
+        if (!range->empty()) words.push_back(name + range->str());
     }
-    if (fields.size() > 5) return std::nullopt;
-    fields.resize(5);
-    wheel.python_tag = fields[2];
-    wheel.abi_tag = fields[3];
-    wheel.platform_tag = fields[4];
-    return wheel;
-}
-
-std::optional<WheelName> WheelName::parse(std::string_view filename) {
-    auto wheel = filename.ends_with(".whl") ? parse_partial(filename) : std::nullopt;
-    if (wheel && wheel->platform_tag.empty()) return std::nullopt;
-    return wheel;
-}
-
-std::string WheelName::package() const { return normalize_name(distribution); }
-
-std::string WheelName::filename() const {
-    std::string name = distribution;
-    for (const auto* field : {&version_text, &build_tag, &python_tag, &abi_tag, &platform_tag}) {
-        if (!field->empty()) name.append("-").append(*field);
-    }
-    return platform_tag.empty() ? name : name + ".whl";
+    for (const auto& build : builds) words.push_back("build=" + build);
+    if (link != Link::unknown) words.push_back("link=" + std::string(link_names.at(static_cast<size_t>(link))));
+    return text::join(words, " ");
 }
 
 std::string Wheel::url() const {
     if (!listed_url.empty() || release->base_url.empty()) return listed_url;
     return release->base_url + url::encode_path(name.filename());
-}
-
-std::string checked_sha256(std::string_view text) {
-    auto digest = text::lower(text);
-    return digest.size() == 64 && digest.find_first_not_of("0123456789abcdef") == digest.npos ? digest : "";
 }
 
 }  // namespace fa_doctor

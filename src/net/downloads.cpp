@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "fa_doctor/model/url.hpp"
 #include "fa_doctor/net/http.hpp"
 #include "fa_doctor/net/transfer.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/sys/sha256.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::net {
 namespace {

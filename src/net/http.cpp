@@ -7,10 +7,10 @@
 #include <exception>
 #include <mutex>
 
-#include "fa_doctor/model/url.hpp"
 #include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/sys/signals.hpp"
 #include "fa_doctor/sys/system.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::net {
 namespace {

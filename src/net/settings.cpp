@@ -1,8 +1,8 @@
 #include "fa_doctor/net/settings.hpp"
 
-#include "fa_doctor/model/url.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/system.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::net {
 namespace {

@@ -5,12 +5,12 @@
 #include <memory>
 #include <mutex>
 
-#include "fa_doctor/model/encoding.hpp"
 #include "fa_doctor/net/settings.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/sys/process.hpp"
 #include "fa_doctor/sys/system.hpp"
+#include "fa_doctor/util/encoding.hpp"
 
 // Which certificate authorities are trusted.
 namespace fa_doctor::net {

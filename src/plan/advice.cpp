@@ -9,8 +9,8 @@
 #include "fa_doctor/plan/packages.hpp"
 #include "fa_doctor/plan/pip_alone.hpp"
 #include "fa_doctor/plan/routes.hpp"
+#include "fa_doctor/plan/selection_plan.hpp"
 #include "fa_doctor/plan/source_build.hpp"
-#include "fa_doctor/plan/stack_plan.hpp"
 #include "fa_doctor/plan/survival.hpp"
 #include "fa_doctor/plan/tools.hpp"
 
@@ -33,10 +33,10 @@ bool asks_for_other_torch(const Finding& finding) {
 /// `fix` would not look for that one's wheel.
 std::optional<TorchBuild> torch_of_repair(const Situation& situation) {
     const auto* repair = situation.repair;
-    if (repair == nullptr || !repair->stack.torch) return std::nullopt;
+    if (repair == nullptr || !repair->selection.torch) return std::nullopt;
     const auto wanted = situation.choice != nullptr ? situation.choice->query : situation.wanted;
     const bool wants_more = wanted && !situation.nodes.front().installed_version(wanted->package());
-    return wants_more && repair->wishes.other_torch ? std::nullopt : repair->stack.torch->build;
+    return wants_more && repair->request.other_torch ? std::nullopt : repair->selection.torch->build;
 }
 
 /// The repair's torch, or the one within the bounds that a log gave.
@@ -55,7 +55,7 @@ std::optional<TorchBuild> settled_torch(const Findings& findings, const Situatio
 Command fix_command(const Repair& repair) {
     Strings words{"fix"};
     append(words, repair.named);
-    if (repair.stack.torch) words.emplace_back("--change-torch");
+    if (repair.selection.torch) words.emplace_back("--change-torch");
     return make_command(Command::Tool::doctor, words);
 }
 
@@ -77,7 +77,7 @@ public:
         const auto* repair = situation_.repair;
         Fix fix{.summary = finding.advice,
                 .is_automatic = repair != nullptr && repair->mends(finding, environment, knowledge_)};
-        if (fix.is_automatic && !repair->stack.mended_by_torch.empty()) return going_back(*repair, environment);
+        if (fix.is_automatic && !repair->selection.mended_by_torch.empty()) return going_back(*repair, environment);
         std::string consequence;
         for (const auto& remedy : finding.remedies) {
             auto answer = std::visit([&](const auto& wanted) { return resolve(wanted, environment); }, remedy);
@@ -104,12 +104,12 @@ private:
     /// The installer alone would leave the libraries that the later torch's packages overwrote, so this is left to
     /// `fix`.
     Fix going_back(const Repair& repair, const Environment& environment) const {
-        auto steps = plan_of(repair.stack, environment, knowledge_).steps;
+        auto steps = plan_of(repair.selection, environment, knowledge_).steps;
         for (auto& step : steps) step.command.reset();
         std::ranges::stable_partition(steps, [](const Step& step) { return step.package == "torch"; });
         steps.front().command = fix_command(repair);
         steps.front().command->words.emplace_back("--yes");
-        return {.summary = describe_going_back(repair.stack, environment), .steps = steps, .is_automatic = true};
+        return {.summary = describe_going_back(repair.selection, environment), .steps = steps, .is_automatic = true};
     }
 
     /// A wheel that a remedy asks for.
@@ -381,7 +381,7 @@ Advice advise(const Findings& findings, const Situation& situation) {
     }
     const auto is_automatic = [](const AdvisedFinding& each) { return each.fix.is_automatic; };
     if (std::ranges::any_of(advice.findings, is_automatic) &&
-        (!situation.repair->stack.torch || torch_of_repair(situation))) {
+        (!situation.repair->selection.torch || torch_of_repair(situation))) {
         advice.fix_command = fix_command(*situation.repair);
     }
     advice.plan = assemble(advice.findings, adviser.with_planned_torch(situation.nodes.front()));

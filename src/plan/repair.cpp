@@ -11,12 +11,11 @@
 namespace fa_doctor::plan {
 namespace {
 
-using Copy = Wish::Copy;
-
 /// Turns each kind of remedy into wishes. Those that need root, a shell or a long build become none.
-class WishMaker {
+class RequestBuilder {
 public:
-    WishMaker(const Finding& finding, const Strings& named, const Environment& environment, const Knowledge& knowledge)
+    RequestBuilder(const Finding& finding, const Strings& named, const Environment& environment,
+                   const Knowledge& knowledge)
         : finding_(finding), named_(named), environment_(environment), knowledge_(knowledge) {}
 
     void operator()(const remedy::Install& wanted) {
@@ -36,7 +35,7 @@ public:
         if (environment_.installed_version(wanted.package) &&
             (blames_torch || finding_.code == Code::abi_numpy || knowledge_.packages.has_wheels(wanted.package))) {
             add({.name = wanted.package},
-                blames_torch || finding_.code == Code::abi_numpy ? Copy::stays_beside_another_torch : Copy::goes);
+                blames_torch || finding_.code == Code::abi_numpy ? Reinstall::unless_torch_changes : Reinstall::always);
         } else {
             (*this)(remedy::Restore{.package = wanted.package});
         }
@@ -46,7 +45,7 @@ public:
         // A limit that counts the local label can refuse a version that is within its range.
         const auto version = environment_.installed_version(wanted.package);
         add({.name = wanted.package, .specifier = wanted.range},
-            version && wanted.range.contains(*version) ? Copy::goes : Copy::stays);
+            version && wanted.range.contains(*version) ? Reinstall::always : Reinstall::never);
     }
 
     void operator()(const remedy::Restore& wanted) {
@@ -57,14 +56,15 @@ public:
         if (!is_damage && !is_torch && finding_.code != Code::ds_prebuilt_mismatch) return;
         const auto folder = is_torch ? folder_of_torch(environment_, knowledge_) : "";
         version = folder.empty() ? version->public_version() : environment_.torch->version;
-        auto wish = wish_for({.name = wanted.package, .specifier = Specifier("==" + version->str())}, Copy::goes);
-        wish.folder = folder;
-        wish.avoids_cache = finding_.code == Code::ds_prebuilt_mismatch;
-        if (!environment_.is_condas(wanted.package)) wishes.add(std::move(wish));
+        auto item =
+            item_for({.name = wanted.package, .specifier = Specifier("==" + version->str())}, Reinstall::always);
+        item.torch_backend = folder;
+        item.avoids_cache = finding_.code == Code::ds_prebuilt_mismatch;
+        if (!environment_.is_condas(wanted.package)) request.add(std::move(item));
     }
 
     void operator()(const remedy::Remove& wanted) {
-        wishes.removals.push_back(wish_for({.name = wanted.package}, Copy::goes));
+        request.removals.push_back(item_for({.name = wanted.package}, Reinstall::always));
     }
 
     void operator()(const remedy::AddPackages& wanted) {
@@ -76,12 +76,13 @@ public:
     void operator()(const remedy::ChangeTorch& /*wanted*/) {
         const bool is_wanted =
             environment_.torch || !named_.empty() || !environment_.packages.empty() || may_add("torch");
-        if (is_wanted && !environment_.is_condas("torch")) wishes.other_torch = wish_for({.name = "torch"}, Copy::goes);
+        if (is_wanted && !environment_.is_condas("torch"))
+            request.other_torch = item_for({.name = "torch"}, Reinstall::always);
     }
 
     void operator()(const auto& /*manual*/) {}
 
-    Wishes wishes;
+    Request request;
 
 private:
     static constexpr const char* transformer_engine = "transformer-engine";
@@ -91,7 +92,7 @@ private:
                std::ranges::any_of(limits_on(package, environment_.limits), &Limit::is_required);
     }
 
-    Wish wish_for(Requirement requirement, Copy copy) const {
+    RequestItem item_for(Requirement requirement, Reinstall reinstall) const {
         Strings askers;
         for (const auto& limit : limits_on(requirement.name, environment_.limits)) {
             if (!limit.range.empty() && !environment_.is_met(limit))
@@ -100,13 +101,13 @@ private:
         const auto asker = askers.empty() ? "the installed " + requirement.name : text::join(askers, " with ");
         return {.requirement = std::move(requirement),
                 .why = finding_.summary,
-                .asker = asker,
-                .copy = copy,
+                .required_by = asker,
+                .reinstall = reinstall,
                 .is_optional = finding_.severity != Severity::error};
     }
 
-    void add(Requirement requirement, Copy copy = Copy::stays) {
-        if (!environment_.is_condas(requirement.name)) wishes.add(wish_for(std::move(requirement), copy));
+    void add(Requirement requirement, Reinstall reinstall = Reinstall::never) {
+        if (!environment_.is_condas(requirement.name)) request.add(item_for(std::move(requirement), reinstall));
     }
 
     /// All its parts in one version: the core for torch's CUDA, and an extension for this torch.
@@ -123,18 +124,18 @@ private:
             if (part != transformer_engine && part != core && part != extension)
                 (*this)(remedy::Remove{.package = part});
         }
-        const bool had_other_core = !wishes.removals.empty();
+        const bool had_other_core = !request.removals.empty();
         add({.name = transformer_engine, .specifier = same});
-        auto core_wish =
-            wish_for({.name = core, .specifier = same},
-                     had_other_core || !engine->core || engine->core->is_broken() ? Copy::goes : Copy::stays);
-        core_wish.cuda_major = environment_.torch->cuda->major;
-        wishes.add(std::move(core_wish));
+        auto core_item = item_for(
+            {.name = core, .specifier = same},
+            had_other_core || !engine->core || engine->core->is_broken() ? Reinstall::always : Reinstall::never);
+        core_item.cuda_major = environment_.torch->cuda->major;
+        request.add(std::move(core_item));
         const bool is_sound = engine->torch_extension && !engine->torch_extension->is_broken() && !had_other_core;
         const bool is_wanted =
             finding_.code == Code::te_incomplete && !environment_.installed_version("transformer-engine-jax");
         if (!is_wanted && !has(parts, extension)) return;
-        add({.name = extension, .specifier = same}, is_sound ? Copy::stays : Copy::goes);
+        add({.name = extension, .specifier = same}, is_sound ? Reinstall::never : Reinstall::always);
     }
 
     const Finding& finding_;
@@ -144,22 +145,23 @@ private:
 };
 
 /// The errors, then all that is left: one error weighs more than any number of warnings.
-std::pair<std::ptrdiff_t, size_t> left_unmet(const Stack& stack) {
-    return {std::ranges::count_if(stack.unmet, [](const WheelOrder& each) { return !each.wish.is_optional; }),
-            stack.unmet.size()};
+std::pair<std::ptrdiff_t, size_t> left_unmet(const Selection& selection) {
+    return {std::ranges::count_if(selection.unmet, [](const SelectedWheel& each) { return !each.item.is_optional; }),
+            selection.unmet.size()};
 }
 
 /// With the present torch, unless another mends more and breaks nothing.
-Stack choose_repair(const Wishes& wishes, bool has_error, TorchPolicy policy, const std::vector<Environment>& nodes,
-                    const match::WheelSupply& supply, const Knowledge& knowledge) {
-    auto kept = choose_stack(wishes, TorchPolicy::keep, nodes, supply, knowledge);
+Selection choose_repair(const Request& request, bool has_error, TorchPolicy policy,
+                        const std::vector<Environment>& nodes, const match::WheelSupply& supply,
+                        const Knowledge& knowledge) {
+    auto kept = select_packages(request, TorchPolicy::keep, nodes, supply, knowledge);
     // What mends every error is done, even if a warning would take another torch.
     const bool is_enough = kept.unmet.empty() || (kept.is_complete() && kept.changes_anything() && has_error);
     if (policy == TorchPolicy::keep && is_enough) return kept;
-    auto free = choose_stack(wishes, TorchPolicy::may_change, nodes, supply, knowledge);
-    const auto is_newly_broken = [&](const WheelOrder& unmet) {
-        const auto* before = wishes.find(unmet.wish.package());
-        return before == nullptr || (before->is_optional && !unmet.wish.is_optional);
+    auto free = select_packages(request, TorchPolicy::may_change, nodes, supply, knowledge);
+    const auto is_newly_broken = [&](const SelectedWheel& unmet) {
+        const auto* before = request.find(unmet.item.package());
+        return before == nullptr || (before->is_optional && !unmet.item.is_optional);
     };
     const bool is_worse = free.torch && std::ranges::any_of(free.unmet, is_newly_broken);
     return is_worse || (policy == TorchPolicy::keep && left_unmet(free) >= left_unmet(kept)) ? kept : free;
@@ -168,58 +170,59 @@ Stack choose_repair(const Wishes& wishes, bool has_error, TorchPolicy policy, co
 /// Half of a remedy mends nothing, so only the steps of the findings that are mended stay.
 void drop_half_remedies(Repair& repair, const Findings& findings, const std::vector<Environment>& nodes,
                         const Knowledge& knowledge) {
-    Wishes whole;
+    Request whole;
     for (const auto& finding : findings) {
         const auto& node = nodes.at(finding.node);
-        if (repair.mends(finding, node, knowledge)) whole.add(wishes_for(finding, repair.named, node, knowledge));
+        if (repair.mends(finding, node, knowledge)) whole.add(request_for(finding, repair.named, node, knowledge));
     }
-    std::erase_if(repair.stack.ordinary, [&](const Wish& wish) { return whole.find(wish.package()) == nullptr; });
-    std::erase_if(repair.stack.wheels,
-                  [&](const WheelOrder& order) { return whole.find(order.wish.package()) == nullptr; });
-    repair.stack.removals = whole.removals;
+    std::erase_if(repair.selection.ordinary,
+                  [&](const RequestItem& item) { return whole.find(item.package()) == nullptr; });
+    std::erase_if(repair.selection.wheels,
+                  [&](const SelectedWheel& order) { return whole.find(order.item.package()) == nullptr; });
+    repair.selection.removals = whole.removals;
 }
 
 }  // namespace
 
-Wishes wishes_for(const Finding& finding, const Strings& named, const Environment& environment,
-                  const Knowledge& knowledge) {
+Request request_for(const Finding& finding, const Strings& named, const Environment& environment,
+                    const Knowledge& knowledge) {
     if (finding.severity == Severity::note || !environment.python || !environment.installed || environment.is_windows())
         return {};
-    WishMaker maker(finding, named, environment, knowledge);
+    RequestBuilder maker(finding, named, environment, knowledge);
     for (const auto& remedy : finding.remedies) std::visit(maker, remedy);
-    return std::move(maker.wishes);
+    return std::move(maker.request);
 }
 
-void wish_for_torch_that_runs(Wishes& wishes, const Findings& foundations) {
+void request_torch_that_runs(Request& request, const Findings& foundations) {
     const auto changes_torch = [](const Remedy& remedy) { return std::holds_alternative<remedy::ChangeTorch>(remedy); };
     for (const auto& finding : foundations) {
         if (finding.severity != Severity::error || std::ranges::none_of(finding.remedies, changes_torch) ||
-            wishes.other_torch)
+            request.other_torch)
             continue;
-        wishes.other_torch = {.requirement = {.name = "torch"},
-                              .why = finding.code == Code::torch_missing ? "" : finding.summary,
-                              .is_optional = true};
+        request.other_torch = {.requirement = {.name = "torch"},
+                               .why = finding.code == Code::torch_missing ? "" : finding.summary,
+                               .is_optional = true};
     }
 }
 
 bool Repair::mends(const Finding& finding, const Environment& environment, const Knowledge& knowledge) const {
-    const auto own = wishes_for(finding, named, environment, knowledge);
-    const auto is_unmet = [&](const Wish& wish) {
-        return wishes.find(wish.package()) == nullptr || stack.leaves_unmet(wish.package());
+    const auto own = request_for(finding, named, environment, knowledge);
+    const auto is_unmet = [&](const RequestItem& item) {
+        return request.find(item.package()) == nullptr || selection.leaves_unmet(item.package());
     };
-    return !own.empty() && stack.changes_anything() && std::ranges::none_of(own.packages, is_unmet) &&
-           (!own.other_torch || stack.torch);
+    return !own.empty() && selection.changes_anything() && std::ranges::none_of(own.packages, is_unmet) &&
+           (!own.other_torch || selection.torch);
 }
 
-Repair plan_repair(const Findings& findings, const Strings& named, Wishes wishes, TorchPolicy policy,
+Repair plan_repair(const Findings& findings, const Strings& named, Request request, TorchPolicy policy,
                    const std::vector<Environment>& nodes, const match::WheelSupply& supply,
                    const Knowledge& knowledge) {
-    for (const auto& finding : findings) wishes.add(wishes_for(finding, named, nodes.at(finding.node), knowledge));
-    Repair repair{.named = named, .wishes = std::move(wishes)};
-    if (repair.wishes.empty()) return repair;
-    repair.stack =
-        choose_repair(repair.wishes, has_severity(findings, Severity::error), policy, nodes, supply, knowledge);
-    if (!repair.stack.torch) drop_half_remedies(repair, findings, nodes, knowledge);
+    for (const auto& finding : findings) request.add(request_for(finding, named, nodes.at(finding.node), knowledge));
+    Repair repair{.named = named, .request = std::move(request)};
+    if (repair.request.empty()) return repair;
+    repair.selection =
+        choose_repair(repair.request, has_severity(findings, Severity::error), policy, nodes, supply, knowledge);
+    if (!repair.selection.torch) drop_half_remedies(repair, findings, nodes, knowledge);
     return repair;
 }
 

@@ -3,9 +3,9 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "fa_doctor/model/url.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/sha256.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::probe {
 namespace {

@@ -1,9 +1,9 @@
 #include "fa_doctor/probe/extensions.hpp"
 
-#include "fa_doctor/model/error.hpp"
 #include "fa_doctor/probe/python_source.hpp"
 #include "fa_doctor/probe/shadows.hpp"
 #include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/util/error.hpp"
 
 namespace fa_doctor::probe {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "fa_doctor/model/error.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/system.hpp"
+#include "fa_doctor/util/error.hpp"
 
 namespace fa_doctor::probe {
 namespace {

@@ -1,9 +1,9 @@
 #include "fa_doctor/probe/inspector.hpp"
 
-#include "fa_doctor/model/url.hpp"
 #include "fa_doctor/net/remote_file.hpp"
 #include "fa_doctor/probe/extensions.hpp"
 #include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::probe {
 namespace {

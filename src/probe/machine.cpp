@@ -3,10 +3,8 @@
 #include <future>
 
 #include "fa_doctor/match/dependencies.hpp"
-#include "fa_doctor/model/error.hpp"
 #include "fa_doctor/model/library_builds.hpp"
 #include "fa_doctor/model/needs.hpp"
-#include "fa_doctor/model/url.hpp"
 #include "fa_doctor/probe/damage.hpp"
 #include "fa_doctor/probe/extensions.hpp"
 #include "fa_doctor/probe/gpus.hpp"
@@ -18,6 +16,8 @@
 #include "fa_doctor/probe/training_stack.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/system.hpp"
+#include "fa_doctor/util/error.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::probe {
 namespace {

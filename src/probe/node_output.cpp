@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "fa_doctor/model/error.hpp"
-#include "fa_doctor/model/text.hpp"
-#include "fa_doctor/model/url.hpp"
+#include "fa_doctor/util/error.hpp"
+#include "fa_doctor/util/text.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::probe {
 namespace {

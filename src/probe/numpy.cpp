@@ -1,7 +1,7 @@
 #include "fa_doctor/binary/shared_object.hpp"
-#include "fa_doctor/model/error.hpp"
 #include "fa_doctor/probe/limits.hpp"
 #include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/util/error.hpp"
 
 namespace fa_doctor::probe {
 namespace {

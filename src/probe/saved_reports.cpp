@@ -4,12 +4,12 @@
 
 #include <nlohmann/json.hpp>
 
-#include "fa_doctor/model/encoding.hpp"
 #include "fa_doctor/model/environment_json.hpp"
-#include "fa_doctor/model/error.hpp"
-#include "fa_doctor/model/url.hpp"
 #include "fa_doctor/probe/node_output.hpp"
 #include "fa_doctor/sys/text_input.hpp"
+#include "fa_doctor/util/encoding.hpp"
+#include "fa_doctor/util/error.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::probe {
 namespace {

@@ -1,7 +1,7 @@
 #include "fa_doctor/probe/source_tree.hpp"
 
-#include "fa_doctor/model/metadata.hpp"
-#include "fa_doctor/model/toml.hpp"
+#include "fa_doctor/pep/metadata.hpp"
+#include "fa_doctor/pep/toml.hpp"
 #include "fa_doctor/probe/python_source.hpp"
 #include "fa_doctor/sys/files.hpp"
 

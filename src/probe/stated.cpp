@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "fa_doctor/model/error.hpp"
 #include "fa_doctor/probe/typed_values.hpp"
+#include "fa_doctor/util/error.hpp"
 
 namespace fa_doctor::probe {
 namespace {

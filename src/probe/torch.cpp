@@ -2,9 +2,9 @@
 
 #include <cstring>
 
-#include "fa_doctor/model/error.hpp"
 #include "fa_doctor/probe/python_source.hpp"
 #include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/util/error.hpp"
 
 namespace fa_doctor::probe {
 namespace {

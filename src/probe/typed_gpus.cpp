@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "fa_doctor/model/error.hpp"
-#include "fa_doctor/model/text.hpp"
 #include "fa_doctor/probe/typed_values.hpp"
+#include "fa_doctor/util/error.hpp"
+#include "fa_doctor/util/text.hpp"
 
 namespace fa_doctor::probe {
 namespace {

@@ -1,7 +1,7 @@
 #include "fa_doctor/probe/typed_values.hpp"
 
-#include "fa_doctor/model/text.hpp"
-#include "fa_doctor/model/url.hpp"
+#include "fa_doctor/util/text.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::probe {
 namespace {

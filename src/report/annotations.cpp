@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "fa_doctor/model/encoding.hpp"
-#include "fa_doctor/model/url.hpp"
 #include "fa_doctor/report/wording.hpp"
+#include "fa_doctor/util/encoding.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::report {
 namespace {

@@ -2,10 +2,10 @@
 #include <nlohmann/json.hpp>
 
 #include "fa_doctor/model/environment_json.hpp"
-#include "fa_doctor/model/url.hpp"
 #include "fa_doctor/report/report.hpp"
 #include "fa_doctor/report/snippets.hpp"
 #include "fa_doctor/report/wording.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::report {
 namespace {

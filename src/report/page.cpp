@@ -3,8 +3,8 @@
 #include <array>
 #include <utility>
 
-#include "fa_doctor/model/encoding.hpp"
-#include "fa_doctor/model/url.hpp"
+#include "fa_doctor/util/encoding.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::report {
 namespace {

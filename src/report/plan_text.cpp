@@ -9,7 +9,7 @@
 namespace fa_doctor::report {
 namespace {
 
-using Kind = commands::StackEnding::Kind;
+using Ended = commands::StackEnding::Kind;
 
 constexpr size_t most_rows_of_needs = 6;
 
@@ -66,22 +66,22 @@ std::string verdict_of(const commands::StackEnding& ending, const commands::Resu
     std::string unchanged =
         result.changed == true ? "Only an install that was cut short was cleared up." : "Nothing was changed.";
     switch (ending.kind) {
-        case Kind::nothing_to_do:
+        case Ended::nothing_to_do:
             if (command != "fix") return "All of it is installed already." + (command == "plan" ? "" : " " + unchanged);
             return plan.steps.empty() && result.exit == Exit::ok ? "There is nothing for `fix` to mend. " + unchanged
                                                                  : unchanged + what_remains(result);
-        case Kind::planned:
+        case Ended::planned:
             return torch_sentence(plan, machine_of(result)) + (command == "download" ? "On that machine, run:"
                                                                : ending.next         ? "To carry it out:"
                                                                                      : unchanged);
-        case Kind::needs_other_torch:
+        case Ended::needs_other_torch:
             return torch_sentence(plan, machine_of(result)) + "Nothing was changed; to allow that, run:";
-        case Kind::refused:
+        case Ended::refused:
             return command == "plan" || command == "download" ? "No plan meets all of that."
                                                               : "That cannot be done. " + unchanged;
-        case Kind::undone:
+        case Ended::undone:
             return "The change did not pass its imports, and was undone. " + unchanged;
-        case Kind::done:
+        case Ended::done:
             return fmt::format("Done: {} changed, and the imports that this concerns work.{}", count_of(plan),
                                command == "fix" ? what_remains(result) : "");
         default:
@@ -112,8 +112,8 @@ void write_stack_ending(Page& page, const commands::StackEnding& ending, const c
     const auto& plan = result.advice.plan;
     const auto& machine = machine_of(result);
     if (page.style().quiet && result.command != "plan") return;
-    if (ending.kind != Kind::refused && ending.kind != Kind::declined) write_plan(page, plan, machine, launch);
-    if (result.command == "plan" && ending.kind == Kind::planned &&
+    if (ending.kind != Ended::refused && ending.kind != Ended::declined) write_plan(page, plan, machine, launch);
+    if (result.command == "plan" && ending.kind == Ended::planned &&
         (!machine.python || machine.python->executable.empty()) &&
         (!ending.next || page.has_room_for(Detail::background))) {
         page.gap();
@@ -122,11 +122,11 @@ void write_stack_ending(Page& page, const commands::StackEnding& ending, const c
             if (step.command) write_command(page, *step.command, machine, launch, 2);
         }
     }
-    if (ending.kind == Kind::needs_consent) return;  // the error says the rest
+    if (ending.kind == Ended::needs_consent) return;  // the error says the rest
     page.gap();
     if (page.has_left_out()) page.prose("-v shows more.");
     page.prose(verdict_of(ending, result));
-    const bool has_next = ending.next && (ending.kind == Kind::planned || ending.kind == Kind::needs_other_torch);
+    const bool has_next = ending.next && (ending.kind == Ended::planned || ending.kind == Ended::needs_other_torch);
     if (has_next) write_command(page, *ending.next, machine, launch, 2);
 }
 

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "fa_doctor/model/encoding.hpp"
-#include "fa_doctor/model/url.hpp"
-#include "fa_doctor/plan/stack_plan.hpp"
+#include "fa_doctor/plan/selection_plan.hpp"
+#include "fa_doctor/util/encoding.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::report {
 namespace {
@@ -58,7 +58,7 @@ std::string as_pyproject(const commands::Result& result) {
             lines.push_back("    # Add it with: uv add " + printable(text::shell_quote(plan::requirement_text(pin))));
             continue;
         }
-        if (!pin.folder.empty()) sources.push_back(pin.package() + R"( = { index = "pytorch" })");
+        if (!pin.torch_backend.empty()) sources.push_back(pin.package() + R"( = { index = "pytorch" })");
         if (pin.wheel && !pin.requirement.url.empty()) {
             sources.push_back(fmt::format("{} = {{ {} }}", pin.package(),
                                           uv_source(std::string(text::before(pin.requirement.url, "#")))));

@@ -7,11 +7,11 @@
 #include <atomic>
 #include <cstdio>
 
-#include "fa_doctor/model/encoding.hpp"
-#include "fa_doctor/model/text.hpp"
-#include "fa_doctor/model/url.hpp"
 #include "fa_doctor/sys/signals.hpp"
 #include "fa_doctor/sys/system.hpp"
+#include "fa_doctor/util/encoding.hpp"
+#include "fa_doctor/util/text.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::sys {
 namespace {

@@ -5,9 +5,9 @@
 
 #include <array>
 
-#include "fa_doctor/model/error.hpp"
-#include "fa_doctor/model/text.hpp"
 #include "fa_doctor/sys/signals.hpp"
+#include "fa_doctor/util/error.hpp"
+#include "fa_doctor/util/text.hpp"
 
 namespace fa_doctor::sys {
 

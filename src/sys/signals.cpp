@@ -6,7 +6,7 @@
 #include <csignal>
 #include <thread>
 
-#include "fa_doctor/model/error.hpp"
+#include "fa_doctor/util/error.hpp"
 
 namespace fa_doctor::sys {
 namespace {

@@ -6,12 +6,12 @@
 
 #include <cerrno>
 
-#include "fa_doctor/model/encoding.hpp"
-#include "fa_doctor/model/error.hpp"
-#include "fa_doctor/model/text.hpp"
 #include "fa_doctor/sys/file.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/signals.hpp"
+#include "fa_doctor/util/encoding.hpp"
+#include "fa_doctor/util/error.hpp"
+#include "fa_doctor/util/text.hpp"
 
 namespace fa_doctor::sys {
 namespace {

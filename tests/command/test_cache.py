@@ -60,5 +60,5 @@ def test_a_released_list_of_a_package_index_opens(bare):
     source = bare.json("index", "list", exit=0)["sources"][0]
     assert (source["state"], source["wheels"]) == ("cached", 1)
     machine = ("--python-version", "3.12", "--torch", "2.8.0")
-    report = bare.json("match", "--no-index", "--extra-index-url", source["name"], *machine, exit=0)
+    report = bare.json("match", "--no-publishers", "--extra-index-url", source["name"], *machine, exit=0)
     assert report["match"]["wheel"]["url"].startswith("http://127.0.0.1:8765/f/")

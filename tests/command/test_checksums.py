@@ -8,7 +8,7 @@ NAME = flash_name()
 ESCAPED = NAME.replace("+", "%2B")
 EINOPS = "einops-0.8.0-py3-none-any.whl"
 WRONG = "0" * 64
-SOURCE = ("--no-index", "--find-links", "wheels")
+SOURCE = ("--no-publishers", "--find-links", "wheels")
 DOWNLOAD = ("download", "-d", "out", *SOURCE)
 
 
@@ -85,7 +85,7 @@ def test_dependencies_are_checked_however_the_folder_is_named(box, command, plac
     }
     folder = write_files(box.folder / "my wheels", files)
     place = place.format(uri=folder.as_uri(), path=folder)
-    error = box.json(*command, "--no-index", "--find-links", place, exit=3)["error"]
+    error = box.json(*command, "--no-publishers", "--find-links", place, exit=3)["error"]
     assert (error["code"], EINOPS in error["message"]) == ("hash", True)
 
 

@@ -26,7 +26,7 @@ def contents():
 
 @pytest.fixture
 def order(box, server, contents):
-    return "download", "-d", "out", "--no-index", "--find-links", server.add_page("/wheels/", {NAME: contents})
+    return "download", "-d", "out", "--no-publishers", "--find-links", server.add_page("/wheels/", {NAME: contents})
 
 
 def saved(box):
@@ -78,7 +78,7 @@ def test_a_byte_count_is_no_status(box, server, missing):
     server.routes[PATH] = lambda request: request.serve(
         body, send_only=len(body) - cuts.pop() if cuts and not request.is_first_look else None
     )
-    box.json("download", "-d", "out", "--no-index", "--find-links", page, exit=0)
+    box.json("download", "-d", "out", "--no-publishers", "--find-links", page, exit=0)
     assert (saved(box), cuts) == (body, [])
 
 
@@ -96,7 +96,7 @@ def test_a_reply_without_a_length_is_held_to_the_size_in_the_index(box, server, 
             padding.append(request.wfile.write(bytes(min(change - start, 1 << 20))))
 
     server.routes[f"/github/me/wheels/releases/download/v1/{NAME}"] = stream
-    report = box.json("download", "-d", "out", "--no-index", "--github", "me/wheels", "--retries", "0")
+    report = box.json("download", "-d", "out", "--no-publishers", "--github", "me/wheels", "--retries", "0")
     assert said in report["error"]["message"] if said else saved(box) == body
     assert sum(padding) < 1 << 26
     assert all(part.stat().st_size < len(body) for part in box.cache.glob("downloads/*/part"))
@@ -137,7 +137,7 @@ def test_resuming_in_a_later_run(box, server, contents, sent, changes):
         "download",
         "-d",
         "out",
-        "--no-index",
+        "--no-publishers",
         "--find-links",
         server.add_page("/wheels/", {NAME: b""}, hashes=False),
     )
@@ -173,7 +173,7 @@ def test_mirrors_in_order_and_never_joined(box, server, contents):
     server.routes["/github" + tail] = lambda request: request.serve(contents, {"ETag": '"same"'})
     mirrors = " ".join(f"{server.url}/{name}" for name in ("gone", "portal", "partial", "github"))
     report = box.json(
-        "download", "-d", "out", "--no-index", "--github", "someone/wheels", exit=0, FA_DOCTOR_MIRROR=mirrors
+        "download", "-d", "out", "--no-publishers", "--github", "someone/wheels", exit=0, FA_DOCTOR_MIRROR=mirrors
     )
     assert saved(box) == contents
     assert report.stderr.index("community build, published by someone/wheels") < report.stderr.index("Downloading")
@@ -246,7 +246,7 @@ def nginx(box, server, contents):
 
 def test_tls_with_a_private_ca(box, contents, nginx):
     address, certificate = nginx
-    order = ("download", "-d", "out", "--no-cache", "--no-index", "--find-links", address)
+    order = ("download", "-d", "out", "--no-cache", "--no-publishers", "--find-links", address)
     assert "--cert" in box.json(*order, exit=3)["error"]["message"]
     box.json(*order, "--cert", certificate, exit=0)
     assert saved(box) == contents
@@ -264,7 +264,7 @@ def test_tls_with_a_private_ca(box, contents, nginx):
 
 def test_pip_is_asked_for_its_own_certificate(box, nginx):
     address, certificate = nginx
-    match = ("match", "--no-index", "--find-links", address, "-v")
+    match = ("match", "--no-publishers", "--find-links", address, "-v")
     box.save("home/my ca's.pem", certificate.read_bytes())
     box.save("env/pip.conf", "[global]\nquiet = 2\n[install]\ncert: ~/my ca's.pem\n")
     del box.variables["PIP_CONFIG_FILE"]
@@ -280,7 +280,7 @@ def test_a_cert_that_holds_none_is_named(box, nginx):
 
 def test_through_a_real_proxy(box, contents, nginx):
     address, certificate = nginx
-    order = ("download", "-d", "out", "--no-index", "--find-links", address, "--cert", certificate)
+    order = ("download", "-d", "out", "--no-publishers", "--find-links", address, "--cert", certificate)
     with servers.tinyproxy(box.folder, "me", "s3cret") as proxy:
         refused = box.json(*order, "--proxy", f"me:wr0ng@{proxy}", "-v", exit=3)
         assert "wr0ng" not in f"{refused}{refused.stderr}"

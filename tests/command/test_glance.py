@@ -77,7 +77,9 @@ def test_the_commonest_report_says_that_no_wheel_fits(saved):
 def test_a_long_command_breaks_between_words_and_works_as_pasted(broken, columns):
     folder = "the team's wheels, " + "kept in a folder with a long name " * 2
     broken.save(f"{folder}/{flash_name()}", flash_wheel())
-    command = next_commands(broken.on_terminal("check", "--no-index", "--find-links", folder, columns=columns, **PLAIN))
+    command = next_commands(
+        broken.on_terminal("check", "--no-publishers", "--find-links", folder, columns=columns, **PLAIN)
+    )
     assert " \\\n" in command and broken.real_import()
     assert broken.shell(command.replace("fa-doctor fix", "fa-doctor fix --yes")).returncode == 0
     assert broken.real_import() == ""
@@ -86,7 +88,7 @@ def test_a_long_command_breaks_between_words_and_works_as_pasted(broken, columns
 def test_a_command_repeats_nothing_that_the_shell_already_says(broken):
     broken.save(f"wheels/{flash_name()}", flash_wheel())
     broken.variables.update(
-        FA_DOCTOR_FIND_LINKS="wheels", FA_DOCTOR_NO_INDEX="1", FA_DOCTOR_MIRROR="http://127.0.0.1:1"
+        FA_DOCTOR_FIND_LINKS="wheels", FA_DOCTOR_NO_PUBLISHERS="1", FA_DOCTOR_MIRROR="http://127.0.0.1:1"
     )
     assert "--" not in next_commands(broken.on_terminal("check", **PLAIN))
     assert "--" not in next_commands(broken.on_terminal("check", "--python", broken.prefix, **PLAIN))

@@ -115,7 +115,9 @@ def test_package_indexes_skip_yanked_files(box, server):
     server.routes["/html/flash-attn/"] = links.encode()
 
     def chosen(index):
-        return box.json("match", "--no-index", "--extra-index-url", f"{server.url}/{index}", exit=0)["match"]["wheel"]
+        return box.json("match", "--no-publishers", "--extra-index-url", f"{server.url}/{index}", exit=0)["match"][
+            "wheel"
+        ]
 
     assert [chosen("json")[key] for key in ("url", "sha256", "size")] == [
         f"{server.url}/files/{flash_name()}",
@@ -145,7 +147,7 @@ def page_sizes(server, repository):
 
 def test_pages_shrink_on_a_5xx_and_stay_small(bare, server):
     server.add_paged_releases("me/wheels", RELEASES, largest_page=10)
-    update = ("index", "update", "--no-index", "--github", "me/wheels", "--retries", "0")
+    update = ("index", "update", "--no-publishers", "--github", "me/wheels", "--retries", "0")
     assert bare.json(*update, exit=0)["sources"][0]["wheels"] == 12
     assert page_sizes(server, "me/wheels") == [100, 25, 5]
     assert bare.json(*update, exit=0)["sources"][0]["wheels"] == 12
@@ -213,7 +215,7 @@ def test_403_means_a_missing_login_only_if_nothing_answers(bare, server, present
         server.add_page(f"/simple/{path}", {flash_name().replace("flash_attn", path[:-1].replace("-", "_")): b"x"})
     for path in forbidden:
         server.routes[f"/simple/{path}"] = lambda request: request.reply(403)
-    report = bare.json("index", "update", "--no-index", "--extra-index-url", f"{server.url}/simple", exit=exit)
+    report = bare.json("index", "update", "--no-publishers", "--extra-index-url", f"{server.url}/simple", exit=exit)
     assert report["sources"][0]["wheels"] == len([path for path in present if path])
     assert (".netrc" in (report["sources"][0]["error"] or "")) == (exit == 3)
 
@@ -233,10 +235,12 @@ def test_link_pages_as_people_write_them(box, server, page, encoding):
     name = flash_name()
     text = page.format(name=name, entity=name.replace("+", "&#x0002B;"), newer=flash_name("2.9.0"))
     server.routes["/page"] = text.encode(encoding)
-    report = box.json("match", "--no-index", "--find-links", f"{server.url}/page", exit=0)
+    report = box.json("match", "--no-publishers", "--find-links", f"{server.url}/page", exit=0)
     assert (report["match"]["wheel"]["url"], report.stderr) == (f"{server.url}/f/{name}", "")
 
 
 def test_a_page_may_nest_to_any_depth(box):
     page = box.save("page.html", "<div>" * 500_000 + f'<a href="{flash_name()}">')
-    assert box.json("match", "--no-index", "--find-links", page, exit=0)["match"]["wheel"]["filename"] == flash_name()
+    assert (
+        box.json("match", "--no-publishers", "--find-links", page, exit=0)["match"]["wheel"]["filename"] == flash_name()
+    )

@@ -21,7 +21,7 @@ TINY = {"tiny-1-py3-none-any.whl": wheel("tiny", "1", {"tiny.py": ""})}
 
 
 def offer(box, wheels):
-    return "--no-index", "--find-links", write_files(box.folder / "wheels", wheels)
+    return "--no-publishers", "--find-links", write_files(box.folder / "wheels", wheels)
 
 
 def test_from_a_server_with_dependencies(box, server, installer):
@@ -120,7 +120,7 @@ def test_a_wheel_that_would_not_load_gives_way_to_the_next(box, server):
     wheels = {flash_name(): mislabelled, flash_name("2.8.1"): b"", flash_name("2.7.0"): flash_wheel("2.7.0")}
     page = server.add_page("/wheels/", wheels)
     del server.routes[f"/wheels/{flash_name('2.8.1')}"]
-    report = box.json("install", "--no-index", "--find-links", page, exit=0)
+    report = box.json("install", "--no-publishers", "--find-links", page, exit=0)
     assert report["match"]["wheel"]["version"] == "2.7.0"
     assert {"abi.cxx11", "wheel.not-found"} <= set(report.codes("warning"))
     assert server.bytes_sent < 2_000_000 < len(mislabelled) / 4
@@ -219,7 +219,7 @@ def test_without_torch_nothing_is_installed(bare):
 
 def test_offline_needs_the_cache(box, server):
     assert box.json("install", "--offline", exit=3)["error"]["code"] == "offline"
-    source = ("--no-index", "--find-links", server.add_page("/wheels/", {flash_name(): flash_wheel()}))
+    source = ("--no-publishers", "--find-links", server.add_page("/wheels/", {flash_name(): flash_wheel()}))
     box.json("download", "-d", "out", *source, exit=0)
     server.requests.clear()
     assert box.json("install", "--offline", *source, exit=0)["changed"]
@@ -233,7 +233,16 @@ def test_across_an_air_gap(box, server, installer):
     box.save("env.json", box.text("check", "--json").stdout)
     laptop = {"VIRTUAL_ENV": sys.prefix, "FA_DOCTOR_CACHE_DIR": str(box.folder / "laptop")}
     report = box.json(
-        "download", "--env", "env.json", "-d", "wheels", "--no-index", "--github", "someone/wheels", exit=0, **laptop
+        "download",
+        "--env",
+        "env.json",
+        "-d",
+        "wheels",
+        "--no-publishers",
+        "--github",
+        "someone/wheels",
+        exit=0,
+        **laptop,
     )
     assert [each["path"].rpartition("/")[2] for each in report["files"]] == [flash_name(), *EINOPS, *TINY]
     assert box.shell("cd wheels; sha256sum --check SHA256SUMS").stdout.count(": OK") == 3

@@ -14,7 +14,13 @@ TINY = {f"tiny-{number}-py3-none-any.whl": wheel("tiny", number, {"tiny.py": f"v
 def offer(box, requires=("torch", "tiny")):
     box.add_flash("2.6.0")
     wheels = {flash_name(version): flash_wheel(version, requires=requires) for version in ("2.7.0", "2.8.3")}
-    return "install", "--upgrade", "--no-index", "--find-links", write_files(box.folder / "wheels", {**wheels, **TINY})
+    return (
+        "install",
+        "--upgrade",
+        "--no-publishers",
+        "--find-links",
+        write_files(box.folder / "wheels", {**wheels, **TINY}),
+    )
 
 
 def named_wheel(box):

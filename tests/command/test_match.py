@@ -118,7 +118,7 @@ def test_narrowing(bare):
         "wheel.not-found"
     )
     assert bare.json("match", *describe("3.12", "2.8.0+cu128"), "--require-hashes", exit=0)["match"]["wheel"]["sha256"]
-    assert "no source lists" in bare.json("match", *machine, "--no-index", exit=1).says("wheel.not-found")
+    assert "no source lists" in bare.json("match", *machine, "--no-publishers", exit=1).says("wheel.not-found")
 
 
 @pytest.mark.parametrize("form", ["requirements", "uv"])
@@ -142,7 +142,7 @@ def test_check_does_not_count_on_a_wheel_that_is_ruled_out(bare):
 
 def test_real_installers_accept_the_snippets(box, server, installer):
     contents = flash_wheel(requires=())
-    source = ("--no-index", "--find-links", server.add_page("/wheels/", {flash_name(): contents}))
+    source = ("--no-publishers", "--find-links", server.add_page("/wheels/", {flash_name(): contents}))
     box.save("pins.txt", box.text("match", *source, "--format", "requirements").stdout)
     install = f"{box.python} -m pip install -r pins.txt" if installer == "pip" else "uv pip install -n -r pins.txt"
     server.routes[f"/wheels/{flash_name()}"] = flash_wheel(code="tampered = True", requires=())
@@ -153,7 +153,7 @@ def test_real_installers_accept_the_snippets(box, server, installer):
 
 
 def test_uv_accepts_the_project_snippet(box, server):
-    source = ("--no-index", "--find-links", server.add_page("/wheels/", {flash_name(): flash_wheel(requires=())}))
+    source = ("--no-publishers", "--find-links", server.add_page("/wheels/", {flash_name(): flash_wheel(requires=())}))
     project = '[project]\nname = "demo"\nversion = "1"\ndependencies = ["flash-attn"]\n'
     box.save("pyproject.toml", project + box.text("match", *source, "--format", "uv").stdout)
     done = box.shell(f"{TOOLS}/uv sync --python {box.python}")

@@ -14,7 +14,7 @@ NOT_UTF8 = os.fsdecode(b"caf\xe9")
 
 def wheels_in(box, folder):
     box.save(f"{folder}/{flash_name()}", flash_wheel(requires=()))
-    return "--no-index", "--find-links", box.folder / folder
+    return "--no-publishers", "--find-links", box.folder / folder
 
 
 @pytest.mark.parametrize("folder", [*ODD_NAMES, NOT_UTF8], ids=range(5))

@@ -133,7 +133,7 @@ def test_the_installers_own_index_with_the_cuda_inside_the_wheel(box, server, in
         ("0.30.0", "torch==2.5.1", "cu124"),
     ]
     server.add_page("/simple/torchvision/", {f"torchvision-{each[0]}-{MANYLINUX}": vision(*each) for each in builds})
-    assert box.json("install", "torchvision", "--no-index", exit=0)["installed"] == ["torchvision==0.30.0"]
+    assert box.json("install", "torchvision", "--no-publishers", exit=0)["installed"] == ["torchvision==0.30.0"]
     assert hosts_asked(server) == {"simple"}
     assert "torchvision==0.30.0" in box.shell(f"{box.pip(installer)} freeze").stdout
 
@@ -283,14 +283,14 @@ def test_a_list_that_the_first_release_cached_hides_no_package(box, server):
     page = server.add_page("/page/", {flash_name(): b"x", other: b"y"})
     for source in (("--github", "me/wheels"), ("--find-links", page)):
         shutil.rmtree(box.cache, ignore_errors=True)
-        box.json("match", "--no-index", *source, exit=0)
+        box.json("match", "--no-publishers", *source, exit=0)
         (path,) = box.cache.glob("index/*.index")
         lines = path.read_text().splitlines(keepends=True)[1:]
         rest = "".join(
             line for line in lines if not line.startswith((" kernels_x", "packages ", "project ", "built-in "))
         )
         path.write_text(f"fa-doctor-index 1 {zlib.crc32(rest.encode()):08x}\n{rest}")
-        assert chosen(box.json("match", "--no-index", "--offline", *source, exit=0)) == flash_name()
+        assert chosen(box.json("match", "--no-publishers", "--offline", *source, exit=0)) == flash_name()
         assert chosen(box.json("match", "kernels-x", *source, exit=0)) == other
 
 

@@ -77,7 +77,7 @@ def test_a_kill_at_every_step(box):
         if box.snapshot() != before:
             half_done += 1
             assert "[install.unfinished]" in box.text("check").stdout
-            assert box.text("install", "--no-index").returncode == 0
+            assert box.text("install", "--no-publishers").returncode == 0
         assert box.snapshot() == before, step
     assert (done.returncode, half_done > 20) == (1, True)
 
@@ -101,7 +101,7 @@ def test_recovery_follows_a_moved_environment_and_spares_a_newer_dependency(box)
     shutil.rmtree(box.site / "tiny-1.dist-info")
     box.add("tiny", "2", {"tiny.py": "newer = True"})
     site = box.prefix.rename(box.folder / "moved") / box.site.relative_to(box.prefix)
-    assert box.json("install", "--no-index", "--python", "moved", exit=0)["changed"]
+    assert box.json("install", "--no-publishers", "--python", "moved", exit=0)["changed"]
     assert "2.7.0" in (site / "flash_attn/__init__.py").read_text()
     assert (site / "tiny.py").read_text() == "newer = True"
 
@@ -110,6 +110,6 @@ def test_recovery_spares_what_the_user_installed_since(box):
     kill_during_the_import(box, prepare(box))
     os.rename(box.site / "flash_attn-2.8.3.dist-info", box.folder / "uninstalled")
     box.add_flash("2.6.3")
-    box.json("install", "--no-index", exit=0)
+    box.json("install", "--no-publishers", exit=0)
     assert "2.6.3" in (box.site / "flash_attn/__init__.py").read_text()
     assert box.json("check", exit=0).codes() == []

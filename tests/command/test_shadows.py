@@ -114,7 +114,7 @@ def test_install_replaces_both_sets_of_metadata(box):
     box.add_flash("2.3.0")
     box.add_flash("2.7.0")
     box.save(f"wheels/{flash_name('2.3.0')}", flash_wheel("2.3.0"))
-    assert box.json("install", "flash-attn==2.3.0", "--no-index", "--find-links", "wheels", exit=0)["changed"]
+    assert box.json("install", "flash-attn==2.3.0", "--no-publishers", "--find-links", "wheels", exit=0)["changed"]
     assert [path.name for path in box.site.glob("flash_attn-*")] == ["flash_attn-2.3.0.dist-info"]
 
 

@@ -165,7 +165,7 @@ def test_the_printed_route_works_as_pasted(box, installer, standard):
     write_files(links, {"ninja-1-py3-none-any.whl": wheel("ninja", "1", {})})
     if installer == "uv" and standard == 20:  # our build borrows a pip
         write_files(links, {"pip-99-py3-none-any.whl": wheel("pip", "99", real_pip())})
-    suggestions = box.json("match", "--no-index", "--find-links", links, exit=1)["match"]["suggestions"]
+    suggestions = box.json("match", "--no-publishers", "--find-links", links, exit=1)["match"]["suggestions"]
     (commands,) = (each["commands"] for each in suggestions if each["kind"] == "source")
     only_links = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(links), "UV_OFFLINE": "1", "UV_FIND_LINKS": str(links)}
     done = box.shell("\n".join(commands), PATH=f"{box.variables['PATH']}:{BUILD}", **only_links)

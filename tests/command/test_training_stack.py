@@ -213,7 +213,7 @@ def test_an_engine_built_for_another_torch(box):
 def test_limits_steer_the_match(box, owner, add):
     add(box)
     wheels = write_files(box.folder / "wheels", {flash_name(each): "" for each in ("2.8.3", "2.7.4.post1")})
-    box.variables.update(FA_DOCTOR_NO_INDEX="1", FA_DOCTOR_FIND_LINKS=str(wheels))
+    box.variables.update(FA_DOCTOR_NO_PUBLISHERS="1", FA_DOCTOR_FIND_LINKS=str(wheels))
     report = box.json("match", exit=0)
     assert (report["match"]["wheel"]["version"], report.finding("package.conflict")["package"]) == (
         "2.7.4.post1",

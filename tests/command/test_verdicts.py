@@ -104,7 +104,7 @@ def test_a_wheel_of_a_neighbouring_torch_ranks_last_and_must_pass_the_symbols(bo
     box.set_gpus()
     binary = extension(uses=(), links=(c10(True), cudart()))
     crossing, own = flash_name("2.8.3", "cu12torch2.10cxx11abiTRUE"), flash_name("2.7.4", "cu12torch2.11cxx11abiTRUE")
-    source = ("--no-index", "--find-links", "wheels")
+    source = ("--no-publishers", "--find-links", "wheels")
     box.save(f"wheels/{flash_name('2.9.0', 'cu12torch2.9cxx11abiTRUE')}", flash_wheel("2.9.0"))
     box.save(f"wheels/{crossing}", flash_wheel(binary=extension(uses=("_ZN2at4goneEv",))))
     assert "only reported to work on 2.11" in box.json("match", *source, exit=0).says("wheel.doubtful")

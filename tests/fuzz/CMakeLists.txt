@@ -1,9 +1,11 @@
 # Only the layers that the targets reach, so that the instrumented build is quick.
 file(GLOB fuzzed CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/binary/*.cpp ${PROJECT_SOURCE_DIR}/src/model/*.cpp
+     ${PROJECT_SOURCE_DIR}/src/pep/*.cpp ${PROJECT_SOURCE_DIR}/src/util/*.cpp
      ${PROJECT_SOURCE_DIR}/src/sys/*.cpp ${PROJECT_SOURCE_DIR}/src/explain/labels.cpp
      ${PROJECT_SOURCE_DIR}/src/explain/json_text.cpp ${PROJECT_SOURCE_DIR}/src/explain/unwrapper.cpp)
 list(FILTER fuzzed EXCLUDE REGEX "environment|needs|loader|process|sha256")
 add_library(fuzzed STATIC ${fuzzed})
+compile_by_folder(fuzzed ${fuzzed})
 target_include_directories(fuzzed PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(fuzzed SYSTEM PRIVATE ${UTFCPP_HEADERS} ${TOML_HEADERS})
 target_compile_options(fuzzed PUBLIC -O1 -fsanitize=fuzzer-no-link)

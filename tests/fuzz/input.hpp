@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "fa_doctor/model/error.hpp"
+#include "fa_doctor/util/error.hpp"
 
 /// Calls a reader, which may refuse its input in one way only.
 template <class Read>

@@ -1,5 +1,5 @@
-#include "fa_doctor/model/error.hpp"
-#include "fa_doctor/model/requirement_list.hpp"
+#include "fa_doctor/pep/requirement_list.hpp"
+#include "fa_doctor/util/error.hpp"
 
 using namespace fa_doctor;
 

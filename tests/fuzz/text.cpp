@@ -1,10 +1,10 @@
 #include "fa_doctor/explain/unwrapper.hpp"
-#include "fa_doctor/model/encoding.hpp"
 #include "fa_doctor/model/library.hpp"
-#include "fa_doctor/model/metadata.hpp"
-#include "fa_doctor/model/tags.hpp"
-#include "fa_doctor/model/url.hpp"
 #include "fa_doctor/model/wheel.hpp"
+#include "fa_doctor/pep/metadata.hpp"
+#include "fa_doctor/pep/tags.hpp"
+#include "fa_doctor/util/encoding.hpp"
+#include "fa_doctor/util/url.hpp"
 #include "input.hpp"
 
 using namespace fa_doctor;

@@ -17,7 +17,7 @@ from sandbox import BUILD, ROOT, Sandbox, read_report
 EXPECTED = Path(__file__).parent / "expected"
 DESCRIBED = "--python-version 3.11 --torch 2.6.0+cu124"
 WINDOWS = "--platform win_amd64 --python-version 3.12"
-LOCAL = "--no-index --find-links wheels"
+LOCAL = "--no-publishers --find-links wheels"
 
 LOGS = {
     "other-torch": f"ImportError: {SITE}/flash_attn_2_cuda.so: undefined symbol: {FROM_TORCH_2_1}",

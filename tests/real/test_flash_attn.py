@@ -10,7 +10,15 @@ from sandbox import BUILD, write_files
 def test_the_real_wheel_installs(tmp_path):
     folder = real.without_flash_attn(tmp_path / "env")
     report = real.doctor(
-        "install", "--no-index", "--find-links", real.flash_wheel().parent, "--python", folder, "--gpu", "H100", exit=0
+        "install",
+        "--no-publishers",
+        "--find-links",
+        real.flash_wheel().parent,
+        "--python",
+        folder,
+        "--gpu",
+        "H100",
+        exit=0,
     )
     assert report["installed"] == ["flash-attn==2.8.3"]
     assert real.run(folder / "bin/python", "-c", "import flash_attn as f; print(f.__file__)").stdout.startswith(

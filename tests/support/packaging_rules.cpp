@@ -1,10 +1,10 @@
 // Answers one question per input line, so that tests can hold our rules against the `packaging` library.
 #include <iostream>
 
-#include "fa_doctor/model/requirement.hpp"
-#include "fa_doctor/model/tags.hpp"
-#include "fa_doctor/model/text.hpp"
 #include "fa_doctor/model/wheel.hpp"
+#include "fa_doctor/pep/requirement.hpp"
+#include "fa_doctor/pep/tags.hpp"
+#include "fa_doctor/util/text.hpp"
 
 using namespace fa_doctor;
 

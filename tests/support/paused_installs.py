@@ -38,7 +38,7 @@ def prepare(box, code=PAUSE_IN_IMPORT, more=None):
         "tiny-1-py3-none-any.whl": wheel("tiny", "1", {"tiny.py": "", "tiny-1.data/data/share/tiny/x": "", **scripts}),
     }
     box.variables["PAUSED"] = str(box.folder / "paused")
-    return "install", "--upgrade", "--no-index", "--find-links", write_files(box.folder / "wheels", wheels)
+    return "install", "--upgrade", "--no-publishers", "--find-links", write_files(box.folder / "wheels", wheels)
 
 
 def start_paused(box, install, stage):

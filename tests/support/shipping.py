@@ -67,5 +67,5 @@ def assert_serves(program, environment, reason, variables):
 
     run(python, "-c", "import flash_attn", expect=1)
     links = make_wheel(Path("links")).parent
-    run(program, "install", "--gpu", "8.0", "--no-index", "--find-links", links, "--offline", env=variables)
+    run(program, "install", "--gpu", "8.0", "--no-publishers", "--find-links", links, "--offline", env=variables)
     run(python, "-c", "import flash_attn")

@@ -54,7 +54,7 @@ class World:
 
     def __init__(self, box, server):
         self.box, self.server, self.published = box, server, {}
-        self.sources = ("--no-index", "--find-links", write_files(box.folder / "wheels", {"README": ""}))
+        self.sources = ("--no-publishers", "--find-links", write_files(box.folder / "wheels", {"README": ""}))
         self.publish(*map(torch, NCCL_OF), *map(nccl, NCCL_OF.values()), Package("sympy", "1.13"))
 
     def publish(self, *packages):

@@ -34,7 +34,7 @@ class Site:
         """The arguments that fetch the wheel into got/."""
         python = "3." + self.wheel.name.split("-")[2].removeprefix("cp3")
         machine = ["--python-version", python, "--torch", "2.6.0+cu124"]
-        source = ["--no-index", "--find-links", f"https://{host}:{self.server.server_port}/", "--retries", "0"]
+        source = ["--no-publishers", "--find-links", f"https://{host}:{self.server.server_port}/", "--retries", "0"]
         return ["download", "-d", "got", *machine, *source]
 
     def was_fetched_into(self, folder):

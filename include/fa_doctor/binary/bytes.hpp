@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include "fa_doctor/model/error.hpp"
 #include "fa_doctor/sys/file.hpp"
+#include "fa_doctor/util/error.hpp"
 
 // Every read of an outside file goes through these, and throws Malformed where it would leave the file.
 namespace fa_doctor::binary {

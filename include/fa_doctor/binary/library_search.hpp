@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "fa_doctor/model/text.hpp"
+#include "fa_doctor/util/text.hpp"
 
 namespace fa_doctor::binary {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "fa_doctor/binary/zip.hpp"
-#include "fa_doctor/model/metadata.hpp"
+#include "fa_doctor/pep/metadata.hpp"
 
 namespace fa_doctor::binary {
 

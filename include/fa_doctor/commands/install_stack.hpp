@@ -12,7 +12,7 @@ void install_stack(const InstallRequest& request, const StackRequest& asked, con
                    const Knowledge& knowledge, Result& result);
 
 /// Where another torch would let the request be met: the stack with that torch. Nothing is changed or fetched.
-std::optional<plan::Stack> stack_with_other_torch(const InstallRequest& request, const StackRequest& asked,
-                                                  const match::WheelSupply& wheels, const Knowledge& knowledge);
+std::optional<plan::Selection> stack_with_other_torch(const InstallRequest& request, const StackRequest& asked,
+                                                      const match::WheelSupply& wheels, const Knowledge& knowledge);
 
 }  // namespace fa_doctor::commands

@@ -7,9 +7,9 @@
 
 #include "fa_doctor/commands/requests.hpp"
 #include "fa_doctor/diagnose/inspection.hpp"
-#include "fa_doctor/model/error.hpp"
 #include "fa_doctor/net/downloads.hpp"
 #include "fa_doctor/plan/advice.hpp"
+#include "fa_doctor/util/error.hpp"
 
 namespace fa_doctor::commands {
 
@@ -68,8 +68,8 @@ struct Result {
     std::string snippet_address;  // of the chosen wheel, through the first mirror
 
     std::string snippet_extras;
-    std::vector<plan::Wish> snippet_pins;  // of a whole plan, with their addresses through the first mirror
-    std::string snippet_index;             // of torch
+    std::vector<plan::RequestItem> snippet_pins;  // of a whole plan, with their addresses through the first mirror
+    std::string snippet_index;                    // of torch
     std::vector<RequirementList::Option> snippet_options;  // the user's own indexes
     Strings snippet_notes;
     std::optional<diagnose::Judgement> judgement;

@@ -21,16 +21,16 @@ public:
     StackRequest(const Wanted& wanted, WheelOptions wheels, net::Settings network, const Knowledge& knowledge);
 
     /// Also the wish for another torch, where the present one cannot run on a node.
-    plan::Wishes wishes_for(const std::vector<Environment>& nodes) const;
+    plan::Request wishes_for(const std::vector<Environment>& nodes) const;
 
     /// torch may change if that was allowed, or if it is named and the present one will not do.
-    plan::TorchPolicy policy_for(const plan::Wishes& wishes, const std::vector<Environment>& nodes) const;
+    plan::TorchPolicy policy_for(const plan::Request& wishes, const std::vector<Environment>& nodes) const;
 
     /// The `install` that asks for the same.
     Strings install_words(bool with_change_torch) const;
 
     /// The same, with this torch in the place of any that was asked for.
-    Strings install_words(const plan::TorchOrder& torch, bool with_change_torch) const;
+    Strings install_words(const plan::SelectedTorch& torch, bool with_change_torch) const;
 
     WheelOptions wheels;    // with the files' indexes and folders
     net::Settings network;  // with their logins
@@ -52,10 +52,10 @@ public:
                  const Knowledge& knowledge);
 
     /// Fetches the lists that the wishes need, side by side, and others when they are first asked about.
-    void refresh(const plan::Wishes& wishes, index::Refresh refresh);
+    void refresh(const plan::Request& wishes, index::Refresh refresh);
 
     /// Keeps to the torches whose index answers; offline, to the torches and wheels at hand, where there are any.
-    void keep_to_what_is_at_hand(plan::Wishes& wishes);
+    void keep_to_what_is_at_hand(plan::Request& wishes);
 
     Findings findings() const;
 
@@ -70,7 +70,7 @@ private:
 };
 
 /// Reports the findings with fixes that are all for the stack's torch, and the stack as the plan.
-void report_stack(const plan::Stack& stack, const Findings& findings, const match::WheelSupply& wheels,
+void report_stack(const plan::Selection& stack, const Findings& findings, const match::WheelSupply& wheels,
                   const Knowledge& knowledge, Result& result);
 
 }  // namespace fa_doctor::commands

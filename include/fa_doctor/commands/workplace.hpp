@@ -36,7 +36,7 @@ private:
 void naming_recovery(const MachineOptions& options, Result& result, const std::function<void()>& work);
 
 /// Carries out the stack, and tells `result` how that ended. The causes of an installer's failure go into `findings`.
-install::StackOutcome carry_out(const plan::Stack& stack, const install::StackJob& job, Findings& findings,
+install::StackOutcome carry_out(const plan::Selection& stack, const install::StackJob& job, Findings& findings,
                                 Result& result);
 
 }  // namespace fa_doctor::commands

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "fa_doctor/model/text.hpp"
+#include "fa_doctor/util/text.hpp"
 
 namespace fa_doctor::explain {
 

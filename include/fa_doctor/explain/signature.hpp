@@ -7,7 +7,7 @@
 #include "fa_doctor/explain/pattern.hpp"
 #include "fa_doctor/knowledge/data_files.hpp"
 #include "fa_doctor/model/code.hpp"
-#include "fa_doctor/model/text.hpp"
+#include "fa_doctor/util/text.hpp"
 
 namespace fa_doctor::explain {
 

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "fa_doctor/index/source.hpp"
-#include "fa_doctor/model/error.hpp"
 #include "fa_doctor/net/settings.hpp"
+#include "fa_doctor/util/error.hpp"
 
 namespace fa_doctor::index {
 

@@ -17,8 +17,8 @@ struct SourceOptions {
     Strings find_links;
     Strings extra_indexes;
     Strings github;
-    bool no_index = false;  // leaves out the built-in publishers
-    bool no_installer_index = false;
+    bool no_publishers = false;
+    bool no_index = false;  // leaves out the installer's own indexes
 
     bool adds_any() const { return !find_links.empty() || !extra_indexes.empty() || !github.empty(); }
 };

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "fa_doctor/model/text.hpp"
+#include "fa_doctor/util/text.hpp"
 
 // Fetched listings, one file each under CACHE/index.
 namespace fa_doctor::index {

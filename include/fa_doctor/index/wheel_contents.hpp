@@ -1,9 +1,9 @@
 #pragma once
 
 #include "fa_doctor/knowledge/knowledge.hpp"
-#include "fa_doctor/model/metadata.hpp"
 #include "fa_doctor/model/wheel.hpp"
 #include "fa_doctor/net/settings.hpp"
+#include "fa_doctor/pep/metadata.hpp"
 
 // Reading a little of a wheel without downloading it. Both throw Malformed for damage, and an Error for the network.
 namespace fa_doctor::index {

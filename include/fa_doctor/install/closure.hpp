@@ -21,7 +21,7 @@ public:
 
 /// Gets packages, each in the newest version that its wish allows and without its needs.
 struct Fetcher {
-    std::function<std::vector<Metadata>(const std::vector<plan::Wish>&)> fetch;
+    std::function<std::vector<Metadata>(const std::vector<plan::RequestItem>&)> fetch;
     std::function<Pins(const Question&)> resolve;
 };
 
@@ -47,7 +47,7 @@ public:
             ClosureRules rules);
 
     /// Those that name one very build are fetched at once, and the others by `settle`.
-    void want(const std::vector<plan::Wish>& wishes);
+    void want(const std::vector<plan::RequestItem>& wishes);
 
     /// A package that is at hand already.
     void put(Metadata metadata, std::string why);
@@ -79,7 +79,7 @@ private:
 
     /// What one round found to do.
     struct Round {
-        std::vector<plan::Wish> to_fetch;
+        std::vector<plan::RequestItem> to_fetch;
         std::vector<Limit> of_held;
         std::vector<Limit> clashing;
     };
@@ -90,8 +90,8 @@ private:
     std::vector<Need> follow_needs();
     std::vector<Limit> ranges_of_staying() const;
     Round look(OtherTorch other_torch);
-    plan::Wish wish_for(const std::vector<Limit>& limits, const std::vector<Need>& needs) const;
-    void fetch(const std::vector<plan::Wish>& wishes, bool are_fixed);
+    plan::RequestItem wish_for(const std::vector<Limit>& limits, const std::vector<Need>& needs) const;
+    void fetch(const std::vector<plan::RequestItem>& wishes, bool are_fixed);
     void add(Added package);
     Question question();
     void ask_resolver(const std::vector<Limit>& clashing, const InstallerError* failure);
@@ -102,7 +102,7 @@ private:
     Fetcher fetcher_;
     ClosureRules rules_;
     MarkerValues markers_;
-    std::vector<plan::Wish> roots_;
+    std::vector<plan::RequestItem> roots_;
     std::vector<Added> added_;
     std::set<std::string> removed_;
     std::optional<Pins> resolved_;

@@ -5,8 +5,8 @@
 
 #include "fa_doctor/model/environment.hpp"
 #include "fa_doctor/model/finding.hpp"
-#include "fa_doctor/model/requirement.hpp"
 #include "fa_doctor/net/settings.hpp"
+#include "fa_doctor/pep/requirement.hpp"
 
 namespace fa_doctor::install {
 

@@ -24,7 +24,7 @@ public:
     Strings paths_for(const Closure& closure) const;
 
 private:
-    std::vector<Metadata> fetch(const std::vector<plan::Wish>& wishes);
+    std::vector<Metadata> fetch(const std::vector<plan::RequestItem>& wishes);
 
     const Installer& installer_;
     Strings platform_;

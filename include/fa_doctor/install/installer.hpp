@@ -9,12 +9,12 @@
 #include "fa_doctor/install/constraints.hpp"
 #include "fa_doctor/install/uv_settings.hpp"
 #include "fa_doctor/model/environment.hpp"
-#include "fa_doctor/model/error.hpp"
-#include "fa_doctor/model/requirement_list.hpp"
 #include "fa_doctor/net/settings.hpp"
-#include "fa_doctor/plan/wishes.hpp"
+#include "fa_doctor/pep/requirement_list.hpp"
+#include "fa_doctor/plan/request.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/process.hpp"
+#include "fa_doctor/util/error.hpp"
 
 namespace fa_doctor::install {
 
@@ -66,13 +66,13 @@ public:
     }
 
     /// Installs exactly these below `prefix`, which is laid out as a virtual environment. All or none have hashes.
-    void fetch_into(const std::string& prefix, const std::vector<plan::Wish>& wishes, bool avoids_cache) const;
+    void fetch_into(const std::string& prefix, const std::vector<plan::RequestItem>& wishes, bool avoids_cache) const;
 
     /// The same for each "NAME @ file://...", with no index and no settings.
     void unpack_into(const std::string& prefix, const Strings& wheels) const;
 
     /// Saves their wheels with pip, for the machine that the `platform` options describe.
-    void download(const std::string& folder, const std::vector<plan::Wish>& wishes, const Strings& platform,
+    void download(const std::string& folder, const std::vector<plan::RequestItem>& wishes, const Strings& platform,
                   const std::string& scratch) const;
 
     /// Installs each "NAME @ file://..." into the environment, with no index and no settings.
@@ -96,7 +96,7 @@ private:
     void add_network_variables(sys::Invocation& command) const;
     sys::Outcome run_fetching_uv(sys::Invocation command, const std::string& failure) const;
     void install_local(const Strings& arguments, const Strings& pip_options) const;
-    std::string requirements_text(const std::vector<plan::Wish>& wishes) const;
+    std::string requirements_text(const std::vector<plan::RequestItem>& wishes) const;
     std::string failure_to_get(const Strings& requirements) const;
     Strings addresses(const Strings& places) const;
     bool must_not_cache() const;

@@ -5,9 +5,9 @@
 
 #include "fa_doctor/install/goal.hpp"
 #include "fa_doctor/install/installer.hpp"
-#include "fa_doctor/install/target.hpp"
 #include "fa_doctor/install/vetting.hpp"
 #include "fa_doctor/model/plan.hpp"
+#include "fa_doctor/transaction/target.hpp"
 
 namespace fa_doctor::install {
 

@@ -1,12 +1,12 @@
 #pragma once
 
 #include "fa_doctor/knowledge/knowledge.hpp"
-#include "fa_doctor/model/requirement_list.hpp"
-#include "fa_doctor/plan/wishes.hpp"
+#include "fa_doctor/pep/requirement_list.hpp"
+#include "fa_doctor/plan/request.hpp"
 
 namespace fa_doctor::install {
 
 /// Leaves out the lines whose markers do not hold. Throws an error that names the line where one cannot be honoured.
-plan::Wishes wishes_of(const RequirementList& list, const Environment& environment, const Knowledge& knowledge);
+plan::Request wishes_of(const RequirementList& list, const Environment& environment, const Knowledge& knowledge);
 
 }  // namespace fa_doctor::install

@@ -2,7 +2,7 @@
 
 #include "fa_doctor/index/sources.hpp"
 #include "fa_doctor/install/installer.hpp"
-#include "fa_doctor/model/requirement_list.hpp"
+#include "fa_doctor/pep/requirement_list.hpp"
 
 // Reads the requirements that a command is given, in arguments and in files.
 namespace fa_doctor::install {

@@ -7,7 +7,7 @@
 namespace fa_doctor::install {
 
 struct StackJob {
-    const plan::Wishes& wishes;
+    const plan::Request& wishes;
     plan::TorchPolicy torch_policy = plan::TorchPolicy::keep;
     const Policy& policy;
     probe::Machine& machine;
@@ -33,9 +33,9 @@ struct StackOutcome {
     std::optional<Environment> after;
 };
 
-StackOutcome run(const plan::Stack& stack, const StackJob& job);
+StackOutcome run(const plan::Selection& stack, const StackJob& job);
 
 /// For a dry run: passes over the wheels that a look over the network shows to be wrong.
-Findings vet_without_download(plan::Stack& stack, const StackJob& job);
+Findings vet_without_download(plan::Selection& stack, const StackJob& job);
 
 }  // namespace fa_doctor::install

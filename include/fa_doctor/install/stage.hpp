@@ -1,8 +1,8 @@
 #pragma once
 
-#include "fa_doctor/install/changes.hpp"
 #include "fa_doctor/install/closure.hpp"
 #include "fa_doctor/install/needed_wheels.hpp"
+#include "fa_doctor/transaction/changes.hpp"
 
 // Packages that are installed beside the environment, on its own disk, and wait to be moved in.
 namespace fa_doctor::install {
@@ -28,8 +28,8 @@ public:
 
 private:
     std::string new_folder();
-    std::vector<Metadata> fetch(const std::vector<plan::Wish>& wishes);
-    std::vector<probe::Distribution> fetch_alike(const std::vector<plan::Wish>& wishes, bool avoids_cache);
+    std::vector<Metadata> fetch(const std::vector<plan::RequestItem>& wishes);
+    std::vector<probe::Distribution> fetch_alike(const std::vector<plan::RequestItem>& wishes, bool avoids_cache);
     PackageChange& keep(const probe::Distribution& staged);
 
     const probe::Machine& machine_;

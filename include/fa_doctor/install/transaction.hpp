@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "fa_doctor/binary/wheel_archive.hpp"
-#include "fa_doctor/install/changes.hpp"
 #include "fa_doctor/install/installer.hpp"
-#include "fa_doctor/install/origin.hpp"
-#include "fa_doctor/install/target.hpp"
+#include "fa_doctor/transaction/changes.hpp"
+#include "fa_doctor/transaction/origin.hpp"
+#include "fa_doctor/transaction/target.hpp"
 
 namespace fa_doctor::install {
 

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "fa_doctor/model/text.hpp"
+#include "fa_doctor/util/text.hpp"
 
 // Of the user's uv settings, only those that say where packages may come from. uv has no way to leave out the others.
 namespace fa_doctor::install {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "fa_doctor/model/version.hpp"
+#include "fa_doctor/pep/version.hpp"
 
 namespace fa_doctor::knowledge {
 

@@ -7,7 +7,7 @@
 
 #include "fa_doctor/knowledge/data_files.hpp"
 #include "fa_doctor/model/code.hpp"
-#include "fa_doctor/model/requirement.hpp"
+#include "fa_doctor/pep/requirement.hpp"
 
 // data/packages/README.md describes each field.
 namespace fa_doctor::knowledge {

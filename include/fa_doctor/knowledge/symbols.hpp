@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "fa_doctor/knowledge/data_files.hpp"
-#include "fa_doctor/model/version.hpp"
+#include "fa_doctor/pep/version.hpp"
 
 namespace fa_doctor::knowledge {
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "fa_doctor/model/text.hpp"
+#include "fa_doctor/util/text.hpp"
 
 // Every finding code, most basic first: findings of one severity are reported in this order. The columns are the
 // enumerator, the name that users see, whether as an error it stops an install, and whether another wheel avoids it.

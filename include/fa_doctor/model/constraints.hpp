@@ -4,7 +4,7 @@
 #include <string>
 
 #include "fa_doctor/model/library.hpp"
-#include "fa_doctor/model/requirement.hpp"
+#include "fa_doctor/pep/requirement.hpp"
 
 namespace fa_doctor {
 

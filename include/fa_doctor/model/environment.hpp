@@ -8,8 +8,8 @@
 
 #include "fa_doctor/model/fact.hpp"
 #include "fa_doctor/model/library.hpp"
-#include "fa_doctor/model/metadata.hpp"
-#include "fa_doctor/model/tags.hpp"
+#include "fa_doctor/pep/metadata.hpp"
+#include "fa_doctor/pep/tags.hpp"
 
 namespace fa_doctor {
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "fa_doctor/model/library.hpp"
-#include "fa_doctor/model/metadata.hpp"
 #include "fa_doctor/model/wheel.hpp"
+#include "fa_doctor/pep/metadata.hpp"
 
 namespace fa_doctor {
 

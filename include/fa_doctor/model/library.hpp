@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "fa_doctor/model/gpu_code.hpp"
-#include "fa_doctor/model/text.hpp"
-#include "fa_doctor/model/version.hpp"
+#include "fa_doctor/pep/version.hpp"
+#include "fa_doctor/util/text.hpp"
 
 namespace fa_doctor {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "fa_doctor/model/command.hpp"
 #include "fa_doctor/model/environment.hpp"
+#include "fa_doctor/util/command.hpp"
 
 namespace fa_doctor {
 

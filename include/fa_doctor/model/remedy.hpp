@@ -5,8 +5,8 @@
 #include <variant>
 #include <vector>
 
-#include "fa_doctor/model/command.hpp"
-#include "fa_doctor/model/requirement.hpp"
+#include "fa_doctor/pep/requirement.hpp"
+#include "fa_doctor/util/command.hpp"
 
 // What would mend a fault. A remedy says what is wanted; `plan` chooses the versions, wheels and tools.
 namespace fa_doctor::remedy {

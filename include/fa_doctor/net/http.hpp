@@ -7,8 +7,8 @@
 #include <optional>
 #include <string>
 
-#include "fa_doctor/model/error.hpp"
 #include "fa_doctor/net/settings.hpp"
+#include "fa_doctor/util/error.hpp"
 
 namespace fa_doctor::net {
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "fa_doctor/model/text.hpp"
+#include "fa_doctor/util/text.hpp"
 
 namespace fa_doctor::net {
 

@@ -1,29 +1,29 @@
 #pragma once
 
 #include "fa_doctor/model/finding.hpp"
-#include "fa_doctor/plan/stack.hpp"
+#include "fa_doctor/plan/selection.hpp"
 
 // From findings to the smallest change that mends them.
 namespace fa_doctor::plan {
 
 /// What `fix` can do of a finding's remedies. It adds no package that is not installed, required or among `named`.
-Wishes wishes_for(const Finding& finding, const Strings& named, const Environment& environment,
-                  const Knowledge& knowledge);
+Request request_for(const Finding& finding, const Strings& named, const Environment& environment,
+                    const Knowledge& knowledge);
 
 /// Adds the wish for another torch where the `foundations` call for one. The wish is optional.
-void wish_for_torch_that_runs(Wishes& wishes, const Findings& foundations);
+void request_torch_that_runs(Request& request, const Findings& foundations);
 
 struct Repair {
     Strings named;
-    Wishes wishes;
-    Stack stack;  // it changes torch where that is allowed, or where nothing else will do
+    Request request;
+    Selection selection;  // it changes torch where that is allowed, or where nothing else will do
 
     /// Whether the stack does all that `fix` can do of the finding.
     bool mends(const Finding& finding, const Environment& environment, const Knowledge& knowledge) const;
 };
 
 /// `wishes` may bring constraints and preferences.
-Repair plan_repair(const Findings& findings, const Strings& named, Wishes wishes, TorchPolicy policy,
+Repair plan_repair(const Findings& findings, const Strings& named, Request request, TorchPolicy policy,
                    const std::vector<Environment>& nodes, const match::WheelSupply& supply, const Knowledge& knowledge);
 
 }  // namespace fa_doctor::plan

@@ -5,7 +5,7 @@
 
 #include "fa_doctor/knowledge/knowledge.hpp"
 #include "fa_doctor/model/environment.hpp"
-#include "fa_doctor/model/metadata.hpp"
+#include "fa_doctor/pep/metadata.hpp"
 #include "fa_doctor/probe/interpreter.hpp"
 
 namespace fa_doctor::probe {

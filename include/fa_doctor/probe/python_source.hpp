@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "fa_doctor/model/text.hpp"
+#include "fa_doctor/util/text.hpp"
 
 // Reading Python files as text, where importing them would be slow or is what fails.
 namespace fa_doctor::probe {

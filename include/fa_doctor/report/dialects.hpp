@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "fa_doctor/model/command.hpp"
+#include "fa_doctor/util/command.hpp"
 
 // How each shell spells one line: a program with its arguments and the variables set for it, or, where there are no
 // words, variables that stay set.

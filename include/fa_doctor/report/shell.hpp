@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "fa_doctor/model/command.hpp"
 #include "fa_doctor/model/plan.hpp"
+#include "fa_doctor/util/command.hpp"
 
 // Commands as text that works when it is pasted into a shell.
 namespace fa_doctor::report {

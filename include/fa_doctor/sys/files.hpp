@@ -6,8 +6,8 @@
 #include <string_view>
 #include <utility>
 
-#include "fa_doctor/model/error.hpp"
-#include "fa_doctor/model/text.hpp"
+#include "fa_doctor/util/error.hpp"
+#include "fa_doctor/util/text.hpp"
 
 // Looking at files never throws; changing them throws an Error that names the action, the path and the reason.
 namespace fa_doctor::sys {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "fa_doctor/model/text.hpp"
+#include "fa_doctor/util/text.hpp"
 
 namespace fa_doctor::sys {
 
@@ -34,6 +34,7 @@ bool is_root();
 /// The soft limit and the hard one.
 std::pair<uint64_t, uint64_t> open_file_limits();
 
+inline constexpr int64_t seconds_per_day = 86400;
 int64_t unix_time();
 
 /// "2026-08-22" and "2026-08-22 14:05 UTC".

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fa_doctor/model/text.hpp"
+#include "fa_doctor/util/text.hpp"
 
 namespace fa_doctor::sys {
 

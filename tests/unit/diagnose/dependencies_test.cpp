@@ -58,7 +58,7 @@ TEST_CASE("conda's package is left to conda") {
     machine.limits = {need("torch", "sympy", ">=1.13")};
     const auto finding = diagnose::check_pins(machine, {}, known()).at(0);
     CHECK_THAT(commands(finding, machine).at(0), Catch::StartsWith("conda install") && Catch::Contains("sympy>=1.13"));
-    CHECK(plan::wishes_for(finding, {}, machine, known()).empty());
+    CHECK(plan::request_for(finding, {}, machine, known()).empty());
 }
 
 TEST_CASE("an overwriter is removed only where nothing needs it") {
@@ -94,9 +94,9 @@ TEST_CASE("a failed import is traced to overwritten files only if it names them"
 }
 
 TEST_CASE("two wishes for one package keep its tie to torch's CUDA") {
-    plan::Wishes wishes;
-    wishes.add(plan::Wish{.requirement = {.name = "transformer-engine-cu12"}});
-    wishes.add(plan::Wish{.requirement = {.name = "transformer-engine-cu12"}, .cuda_major = 12});
+    plan::Request wishes;
+    wishes.add(plan::RequestItem{.requirement = {.name = "transformer-engine-cu12"}});
+    wishes.add(plan::RequestItem{.requirement = {.name = "transformer-engine-cu12"}, .cuda_major = 12});
     CHECK(wishes.packages.at(0).cuda_major == 12);
 }
 

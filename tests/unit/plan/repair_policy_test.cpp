@@ -24,9 +24,9 @@ Finding needs_reinstall(const std::string& package, Severity severity) {
             .remedies = {remedy::Reinstall{.package = package}}};
 }
 
-plan::Stack repaired(const Environment& machine, const Findings& findings, TorchPolicy policy,
-                     std::vector<Wheel> wheels = {}) {
-    return plan::plan_repair(findings, {}, {}, policy, {machine}, supply(std::move(wheels)), known()).stack;
+plan::Selection repaired(const Environment& machine, const Findings& findings, TorchPolicy policy,
+                         std::vector<Wheel> wheels = {}) {
+    return plan::plan_repair(findings, {}, {}, policy, {machine}, supply(std::move(wheels)), known()).selection;
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include "catch.hpp"
 #include "fa_doctor/diagnose/diagnose.hpp"
 #include "fa_doctor/index/sources.hpp"
-#include "fa_doctor/plan/stack_plan.hpp"
+#include "fa_doctor/plan/selection_plan.hpp"
 #include "support/machines.hpp"
 
 using namespace machines;
@@ -57,17 +57,17 @@ struct Truth {
         return machine;
     }
 
-    Truth after(const plan::Stack& stack) const {
+    Truth after(const plan::Selection& selection) const {
         auto next = *this;
-        if (stack.torch) {
-            next.torch = stack.torch->torch;
+        if (selection.torch) {
+            next.torch = selection.torch->torch;
             next.has_right_nccl = true;
         }
-        for (const auto& wish : stack.ordinary) {
-            if (wish.package() == nccl) next.has_right_nccl = wish.requirement.specifier.contains(Version("2.27"));
-            if (wish.package() == "trainer") next.pins_of_trainer.clear();
+        for (const auto& item : selection.ordinary) {
+            if (item.package() == nccl) next.has_right_nccl = item.requirement.specifier.contains(Version("2.27"));
+            if (item.package() == "trainer") next.pins_of_trainer.clear();
         }
-        for (const auto& order : stack.wheels) {
+        for (const auto& order : selection.wheels) {
             const auto& name = order.choice.chosen->wheel.name;
             next.builds[name.package()] = {.version = name.version.public_version().str(),
                                            .torch = *name.label.torch,
@@ -145,11 +145,11 @@ TEST_CASE("a wheel that loads but lacks the package's functions is no cure") {
     machine.limits = {{.package = "torch", .set_by = "xformers", .range = Specifier("==2.5.1"), .is_required = true}};
     const net::Settings offline{.cache_folder = "/nonexistent"};
     index::Sources sources({}, offline, known());
-    const auto stack =
+    const auto selection =
         plan::plan_repair(faults_of(machine), {}, {}, plan::TorchPolicy::keep, {machine}, sources.supply(), known())
-            .stack;
-    CHECK(stack.wheels.empty());
-    CHECK(stack.torch.value().torch.version == Version("2.5.1"));
+            .selection;
+    CHECK(selection.wheels.empty());
+    CHECK(selection.torch.value().torch.version == Version("2.5.1"));
 }
 
 TEST_CASE("a repair mends what it claims to, and breaks nothing") {
@@ -162,12 +162,12 @@ TEST_CASE("a repair mends what it claims to, and breaks nothing") {
         const auto faults = faults_of(before);
         const auto policy = seed % 2 == 0 ? plan::TorchPolicy::keep : plan::TorchPolicy::may_change;
         const auto repair = plan::plan_repair(faults, {}, {}, policy, {before}, wheels, known());
-        const auto& stack = repair.stack;
-        const auto after = truth.after(stack).environment();
+        const auto& selection = repair.selection;
+        const auto after = truth.after(selection).environment();
         const auto left = faults_of(after);
-        CAPTURE(seed, codes(faults), codes(left), commands(plan::plan_of(stack, before, known()).steps, before));
+        CAPTURE(seed, codes(faults), codes(left), commands(plan::plan_of(selection, before, known()).steps, before));
 
-        if (faults.empty()) CHECK_FALSE(stack.changes_anything());
+        if (faults.empty()) CHECK_FALSE(selection.changes_anything());
         for (const auto& fault : faults) {
             if (repair.mends(fault, before, known())) CHECK_FALSE(has_same(left, fault));
         }
@@ -178,14 +178,14 @@ TEST_CASE("a repair mends what it claims to, and breaks nothing") {
         }
         for (const auto& limit : after.limits) CHECK((after.is_met(limit) || !before.is_met(limit)));
         CHECK(after.packages.size() == before.packages.size());
-        if (stack.unmet.empty())
-            CHECK_FALSE(plan::plan_repair(left, {}, {}, policy, {after}, wheels, known()).stack.changes_anything());
+        if (selection.unmet.empty())
+            CHECK_FALSE(plan::plan_repair(left, {}, {}, policy, {after}, wheels, known()).selection.changes_anything());
 
-        ++seen[faults.empty()                   ? "healthy"
-               : !stack.mended_by_torch.empty() ? "torch goes back"
-               : stack.torch                    ? "another torch"
-               : !stack.wheels.empty()          ? "other wheels"
-                                                : "little or nothing"];
+        ++seen[faults.empty()                       ? "healthy"
+               : !selection.mended_by_torch.empty() ? "torch goes back"
+               : selection.torch                    ? "another torch"
+               : !selection.wheels.empty()          ? "other wheels"
+                                                    : "little or nothing"];
     }
     CHECK(seen.size() == 5);
 }

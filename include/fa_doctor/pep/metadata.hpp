@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fa_doctor/pep/requirement.hpp"
+#include "fa_doctor/util/text.hpp"
+
+namespace fa_doctor {
+
+/// The headers of a METADATA or PKG-INFO file that matter here.
+struct Metadata {
+    std::string name;  // normalised
+    std::string version;
+    Strings requirements;
+    std::string requires_python;
+
+    static Metadata parse(std::string_view text);
+
+    /// The requirements whose markers hold, with `extras` (comma-separated) switched on.
+    std::vector<Requirement> needs(MarkerValues values, std::string_view extras = "") const;
+
+    /// The versions of one package that it accepts. Local labels are left out, since PyPI's torch has none.
+    Specifier range_of(const std::string& package, const MarkerValues& values) const;
+};
+
+/// A row of a RECORD file. The hash and the size are left out for files that the installer makes.
+struct RecordRow {
+    std::string path;
+    std::string_view hash;
+    std::optional<uint64_t> size;
+
+    static RecordRow parse(std::string_view line);
+};
+
+/// The first column of a RECORD file.
+Strings record_paths(std::string_view record);
+Strings record_libraries(std::string_view record);
+
+/// The packages and single-file modules among paths that are relative to site-packages.
+Strings top_level_modules(const Strings& paths);
+
+/// Whether a file name is that of a shared object: "x.so" or "libx.so.12".
+bool is_library_name(std::string_view path);
+
+}  // namespace fa_doctor

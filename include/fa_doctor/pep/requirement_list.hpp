@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+
+#include "fa_doctor/pep/requirement.hpp"
+#include "fa_doctor/util/error.hpp"
+#include "fa_doctor/util/text.hpp"
+
+// What a requirements file or a pyproject.toml asks for. The readers throw an input error that names the line.
+namespace fa_doctor {
+
+struct ListedRequirement {
+    Requirement requirement;  // without a name where only building what is at its URL would tell
+    bool is_editable = false;
+    Strings hashes;      // SHA-256, any one of which will do
+    std::string source;  // "requirements.txt, line 3"; empty for an argument
+    std::string index;   // the one that a project's sources name for it
+};
+
+struct RequirementList {
+    /// A file that is to be read too.
+    struct Include {
+        std::string place;
+        bool is_constraints = false;
+        std::string source;
+    };
+
+    /// An option that is handed on to the installer.
+    struct Option {
+        std::string name;
+        std::string value;
+        std::string source;
+    };
+
+    std::vector<ListedRequirement> requirements;
+    std::vector<ListedRequirement> constraints;
+    std::vector<Include> includes;
+    std::string index;  // in the place of the installer's own
+    Strings extra_indexes;
+    Strings find_links;
+    bool no_index = false;
+    bool require_hashes = false;
+    std::vector<Option> options;
+    std::optional<ListedRequirement> python;  // the range of a project's requires-python
+};
+
+/// The value of an environment variable, if it is set.
+using VariableLookup = std::function<std::optional<std::string>(const std::string&)>;
+
+struct NumberedLine {
+    size_t number = 0;
+    std::string text;
+};
+
+/// The lines as pip sees them: without comments, with continued lines joined and ${NAME} filled in. None is empty.
+std::vector<NumberedLine> logical_lines(std::string_view bytes, const VariableLookup& variable);
+
+/// "SOURCE: WHY", or only the second for an argument.
+Error cannot_honour(const std::string& source, const std::string& why);
+
+/// What is read is written into a file for the installer, where a line break would start an option.
+void require_one_line(std::string_view written, const std::string& source);
+
+/// A requirement, a path or a URL. A path stays as it is written.
+ListedRequirement read_requirement(std::string_view written, const std::string& source);
+
+RequirementList read_requirements_text(std::string_view bytes, const std::string& name, const VariableLookup& variable);
+
+/// Its `[project]` dependencies, with uv's sources and constraints. Relative paths are taken from `folder`.
+RequirementList read_pyproject(std::string_view bytes, const std::string& name, const std::string& folder);
+
+}  // namespace fa_doctor

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+
+#include "fa_doctor/match/choice.hpp"
+#include "fa_doctor/plan/request.hpp"
+
+namespace fa_doctor::plan {
+
+/// Each package's wheels for this Python and platform, read once for all the torches that are tried.
+class CandidateCache {
+public:
+    CandidateCache(const match::WheelSupply& supply, const Environment& environment)
+        : supply_(supply), environment_(environment) {}
+
+    const std::vector<Wheel>& of(const std::string& package);
+
+    /// Only the wheels that will do for the wish. It must not outlive either.
+    match::WheelSupply supply_for(const RequestItem& item);
+
+private:
+    void look_inside(const std::vector<Wheel*>& batch);
+
+    const match::WheelSupply& supply_;
+    const Environment& environment_;
+    std::map<std::string, std::vector<Wheel>> wheels_;
+};
+
+}  // namespace fa_doctor::plan

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "fa_doctor/match/choice.hpp"
+#include "fa_doctor/plan/request.hpp"
+#include "fa_doctor/plan/torch_choice.hpp"
+
+// Choosing one torch, and a wheel for each package that is tied to it, so that all of them work together.
+namespace fa_doctor::plan {
+
+struct SelectedTorch {
+    RequestItem item;  // for the installer
+    Torch torch;
+    std::optional<TorchBuild> build;  // where it is an official one with CUDA
+};
+
+struct SelectedWheel {
+    RequestItem item;
+    match::Choice choice;
+};
+
+struct Selection {
+    std::optional<SelectedTorch> torch;  // none where it stays as it is
+    std::vector<SelectedWheel> wheels;
+    std::vector<RequestItem> ordinary;  // the installer chooses their versions
+    std::vector<RequestItem> builds;
+    std::vector<RequestItem> removals;
+    std::vector<RequestItem> met;      // by the installed copy
+    std::vector<SelectedWheel> unmet;  // each with the search that failed
+    Strings mended_by_torch;           // installed copies that fail now, and stay
+    std::vector<Environment> nodes;    // with that torch, and without the copies that go
+
+    // The wishes' own, for the commands and the pins that are printed.
+    std::vector<Limit> constraints;
+    std::vector<RequirementList::Option> index_options;
+
+    bool is_complete() const {
+        return std::ranges::all_of(unmet, [](const SelectedWheel& each) { return each.item.is_optional; });
+    }
+    bool changes_anything() const {
+        return torch || !wheels.empty() || !ordinary.empty() || !builds.empty() || !removals.empty();
+    }
+    bool leaves_unmet(const std::string& package) const;
+};
+
+enum class TorchPolicy { keep, may_change };
+
+/// Of the torches that run here, the best is the one that leaves least unmet; then has least to compile; then is
+/// certain; then is the installed one; then replaces fewest packages; then is the newest, in PyPI's CUDA.
+Selection select_packages(const Request& request, TorchPolicy policy, const std::vector<Environment>& nodes,
+                          const match::WheelSupply& supply, const Knowledge& knowledge);
+
+/// Whether fa-doctor chooses the wheel of such a package, and not the installer.
+bool is_chosen_here(const std::string& package, const Knowledge& knowledge);
+
+/// The wishes' packages that are torch, or whose wheels are chosen here.
+Strings tied_packages(const Request& request, const Knowledge& knowledge);
+
+/// Whether the installed torch is there and within the range, or at the place, that is asked for.
+bool is_met_by_present_torch(const RequestItem& item, const Environment& environment);
+
+/// The torches that could stand in the place of the present one, the most wanted first.
+std::vector<SelectedTorch> torch_candidates(const Request& request, const std::vector<Environment>& nodes,
+                                            const Knowledge& knowledge);
+
+}  // namespace fa_doctor::plan

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "fa_doctor/model/finding.hpp"
+#include "fa_doctor/model/plan.hpp"
+#include "fa_doctor/plan/selection.hpp"
+
+// A chosen stack as a plan to show, and why none could be chosen.
+namespace fa_doctor::plan {
+
+/// Its commands are the installer's own, so they also serve a machine that is only described.
+Plan plan_of(const Selection& selection, const Environment& environment, const Knowledge& knowledge);
+
+/// A wish for exactly what was chosen of each package, torch first. An ordinary package keeps its range.
+std::vector<RequestItem> pins_of(const Selection& selection, const Knowledge& knowledge);
+
+/// How to ask the installer for the wish, in a requirements file or on a command line.
+std::string requirement_text(const RequestItem& item);
+
+/// Both are for a stack that changes torch.
+std::string why_this_torch(const Selection& selection);
+std::string describe_going_back(const Selection& selection, const Environment& environment);
+
+/// A step's reason, which also names whoever built the wheel if its makers did not.
+std::string with_publisher(const std::string& why, const Wheel& wheel);
+
+/// An error for each wish that the stack leaves unmet, with what giving up each of the others would allow.
+Findings explain_unmet(const Selection& selection, const Request& request, TorchPolicy policy,
+                       const std::vector<Environment>& nodes, const match::WheelSupply& supply,
+                       const Knowledge& knowledge);
+
+/// "torch 2.10.0 with CUDA 12.8".
+std::string torch_text(const Environment& environment);
+
+/// The places that the user named for packages, but for PyTorch's index, which a wish names by its folder.
+std::vector<RequirementList::Option> index_options_of(const Selection& selection);
+
+}  // namespace fa_doctor::plan

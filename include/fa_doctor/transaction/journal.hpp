@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "fa_doctor/transaction/journal_plan.hpp"
+
+namespace fa_doctor::install {
+
+/// The environment is half changed, and its journal stays for `install --recover`.
+class JournalLeft : public Error {
+public:
+    explicit JournalLeft(const std::string& message) : Error(Exit::failed, "journal", message) {}
+};
+
+/// Links the wheel into a folder of the journal, under its proper name, and returns "NAME @ file://...". The installer
+/// records that path, which later tells our install from one that the user made.
+std::string link_wheel(const std::string& path, const std::string& folder);
+
+/// What undoing must leave as it is, since somebody has changed it or relies on it.
+struct Spared {
+    std::set<std::string> files;     // never removed or overwritten
+    std::set<std::string> packages;  // their old copies are not put back
+};
+
+/// Makes changes undoable. It writes down the plan first, and then moves aside every file that would be lost,
+/// so that undoing takes only renames and removals, which a full disk allows. Every step can be repeated after a kill.
+class Journal {
+public:
+    explicit Journal(JournalPlan plan);
+
+    /// The journal that a killed install left; nothing where its folder holds no plan.
+    static std::optional<Journal> reopen(const std::string& folder);
+
+    const JournalPlan& plan() const { return plan_; }
+    bool is_committed() const;
+
+    void begin() const;
+
+    /// Notes each package's RECORD, once the installer has finished.
+    void note_installed() const;
+    bool has_noted_install() const;
+
+    /// Whether a distribution still has the RECORD that `note_installed` saw.
+    bool has_noted_record(const std::string& dist_info) const;
+
+    /// Whether a file that was there before is in the journal now.
+    bool holds_copy_of(const std::string& path) const;
+
+    /// These two throw JournalLeft.
+    void commit() const;
+    void roll_back(const Spared& spared = {}) const;
+
+private:
+    bool may_remove(const std::string& path, const Spared& spared) const;
+    Strings files_to_remove(const Spared& spared) const;
+    Strings undo(const Spared& spared) const;
+    void prune_folders_of(const Strings& paths) const;
+    void close(const std::string& plan_file) const;
+
+    JournalPlan plan_;
+    std::map<std::string, size_t> copy_numbers_;
+};
+
+}  // namespace fa_doctor::install

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "fa_doctor/transaction/changes.hpp"
+
+// What a journal writes down before anything is changed. Paths are absolute.
+namespace fa_doctor::install {
+
+struct PlannedPackage {
+    std::string name;
+    std::string dist_info;
+    Origin origin;
+    Strings replaced;  // the saved files of its old copy
+};
+
+struct JournalPlan {
+    std::string folder;
+    bool first_format = false;  // "fa-doctor-journal 1", which records no contents
+    std::vector<PlannedPackage> packages;
+    FileContents written;
+    Strings saved;                           // each is moved into the journal, under its number in this list
+    Strings new_folders;                     // deepest first
+    std::set<std::string> earlier_files;     // files that were there before, beside those written, and stay
+    std::set<std::string> earlier_metadata;  // of every distribution that was there before
+    Strings sites;
+    Strings roots;  // the folders that Python installs into, which stay even when empty
+
+    std::string copy_of(size_t number) const { return folder + "/" + std::to_string(number); }
+};
+
+JournalPlan make_journal_plan(const Changes& changes, const Target& target);
+void write_plan(const std::string& path, const JournalPlan& plan);
+
+/// Follows an environment that was moved or copied. Throws where the file is damaged.
+JournalPlan read_plan(const std::string& path);
+
+/// The .dist-info, .egg-info, .egg and .egg-link entries of these folders.
+Strings metadata_entries(const Strings& sites);
+
+}  // namespace fa_doctor::install

@@ -1,0 +1,117 @@
+#include "fa_doctor/pep/metadata.hpp"
+
+namespace fa_doctor {
+namespace {
+
+/// Whether a line's marker is "... and extra == NAME". Most lines of most packages are so, and this spares parsing
+/// them.
+bool needs_an_extra(std::string_view line) {
+    std::string outside_brackets;
+    int depth = 0;
+    for (const char c : text::after(line, ";")) {
+        depth += c == '(' ? 1 : c == ')' ? -1 : 0;
+        if (depth == 0) outside_brackets += c;
+    }
+    return text::contains(outside_brackets, "extra == ") && !text::contains(outside_brackets, " or ");
+}
+
+}  // namespace
+
+Metadata Metadata::parse(std::string_view text) {
+    Metadata metadata;
+    text::consume(text, "\xEF\xBB\xBF");
+    while (!text.empty()) {
+        const auto line = text::take_field(text, '\n');
+        if (line.empty() || line == "\r") break;
+        const auto [key, value] = text::cut(line, ":");
+        if (key == "Name") metadata.name = normalize_name(text::trim(value));
+        if (key == "Version") metadata.version = text::trim(value);
+        if (key == "Requires-Python") metadata.requires_python = text::trim(value);
+        if (key == "Requires-Dist") metadata.requirements.emplace_back(text::trim(value));
+    }
+    return metadata;
+}
+
+std::vector<Requirement> Metadata::needs(MarkerValues values, std::string_view extras) const {
+    auto chosen_extras = text::split(extras, ',');
+    chosen_extras.emplace_back();
+    std::vector<Requirement> needed;
+    for (const auto& line : requirements) {
+        const auto is_named = [&](std::string_view extra) {
+            return !text::trim(extra).empty() &&
+                   text::contains(normalize_name(line), normalize_name(text::trim(extra)));
+        };
+        if (needs_an_extra(line) && std::ranges::none_of(chosen_extras, is_named)) continue;
+        const auto requirement = Requirement::parse(line);
+        const auto holds_with = [&](std::string_view extra) {
+            values["extra"] = text::trim(extra);
+            return marker_holds(requirement->marker, values);
+        };
+        if (requirement && std::any_of(chosen_extras.begin(), chosen_extras.end(), holds_with)) {
+            needed.push_back(*requirement);
+        }
+    }
+    return needed;
+}
+
+Specifier Metadata::range_of(const std::string& package, const MarkerValues& values) const {
+    Specifier range;
+    for (const auto& need : needs(values)) {
+        if (need.name == package) range = range & need.specifier.without_local_labels();
+    }
+    return range;
+}
+
+RecordRow RecordRow::parse(std::string_view line) {
+    while (line.ends_with('\r')) line.remove_suffix(1);
+    const bool is_quoted = line.starts_with('"');
+    const size_t end = std::min(is_quoted ? line.rfind("\",") : line.find(','), line.size());
+    auto size = line.substr(end);
+    text::take_field(size, ',');
+    const auto hash = text::take_field(size, ',');
+    return {
+        .path = is_quoted ? text::replace_all(line.substr(1, end - 1), "\"\"", "\"") : std::string(line.substr(0, end)),
+        .hash = hash,
+        .size = text::number<uint64_t>(size)};
+}
+
+Strings record_paths(std::string_view record) {
+    Strings paths;
+    while (!record.empty()) {
+        if (auto row = RecordRow::parse(text::take_field(record, '\n')); !row.path.empty())
+            paths.push_back(std::move(row.path));
+    }
+    return paths;
+}
+
+Strings record_libraries(std::string_view record) {
+    Strings paths;
+    // A search of the whole text is many times quicker than parsing each of its rows.
+    for (size_t at = record.find(".so"); at != record.npos; at = record.find(".so")) {
+        record.remove_prefix(record.rfind('\n', at) + 1);
+        if (auto row = RecordRow::parse(text::take_field(record, '\n')); is_library_name(row.path))
+            paths.push_back(std::move(row.path));
+    }
+    return paths;
+}
+
+Strings top_level_modules(const Strings& paths) {
+    Strings modules;
+    for (const auto& path : paths) {
+        const auto [top, inside] = text::cut(path, "/");
+        const bool is_module = inside == "__init__.py" || (inside.empty() && path.ends_with(".py"));
+        if (is_module && !top.starts_with("__editable__") && !top.starts_with("test")) {
+            modules.emplace_back(text::before(top, "."));
+        }
+    }
+    return modules;
+}
+
+bool is_library_name(std::string_view path) {
+    if (!text::contains(path, ".so")) return false;
+    const auto name = text::file_name(path);
+    const auto version = text::after(name, ".so.");
+    return name.ends_with(".so") || (!version.empty() && version.find_first_not_of("0123456789.") == version.npos);
+}
+
+}  // namespace fa_doctor

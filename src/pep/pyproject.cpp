@@ -1,0 +1,160 @@
+#include <fmt/core.h>
+
+#include "fa_doctor/pep/requirement_list.hpp"
+#include "fa_doctor/pep/toml.hpp"
+#include "fa_doctor/util/encoding.hpp"
+
+namespace fa_doctor {
+namespace {
+
+class ProjectReader {
+public:
+    ProjectReader(const toml::table& file, const std::string& name, const std::string& folder)
+        : file_(file), name_(name), folder_(folder) {}
+
+    RequirementList read() {
+        const auto project = file_["project"];
+        const auto uv = file_["tool"]["uv"];
+        if (const auto* overrides = uv["override-dependencies"].as_array();
+            overrides != nullptr && !overrides->empty()) {
+            throw cannot_honour(source_of(*overrides), "override-dependencies is not supported");
+        }
+        if (!project["dependencies"]) read_dynamic_dependencies();
+        for (auto& listed : requirements_in(project["dependencies"].node())) add_with_sources(std::move(listed));
+        list_.constraints = requirements_in(uv["constraint-dependencies"].node());
+        if (const auto* range = project["requires-python"].node()) {
+            list_.python = read_requirement("python" + text_of(*range), source_of(*range));
+        }
+        for (const auto* index : items_of(uv["index"].node())) {
+            const toml::node_view fields(index);
+            if (fields["default"].value_or(false)) {
+                list_.index = fields["url"].value_or("");
+            } else if (!fields["explicit"].value_or(false)) {
+                add_index(*index);
+            }
+        }
+        return std::move(list_);
+    }
+
+private:
+    std::string source_of(const toml::node& node) const {
+        return fmt::format("{}, line {}", name_, node.source().begin.line);
+    }
+
+    std::string text_of(const toml::node& node) const {
+        if (!node.is_string()) throw cannot_honour(source_of(node), "a text in quotes is expected here");
+        return node.as_string()->get();
+    }
+
+    /// A lone value counts as a list of one.
+    static std::vector<const toml::node*> items_of(const toml::node* node) {
+        std::vector<const toml::node*> items;
+        if (node == nullptr) return items;
+        if (!node->is_array()) return {node};
+        for (const auto& item : *node->as_array()) items.push_back(&item);
+        return items;
+    }
+
+    std::string from_folder(const std::string& path) const {
+        return path.starts_with('/') ? path : folder_ + "/" + path;
+    }
+
+    std::vector<ListedRequirement> requirements_in(const toml::node* node) const {
+        std::vector<ListedRequirement> found;
+        for (const auto* item : items_of(node)) found.push_back(read_requirement(text_of(*item), source_of(*item)));
+        return found;
+    }
+
+    void read_dynamic_dependencies() {
+        for (const auto* item : items_of(file_.at_path("tool.setuptools.dynamic.dependencies.file").node())) {
+            list_.includes.push_back({.place = text_of(*item), .source = source_of(*item)});
+        }
+        if (!list_.includes.empty()) return;
+        if (const auto* poetry = file_.at_path("tool.poetry.dependencies").node()) {
+            throw cannot_honour(
+                source_of(*poetry),
+                "Poetry's own table of dependencies is not supported; give the output of `poetry export`");
+        }
+        if (!file_["project"]) throw cannot_honour(name_, "it has no [project] table");
+        for (const auto* item : items_of(file_["project"]["dynamic"].node())) {
+            if (text_of(*item) != "dependencies") continue;
+            throw cannot_honour(source_of(*item),
+                                "only a build of the project tells its dependencies; give its folder as a requirement");
+        }
+    }
+
+    std::string add_index(const toml::node& index) {
+        const auto* address = toml::node_view(index)["url"].node();
+        if (address == nullptr) throw cannot_honour(source_of(index), "this index has no url");
+        add_once(toml::node_view(index)["format"] == "flat" ? list_.find_links : list_.extra_indexes,
+                 text_of(*address));
+        return text_of(*address);
+    }
+
+    void apply_source(const toml::node& node, ListedRequirement& listed) {
+        const toml::node_view source(node);
+        const auto field = [&](const char* key) { return source[key] ? text_of(*source[key].node()) : ""; };
+        auto& requirement = listed.requirement;
+        if (source["index"]) {
+            for (const auto* index : items_of(file_.at_path("tool.uv.index").node())) {
+                if (toml::node_view(index)["name"] != field("index")) continue;
+                listed.index = add_index(*index);
+                return;
+            }
+            throw cannot_honour(source_of(node), fmt::format("no [[tool.uv.index]] is called '{}'", field("index")));
+        }
+        if (source["git"]) {
+            const auto revision = field("rev") + field("tag") + field("branch");
+            requirement.url = "git+" + field("git") + (revision.empty() ? "" : "@" + revision);
+        }
+        if (source["url"]) requirement.url = field("url");
+        if (source["path"]) requirement.url = from_folder(field("path"));
+        if (requirement.url.empty())
+            throw cannot_honour(source_of(node), "only a url, path, git or index source is supported");
+        if (source["subdirectory"]) requirement.url += "#subdirectory=" + field("subdirectory");
+        require_one_line(requirement.url, source_of(node));
+        requirement.specifier = {};
+        listed.is_editable = source["editable"].value_or(false);
+    }
+
+    /// A source with a marker makes a second requirement, which holds only there.
+    void add_with_sources(ListedRequirement plain) {
+        bool is_replaced = false;
+        const auto* sources = file_.at_path("tool.uv.sources").as_table();
+        for (const auto& [name, value] : sources != nullptr ? *sources : no_sources_) {
+            if (normalize_name(name.str()) != plain.requirement.name) continue;
+            for (const auto* source : items_of(&value)) {
+                // Extras and groups are not installed, and neither are their sources used.
+                if (toml::node_view(source)["extra"] || toml::node_view(source)["group"]) continue;
+                auto listed = plain;
+                apply_source(*source, listed);
+                const auto marker = toml::node_view(source)["marker"].value_or(std::string());
+                auto& own = listed.requirement.marker;
+                if (!marker.empty()) own = own.empty() ? marker : fmt::format("({}) and ({})", own, marker);
+                is_replaced = is_replaced || marker.empty();
+                list_.requirements.push_back(std::move(listed));
+            }
+        }
+        if (!is_replaced) list_.requirements.push_back(std::move(plain));
+    }
+
+    const toml::table& file_;
+    const toml::table no_sources_;
+    const std::string& name_;
+    const std::string& folder_;
+    RequirementList list_;
+};
+
+}  // namespace
+
+RequirementList read_pyproject(std::string_view bytes, const std::string& name, const std::string& folder) {
+    try {
+        TextDecoder decoder;
+        return ProjectReader(toml::parse(decoder.decode(bytes)), name, folder).read();
+    } catch (const toml::parse_error& error) {
+        throw cannot_honour(fmt::format("{}, line {}", name, error.source().begin.line),
+                            std::string(error.description()));
+    }
+}
+
+}  // namespace fa_doctor

@@ -1,0 +1,39 @@
+#include "fa_doctor/plan/candidate_cache.hpp"
+
+#include <functional>
+
+namespace fa_doctor::plan {
+
+const std::vector<Wheel>& CandidateCache::of(const std::string& package) {
+    const auto has_fitting_tags = [&](const WheelOutline& name) { return match::has_fitting_tags(name, environment_); };
+    if (!wheels_.contains(package)) wheels_[package] = supply_.find(package, has_fitting_tags);
+    return wheels_[package];
+}
+
+match::WheelSupply CandidateCache::supply_for(const RequestItem& item) {
+    auto narrowed = supply_;
+    narrowed.find = [this, &item](const std::string& package, const WheelFilter& keep) {
+        if (item.wheel) return std::vector{*item.wheel};
+        std::vector<Wheel> found;
+        std::ranges::copy_if(of(package), std::back_inserter(found), [&](const Wheel& wheel) {
+            return keep(outline_of(wheel.name)) &&
+                   (item.hashes.empty() || wheel.sha256.empty() || has(item.hashes, wheel.sha256));
+        });
+        return found;
+    };
+    if (item.wheel) narrowed.unasked = nullptr;
+    if (supply_.look_inside) narrowed.look_inside = std::bind_front(&CandidateCache::look_inside, this);
+    return narrowed;
+}
+
+void CandidateCache::look_inside(const std::vector<Wheel*>& batch) {
+    supply_.look_inside(batch);
+    for (const auto* read : batch) {
+        for (auto& kept : wheels_[read->name.package()]) {
+            if (kept.release == read->release && kept.name.filename() == read->name.filename())
+                kept.facts = read->facts;
+        }
+    }
+}
+
+}  // namespace fa_doctor::plan

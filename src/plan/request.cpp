@@ -1,0 +1,63 @@
+#include "fa_doctor/plan/request.hpp"
+
+namespace fa_doctor::plan {
+
+Limit RequestItem::limit() const {
+    return {.package = package(),
+            .set_by = required_by.empty() ? "the request" : required_by,
+            .range = requirement.specifier,
+            .is_required = true,
+            .extras = requirement.extras};
+}
+
+void Request::add(RequestItem item) {
+    const auto known = std::ranges::find(packages, item.package(), &RequestItem::package);
+    if (known == packages.end() || item.package().empty()) return packages.push_back(std::move(item));
+    auto& requirement = known->requirement;
+    const auto& more = item.requirement;
+    // Putting back the installed version gives way to a wish for another.
+    const auto is_restore = [](const RequestItem& each) {
+        return !each.is_direct && each.reinstall == Reinstall::always && each.requirement.specifier.exact_version();
+    };
+    const bool is_disjoint = !requirement.specifier.overlaps(more.specifier);
+    if (is_disjoint && (is_restore(*known) || (known->is_optional && !item.is_optional))) {
+        requirement.specifier = more.specifier;
+        known->why = item.why;
+    } else if (!is_disjoint || (!is_restore(item) && !item.is_optional)) {
+        requirement.specifier = requirement.specifier & more.specifier;
+    }
+    if (!more.specifier.empty() && known->required_by != item.required_by) {
+        known->required_by = known->requirement.specifier.str() == more.specifier.str()
+                                 ? item.required_by
+                                 : known->limit().set_by + " with " + item.limit().set_by;
+    }
+    if (!more.extras.empty() && more.extras != requirement.extras) {
+        requirement.extras += (requirement.extras.empty() ? "" : ",") + more.extras;
+    }
+    if (requirement.url.empty()) requirement.url = more.url;
+    known->reinstall = std::max(known->reinstall, item.reinstall);
+    known->is_direct = known->is_direct || item.is_direct;
+    known->is_optional = known->is_optional && item.is_optional;
+    known->may_compile = known->may_compile || item.may_compile;
+    known->is_editable = known->is_editable || item.is_editable;
+    known->avoids_cache = known->avoids_cache || item.avoids_cache;
+    if (!known->cuda_major) known->cuda_major = item.cuda_major;
+    if (!known->wheel) known->wheel = std::move(item.wheel);
+    if (known->hashes.empty()) known->hashes = std::move(item.hashes);
+    if (known->torch_backend.empty()) known->torch_backend = std::move(item.torch_backend);
+}
+
+void Request::add(const Request& more) {
+    for (const auto& item : more.packages) add(item);
+    for (const auto& removal : more.removals) {
+        if (std::ranges::count(removals, removal.package(), &RequestItem::package) == 0) removals.push_back(removal);
+    }
+    if (more.other_torch && (!other_torch || other_torch->is_optional)) other_torch = more.other_torch;
+}
+
+const RequestItem* Request::find(const std::string& package) const {
+    const auto found = std::ranges::find(packages, package, &RequestItem::package);
+    return found == packages.end() ? nullptr : &*found;
+}
+
+}  // namespace fa_doctor::plan

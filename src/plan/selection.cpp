@@ -1,0 +1,348 @@
+#include "fa_doctor/plan/selection.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "fa_doctor/diagnose/diagnose.hpp"
+#include "fa_doctor/diagnose/source_build.hpp"
+#include "fa_doctor/match/dependencies.hpp"
+#include "fa_doctor/model/needs.hpp"
+#include "fa_doctor/plan/candidate_cache.hpp"
+#include "fa_doctor/plan/survival.hpp"
+
+namespace fa_doctor::plan {
+namespace {
+
+/// Less is better.
+struct Cost {
+    size_t unmet = 0;
+    size_t unmet_optional = 0;
+    size_t builds = 0;
+    bool is_doubtful = false;
+    bool changes_torch = false;
+    bool changes_release = false;
+    size_t replaced = 0;
+    bool leaves_pypi = false;  // going back would need PyTorch's index, which was not in use
+
+    auto operator<=>(const Cost&) const = default;
+};
+
+/// Works out what one torch would mean for all the wishes.
+class Attempt {
+public:
+    Attempt(const Request& request, std::optional<SelectedTorch> torch, const std::vector<Environment>& nodes,
+            CandidateCache& supply, const Knowledge& knowledge)
+        : request_(request), nodes_(nodes), present_(nodes.front()), supply_(supply), knowledge_(knowledge) {
+        selection = {.torch = std::move(torch),
+                     .removals = request.removals,
+                     .nodes = nodes,
+                     .constraints = request.constraints,
+                     .index_options = request.index_options};
+        if (selection.torch) {
+            for (auto& node : selection.nodes) node = with_torch(std::move(node), selection.torch->torch);
+            cost.changes_torch = true;
+            cost.changes_release =
+                !present_.torch || present_.torch->version.series() != selection.torch->torch.version.series();
+        }
+        sort_items();
+    }
+
+    /// Stops as soon as it cannot cost less than `limit`. `explains` also finds the nearest misses, which is slow.
+    void choose_wheels(const std::optional<Cost>& limit, bool explains) {
+        // A companion follows the version of its package, so that is chosen first.
+        std::ranges::stable_partition(tied_, [&](const RequestItem& item) {
+            const auto* spec = knowledge_.packages.find(item.package());
+            return spec == nullptr || spec->same_version_as.empty();
+        });
+        for (const auto& item : tied_) {
+            if (limit && cost >= *limit) return;
+            choose_wheel(item, explains);
+        }
+    }
+
+    Selection selection;
+    Cost cost;
+
+private:
+    const Environment& planned() const { return selection.nodes.front(); }
+
+    void leave_unmet(RequestItem item, match::Choice choice = {}) {
+        ++(item.is_optional ? cost.unmet_optional : cost.unmet);
+        choice.query.requirement = item.requirement;
+        choice.chosen.reset();
+        selection.unmet.push_back({.item = std::move(item), .choice = std::move(choice)});
+    }
+
+    bool is_tied(const RequestItem& item) {
+        const auto& name = item.package();
+        if (is_chosen_here(name, knowledge_)) return item.requirement.url.empty() || item.wheel;
+        if (item.wheel) return item.wheel->name.label.torch.has_value();
+        if (name.empty() || !item.requirement.url.empty() || present_.is_of_torch(name) || name == "triton")
+            return false;
+        const bool is_extension = item.reinstall != Reinstall::never && present_.package(name) != nullptr;
+        return std::ranges::any_of(supply_.of(name),
+                                   [&](const Wheel& each) { return is_extension || each.name.label.torch; });
+    }
+
+    bool would_work(const std::string& package) const {
+        for (size_t node = 0; node < nodes_.size(); ++node) {
+            if (!would_work_beside(package, nodes_[node], selection.nodes[node], knowledge_)) return false;
+        }
+        return true;
+    }
+
+    bool is_met_by_installed(const RequestItem& item) const {
+        const bool is_in_range = std::ranges::all_of(nodes_, [&](const Environment& node) {
+            const auto version = node.installed_version(item.package());
+            return version && item.requirement.specifier.contains(*version);
+        });
+        if (!is_in_range || item.reinstall == Reinstall::always || !item.requirement.url.empty()) return false;
+        return selection.torch ? !has(tied_to_torch(present_, knowledge_), item.package()) || would_work(item.package())
+                               : item.reinstall == Reinstall::never;
+    }
+
+    /// Those given, and one for each installed package that the new torch would break.
+    std::vector<RequestItem> all_items() const {
+        auto all = request_.packages;
+        if (!selection.torch) return all;
+        // The new torch brings its own.
+        std::erase_if(all,
+                      [&](const RequestItem& item) { return !item.is_direct && present_.is_of_torch(item.package()); });
+        for (const auto& package : tied_to_torch(present_, knowledge_)) {
+            if (would_work(package)) continue;
+            const auto wished = std::ranges::find(all, package, &RequestItem::package);
+            if (wished == all.end()) {
+                all.push_back({.requirement = {.name = package},
+                               .why = "it must suit the new torch",
+                               .required_by = "the installed " + package,
+                               .reinstall = Reinstall::unless_torch_changes});
+            } else if (const auto* examined = present_.package(package);
+                       examined != nullptr && examined->loads() == true) {
+                wished->is_optional = false;  // it had only a warning, but would now stop loading
+            }
+        }
+        return all;
+    }
+
+    void sort_items() {
+        if (request_.other_torch && !selection.torch) leave_unmet(*request_.other_torch);
+        for (auto& item : all_items()) {
+            const auto& name = item.package();
+            if (name == "torch" && (selection.torch || item.reinstall != Reinstall::always)) {
+                if (!selection.torch && !is_met_by_present_torch(item, present_)) leave_unmet(item);
+            } else if (suits_new_torch(item) && is_met_by_installed(item) && !(request_.upgrade && item.is_direct)) {
+                if (item.reinstall != Reinstall::never) selection.mended_by_torch.push_back(name);
+                selection.met.push_back(std::move(item));
+            } else if (!suits_new_torch(item) || present_.is_condas(name) || is_for_other_platforms(item)) {
+                leave_unmet(item);
+            } else {
+                add_change(std::move(item));
+            }
+        }
+        const bool is_from_pypi = present_.torch && folder_of_torch(present_, knowledge_).empty();
+        cost.leaves_pypi =
+            !selection.mended_by_torch.empty() && is_from_pypi && !selection.torch->item.torch_backend.empty();
+    }
+
+    bool is_for_other_platforms(const RequestItem& item) const {
+        const auto* spec = knowledge_.packages.find(item.package());
+        // The search for a wheel finds that out for the others, and may find a port in a source that the user added.
+        return spec != nullptr && spec->has_wheels() && !is_chosen_here(spec->name, knowledge_) &&
+               item.requirement.url.empty() && !spec->is_made_for(present_.platform);
+    }
+
+    bool suits_new_torch(const RequestItem& item) const {
+        if (!selection.torch) return true;
+        if (item.cuda_major) return planned().has_cuda_torch() && planned().torch->cuda->major == item.cuda_major;
+        const auto triton = item.package() == "triton" ? match::triton_of_torch(planned(), knowledge_) : std::nullopt;
+        return !triton || item.requirement.specifier.contains(*triton);
+    }
+
+    void add_change(RequestItem item) {
+        const auto name = item.package();
+        const auto version = present_.installed_version(name);
+        if (is_tied(item)) {
+            tied_.push_back(std::move(item));
+        } else if (!version || !item.requirement.specifier.contains(*version) || item.reinstall == Reinstall::always ||
+                   item.is_direct) {
+            selection.ordinary.push_back(std::move(item));
+        } else if (const auto* pin = unmet_pin_of(name)) {
+            item.why = fmt::format("{} needs {}", present_.label_of(name), pin->requirement().str());
+            // Only the installer can tell whether some other version has another pin.
+            item.requirement.specifier = item.requirement.specifier & Specifier("!=" + version->public_version().str());
+            cost.is_doubtful = true;
+            selection.ordinary.push_back(std::move(item));
+        } else {
+            return leave_unmet(std::move(item));
+        }
+        if (version) ++cost.replaced;
+        for (auto& node : selection.nodes) {
+            node.packages.erase(name);
+            if (node.installed) node.installed->erase(name);
+            std::erase_if(node.limits, [&](const Limit& limit) { return limit.set_by == name; });
+        }
+    }
+
+    const Limit* unmet_pin_of(const std::string& asker) const {
+        const auto pin = std::ranges::find_if(
+            planned().limits, [&](const Limit& limit) { return limit.set_by == asker && !planned().is_met(limit); });
+        return pin == planned().limits.end() ? nullptr : &*pin;
+    }
+
+    /// Moves out of the ranking what would break an installed package's pin, lose its use, or slide back by years.
+    void drop_harmful(match::Ranking& ranking, const RequestItem& item) const {
+        const auto installed = present_.installed_version(item.package());
+        auto fitting = std::exchange(ranking.fitting, {});
+        for (auto& verdict : fitting) {
+            const auto broken = std::ranges::find_if(verdict.broken_limits, &Limit::is_required);
+            if (broken != verdict.broken_limits.end()) {
+                verdict.reason = fmt::format("is outside {}, which {} needs", broken->requirement().str(),
+                                             present_.label_of(broken->set_by));
+            } else if (installed && !item.is_direct && !verdict.profile.last_resort.empty()) {
+                verdict.reason = "would be no cure: " + verdict.profile.last_resort;
+            } else if (installed && !item.is_direct && item.requirement.specifier.empty() &&
+                       verdict.wheel.name.version.is_far_behind(*installed)) {
+                verdict.reason = "is years behind the installed " + installed->public_version().str();
+            }
+            if (verdict.reason.empty()) {
+                ranking.fitting.push_back(std::move(verdict));
+            } else {
+                verdict.rejection = match::Rejection::dependency;
+                ranking.rejected.insert(ranking.rejected.begin(), std::move(verdict));
+            }
+        }
+    }
+
+    void choose_wheel(RequestItem item, bool explains) {
+        const auto name = item.package();
+        const auto constraint = common_range(limits_on(name, request_.constraints));
+        item.requirement.specifier = item.requirement.specifier & constraint;
+        const match::Query query{
+            .requirement = {.name = name, .extras = item.requirement.extras, .specifier = item.requirement.specifier},
+            .official_only = request_.official_only && !item.wheel,
+            .require_hashes = request_.require_hashes && item.hashes.empty()};
+        auto choice = match::choose(supply_.supply_for(item), selection.nodes, query, knowledge_,
+                                    explains || !selection.torch ? match::Listing::best : match::Listing::fitting);
+        drop_harmful(choice.ranking, item);
+        choice.chosen = choice.ranking.fitting.empty() ? std::nullopt : std::optional(choice.ranking.fitting.front());
+        if (request_.upgrade && is_met_by_installed(item) &&
+            (!choice.chosen ||
+             choice.chosen->wheel.name.version.compare_public(*present_.installed_version(name)) <= 0)) {
+            return selection.met.push_back(std::move(item));
+        }
+        if (!choice.is_sure() && order_from_torchs_index(item)) return;
+        if (choice.chosen) {
+            cost.is_doubtful = cost.is_doubtful || !choice.is_sure() || !choice.chosen->broken_limits.empty();
+            for (auto& node : selection.nodes) {
+                if (!node.installed) node.installed.emplace();
+                (*node.installed)[name] = choice.chosen->wheel.name.version.str();
+            }
+            selection.wheels.push_back({.item = std::move(item), .choice = std::move(choice)});
+        } else if (can_compile(item)) {
+            ++cost.builds;
+            selection.builds.push_back(std::move(item));
+        } else {
+            leave_unmet(std::move(item), std::move(choice));
+        }
+    }
+
+    /// torchvision and torchaudio lie beside each torch on PyTorch's index, whether or not its list was fetched.
+    bool order_from_torchs_index(RequestItem item) {
+        if (!selection.torch || !selection.torch->build || selection.torch->item.torch_backend.empty() || item.wheel ||
+            !item.hashes.empty())
+            return false;
+        const auto companion = companion_version(item.package(), *selection.torch->build, knowledge_);
+        if (companion.empty()) return false;
+        item.torch_backend = selection.torch->item.torch_backend;
+        const Version version(planned().platform == "linux_aarch64" ? companion : companion + "+" + item.torch_backend);
+        if (!item.requirement.specifier.contains(version) ||
+            !common_range(limits_on(item.package(), planned().limits)).contains(version)) {
+            return false;
+        }
+        item.requirement.specifier = Specifier("==" + version.str());
+        item.reinstall = Reinstall::always;
+        selection.ordinary.push_back(std::move(item));
+        return true;
+    }
+
+    bool can_compile(const RequestItem& item) const {
+        const auto* spec = knowledge_.packages.find(item.package());
+        if (spec == nullptr || item.wheel || !item.hashes.empty() || !(item.may_compile || spec->build.is_quick))
+            return false;
+        return std::ranges::none_of(selection.nodes, [&](const Environment& node) {
+            return diagnose::has_unsupported_gpu(node, *spec) ||
+                   diagnose::source_build_obstacle(node, item.requirement, {}, knowledge_) ||
+                   has_severity(diagnose::check_source_build(node, spec->name, Severity::error, knowledge_),
+                                Severity::error);
+        });
+    }
+
+    const Request& request_;
+    const std::vector<Environment>& nodes_;
+    const Environment& present_;
+    CandidateCache& supply_;
+    const Knowledge& knowledge_;
+    std::vector<RequestItem> tied_;  // those that need a wheel
+};
+
+/// Behind a company's mirror, PyPI's torches may be the only ones. One whose CUDA the user named is tried in any case.
+bool can_be_had(const SelectedTorch& torch, const Request& request) {
+    const auto& folder = torch.item.torch_backend;
+    const auto* asked = request.find("torch");
+    const bool is_named =
+        folder == request.torch_folder || (asked != nullptr && text::contains(asked->requirement.specifier.str(), "+"));
+    return folder.empty() || is_named || !request.reaches_folder || request.reaches_folder(folder);
+}
+
+}  // namespace
+
+bool Selection::leaves_unmet(const std::string& package) const {
+    return std::ranges::any_of(unmet, [&](const SelectedWheel& each) { return each.item.package() == package; });
+}
+
+bool is_chosen_here(const std::string& package, const Knowledge& knowledge) {
+    const auto* spec = knowledge.packages.find(package);
+    // torch's own requirement chooses its triton.
+    const bool is_triton =
+        spec != nullptr && spec->follows_triton == knowledge::PackageSpec::FollowsTriton::same_version;
+    return knowledge.packages.has_wheels(package) && !is_triton;
+}
+
+Strings tied_packages(const Request& request, const Knowledge& knowledge) {
+    Strings tied;
+    for (const auto& item : request.packages) {
+        if (item.package() == "torch" || is_chosen_here(item.package(), knowledge) ||
+            (item.wheel && item.wheel->name.label.torch))
+            tied.push_back(item.package());
+    }
+    return tied;
+}
+
+Selection select_packages(const Request& request, TorchPolicy policy, const std::vector<Environment>& nodes,
+                          const match::WheelSupply& supply, const Knowledge& knowledge) {
+    CandidateCache kept(supply, nodes.front());
+    Attempt present(request, std::nullopt, nodes, kept, knowledge);
+    present.choose_wheels(std::nullopt, true);
+    auto least = present.cost;
+    const Cost cheapest_change{.changes_torch = true};
+    if (policy == TorchPolicy::keep || least < cheapest_change) return std::move(present.selection);
+
+    // Where torch itself is asked for, any that will do is nearer to the wish than none.
+    const auto most_unmet = request.packages.size() + nodes.front().packages.size();
+    if (present.selection.leaves_unmet("torch") && request.find("torch") != nullptr) least.unmet = most_unmet + 1;
+    std::optional<SelectedTorch> best;
+    for (auto& candidate : torch_candidates(request, nodes, knowledge)) {
+        Attempt attempt(request, candidate, nodes, kept, knowledge);
+        attempt.choose_wheels(least, false);
+        if (attempt.cost >= least || !can_be_had(candidate, request)) continue;
+        least = attempt.cost;
+        best = std::move(candidate);
+    }
+    if (!best) return std::move(present.selection);
+    Attempt chosen(request, best, nodes, kept, knowledge);
+    chosen.choose_wheels(std::nullopt, least.unmet + least.unmet_optional > 0);
+    return std::move(chosen.selection);
+}
+
+}  // namespace fa_doctor::plan

@@ -1,0 +1,208 @@
+#include "fa_doctor/plan/selection_plan.hpp"
+
+#include <fmt/core.h>
+
+#include "fa_doctor/match/dependencies.hpp"
+#include "fa_doctor/model/needs.hpp"
+#include "fa_doctor/plan/assembly.hpp"
+#include "fa_doctor/plan/packages.hpp"
+#include "fa_doctor/plan/source_build.hpp"
+
+namespace fa_doctor::plan {
+namespace {
+
+using Tool = Command::Tool;
+
+Step step_for(const RequestItem& item, const Environment& environment) {
+    auto step = package_step(item.package(), environment);
+    if (const auto exact = item.requirement.specifier.exact_version()) step.to = exact->public_version().str();
+    if (step.to.empty()) step.range = item.requirement.specifier.str();
+    if (item.wheel) step.to = item.wheel->name.version.public_version().str();
+    step.url = item.requirement.url;
+    step.why = item.why;
+    return step;
+}
+
+Strings arguments_for(const RequestItem& item) {
+    return item.is_editable ? Strings{"-e", requirement_text(item)} : Strings{requirement_text(item)};
+}
+
+RequestItem within_constraints(RequestItem item, const Selection& selection) {
+    auto& requirement = item.requirement;
+    if (requirement.url.empty())
+        requirement.specifier = requirement.specifier & common_range(limits_on(item.package(), selection.constraints));
+    return item;
+}
+
+/// Nothing for a torch that no index has.
+std::optional<RequestItem> pin_of_present_torch(const Environment& environment, const Knowledge& knowledge) {
+    const auto& torch = *environment.torch;
+    if (torch.build == Torch::Build::ngc || torch.build == Torch::Build::source) return std::nullopt;
+    auto label = folder_of_torch(environment, knowledge);
+    const auto* release = knowledge.torch.find_release(torch.version.series());
+    if (label.empty() && torch.cuda && release != nullptr && has(release->cudas, *torch.cuda)) {
+        const TorchBuild build{.release = release, .cuda = *torch.cuda};
+        if (!build.is_on_pypi(environment.platform)) label = build.label();
+    }
+    const bool is_nightly = torch.build == Torch::Build::nightly;
+    if (is_nightly && label.empty()) label = torch.version.local();
+    const auto version = torch.pinned_as().str() + (label.empty() ? "" : "+" + label);
+    return RequestItem{.requirement = {.name = "torch", .specifier = Specifier("==" + version)},
+                       .torch_backend = (is_nightly ? "nightly/" : "") + label};
+}
+
+RequestItem pin_of(RequestItem item, const Wheel& wheel, const Selection& selection, const Knowledge& knowledge) {
+    auto& requirement = item.requirement;
+    requirement.extras = match::extras_for(requirement, selection.nodes.front(), knowledge);
+    requirement.specifier = Specifier("==" + wheel.name.version.public_version().str());
+    // A pin by version works with whichever index the installer uses.
+    requirement.url = wheel.release->known_as == knowledge.publishers.installer_index().name ? "" : wheel.url();
+    item.wheel = wheel;
+    return item;
+}
+
+/// Steps that one run of the installer does.
+struct Batch {
+    Steps steps;
+    Strings arguments;
+
+    void add(Step step, const Strings& more) {
+        steps.push_back(std::move(step));
+        append(arguments, more);
+    }
+
+    void append_to(Steps& all, const Strings& options) {
+        if (steps.empty()) return;
+        append(arguments, options);
+        steps.front().command = make_command(Tool::installer_add, arguments);
+        append(all, std::move(steps));
+    }
+};
+
+Steps package_steps(const Selection& selection, const Environment& environment, const Knowledge& knowledge) {
+    Batch with_torch;
+    Batch again;  // the installer would take the installed copy for these
+    Batch rest;
+    std::string folder;
+    const auto batch_for = [&](const Step& step) -> Batch& {
+        const auto present = environment.installed_version(step.package);
+        return present && present->public_version().str() == step.to ? again : rest;
+    };
+    if (selection.torch) {
+        auto step = step_for(selection.torch->item, environment);
+        if (environment.torch) step.from = environment.torch->version.str();
+        if (selection.torch->build) step.to += "+" + selection.torch->build->label();
+        step.why = why_this_torch(selection);
+        folder = selection.torch->item.torch_backend;
+        with_torch.add(std::move(step), arguments_for(selection.torch->item));
+    }
+    for (const auto& [item, choice] : selection.wheels) {
+        const auto& wheel = choice.chosen->wheel;
+        auto step = step_for(item, environment);
+        step.to = wheel.name.version.public_version().str();
+        step.range.clear();
+        step.url = wheel.url();
+        step.sha256 = wheel.sha256;
+        step.why = with_publisher(step.why, wheel);
+        batch_for(step).add(step, {pin_of(item, wheel, selection, knowledge).requirement.str()});
+    }
+    for (const auto& asked : selection.ordinary) {
+        const auto item = within_constraints(asked, selection);
+        const auto step = step_for(item, environment);
+        if (!item.torch_backend.empty()) folder = item.torch_backend;
+        (selection.torch && !item.torch_backend.empty() ? with_torch : batch_for(step)).add(step, arguments_for(item));
+    }
+    const auto index = folder.empty() ? Strings() : Strings{"--extra-index-url", torch_index(folder)};
+    Steps steps;
+    auto again_options = selection.torch ? Strings() : index;
+    append(again_options, {"--force-reinstall", "--no-deps"});
+    const bool keeps_version = selection.torch && environment.torch && folder.empty() &&
+                               environment.torch->version.public_version() == selection.torch->torch.version;
+    with_torch.append_to(steps, keeps_version ? Strings{"--force-reinstall"} : index);
+    again.append_to(steps, again_options);
+    const auto& torch = selection.nodes.front().torch;
+    rest.append_to(steps, torch ? Strings{"torch==" + torch->version.public_version().str()} : Strings());
+    for (auto& step : steps) {
+        for (const auto& option : step.command ? index_options_of(selection) : std::vector<RequirementList::Option>()) {
+            step.command->words.push_back(option.name);
+            if (!option.value.empty()) step.command->words.push_back(option.value);
+        }
+    }
+    return steps;
+}
+
+}  // namespace
+
+std::string requirement_text(const RequestItem& item) {
+    const auto& requirement = item.requirement;
+    if (!requirement.name.empty() && !item.is_editable) return requirement.str();
+    return requirement.url + (requirement.extras.empty() ? "" : "[" + requirement.extras + "]");
+}
+
+std::string torch_text(const Environment& environment) {
+    const auto& torch = *environment.torch;
+    return fmt::format("torch {}{}", torch.version.public_version().str(),
+                       torch.cuda ? " with CUDA " + torch.cuda->str() : "");
+}
+
+std::string why_this_torch(const Selection& selection) {
+    const auto& mended = selection.mended_by_torch;
+    if (!mended.empty())
+        return fmt::format("{} {} built for it", text::join(mended, " and "), mended.size() == 1 ? "was" : "were");
+    if (!selection.torch->item.why.empty()) return selection.torch->item.why;
+    Strings packages;
+    for (const auto& order : selection.wheels) packages.push_back(order.item.package());
+    return packages.empty() ? "it runs here" : "it has wheels of " + text::join(packages, ", ");
+}
+
+std::string describe_going_back(const Selection& selection, const Environment& environment) {
+    const bool is_older = environment.torch && selection.torch->torch.version < environment.torch->version;
+    return fmt::format("{} to {}: {}", is_older ? "go back" : "change", torch_text(selection.nodes.front()),
+                       why_this_torch(selection));
+}
+
+std::string with_publisher(const std::string& why, const Wheel& wheel) {
+    return wheel.release->is_third_partys() ? why + "; a community build by " + wheel.release->publisher : why;
+}
+
+Plan plan_of(const Selection& selection, const Environment& environment, const Knowledge& knowledge) {
+    if (selection.nodes.empty()) return {.after = environment};
+    Strings removed;
+    for (const auto& item : selection.removals) removed.push_back(item.package());
+    auto steps = removal_steps(removed, environment);
+    for (size_t index = 0; index < steps.size(); ++index) steps[index].why = selection.removals[index].why;
+    append(steps, package_steps(selection, environment, knowledge));
+    for (const auto& item : selection.builds) {
+        add_steps(steps, source_build_fix(item.requirement, selection.nodes.front(), knowledge).steps,
+                  "no wheel of it fits");
+    }
+    auto after = selection.torch ? with_torch(environment, selection.torch->torch) : environment;
+    return {.steps = steps,
+            .complete = selection.is_complete(),
+            .changes_torch = selection.torch.has_value(),
+            .after = after_steps(std::move(after), steps)};
+}
+
+std::vector<RequestItem> pins_of(const Selection& selection, const Knowledge& knowledge) {
+    std::vector<RequestItem> pins;
+    const auto& planned = selection.nodes.front();
+    if (selection.torch) {
+        pins.push_back(selection.torch->item);
+    } else if (auto present = planned.torch ? pin_of_present_torch(planned, knowledge) : std::nullopt) {
+        pins.push_back(std::move(*present));
+    }
+    for (const auto& [item, choice] : selection.wheels)
+        pins.push_back(pin_of(item, choice.chosen->wheel, selection, knowledge));
+    for (const auto* request : {&selection.ordinary, &selection.met, &selection.builds}) {
+        for (const auto& item : *request) pins.push_back(within_constraints(item, selection));
+    }
+    return pins;
+}
+
+std::vector<RequirementList::Option> index_options_of(const Selection& selection) {
+    auto options = selection.index_options;
+    std::erase_if(options, [](const auto& option) { return option.value.starts_with(torch_index("")); });
+    return options;
+}
+
+}  // namespace fa_doctor::plan

@@ -1,0 +1,240 @@
+#include "fa_doctor/transaction/changes.hpp"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "fa_doctor/sys/files.hpp"
+
+namespace fa_doctor::install {
+namespace {
+
+/// Whether installers copy a file byte for byte. They rewrite scripts, bytecode and most of .dist-info.
+bool is_copied_as_it_is(const std::string& path, const PackageChange& change, const Target& target) {
+    if (text::is_inside(path, change.dist_info)) return path == change.dist_info + "/METADATA";
+    return !text::is_inside(path, target.folders.at("scripts")) && !path.ends_with(".pyc");
+}
+
+/// Compiled files would go stale with their source, so they leave with it.
+void remove_bytecode(PackageChange& change) {
+    const auto paths = changed_paths(change);
+    const std::set<std::string> sources(paths.begin(), paths.end());
+    std::set<std::string> folders;
+    for (const auto& path : paths) {
+        if (path.ends_with(".py")) folders.insert(text::parent_path(path) + "/__pycache__");
+    }
+    for (const auto& folder : folders) {
+        for (const auto& compiled : sys::files_below(folder)) {
+            if (sources.contains(source_of_bytecode(compiled))) change.removed.insert(compiled);
+        }
+    }
+}
+
+/// The folder for the top of a wheel. `wheel_file` is the text of its WHEEL.
+const std::string& root_for(std::string_view wheel_file, const Target& target) {
+    const auto is_pure = text::before(text::after(wheel_file, "Root-Is-Purelib:"), "\n");
+    return target.folders.at(text::lower(text::trim(is_pure)) == "true" ? "purelib" : "platlib");
+}
+
+std::string folder_for(const binary::WheelFile& file, const PackageChange& change, const Target& target) {
+    if (file.scheme == "headers") return target.folders.at("include") + "/" + change.metadata.name;
+    if (file.scheme != "site") return target.folders.at(file.scheme);
+    if (file.member->name == file.path) return text::parent_path(change.dist_info);
+    return target.folders.at(std::string(text::split(file.member->name, '/')[1]));  // X.data/purelib or platlib
+}
+
+bool is_own(const std::string& path, const Target& target) {
+    return std::ranges::any_of(target.folders, [&](const auto& entry) { return text::is_inside(path, entry.second); });
+}
+
+void add_removed(PackageChange& change, const probe::Distribution& old, const Target& target) {
+    const auto root = sys::real_path(old.root);
+    for (const auto& file : old.files()) {
+        const auto path = sys::absolute_path(file.starts_with('/') ? file : root + "/" + file);
+        if (text::is_inside(path, root) || is_own(path, target)) change.removed.insert(path);
+    }
+    const auto metadata = root + "/" + std::string(text::file_name(old.metadata_path));
+    change.removed.insert(metadata);
+    for (const auto& path : sys::files_below(metadata)) change.removed.insert(path);
+}
+
+/// RECORD reaches scripts and data through "..", which leads elsewhere if site-packages is a link.
+bool is_planned(const std::string& path, const PackageChange& change) {
+    if (change.written.contains(path) || text::is_inside(path, change.dist_info)) return true;
+    if (change.written.contains(source_of_bytecode(path))) return true;
+    return !sys::link_status(path) || change.written.contains(sys::real_path(path));
+}
+
+}  // namespace
+
+Strings changed_paths(const PackageChange& change) {
+    Strings paths;
+    for (const auto& [path, contents] : change.written) paths.push_back(path);
+    paths.insert(paths.end(), change.removed.begin(), change.removed.end());
+    return paths;
+}
+
+PackageChange change_of_wheel(const binary::WheelArchive& wheel, const Target& target) {
+    const auto wheel_file = std::ranges::find(wheel.files(), wheel.dist_info() + "/WHEEL", &binary::WheelFile::path);
+    const auto& root = root_for(binary::read_member(wheel.source(), *wheel_file->member), target);
+    PackageChange change{.metadata = wheel.metadata(), .dist_info = root + "/" + wheel.dist_info()};
+    for (const auto& file : wheel.files()) {
+        const auto path = folder_for(file, change, target) + "/" + file.path;
+        auto& contents = change.written[path];
+        if (file.member != nullptr && is_copied_as_it_is(path, change, target)) {
+            contents = Fingerprint{.size = file.member->size, .crc = file.member->crc};
+        }
+    }
+    return change;
+}
+
+PackageChange change_of_staged(const probe::Distribution& staged, const Target& target) {
+    // Reading gigabytes again would double an install's time. RECORD has their hashes, should a recovery need them.
+    constexpr uint64_t largest_fingerprinted = uint64_t{4} << 20;
+    const auto& root = root_for(sys::read_file(staged.metadata_path + "/WHEEL").value_or(""), target);
+    const auto python_folder = text::parent_path(staged.root);
+    const auto prefix = text::parent_path(text::parent_path(python_folder));
+    const std::pair<std::string, std::string> places[] = {
+        {staged.root, root},
+        {prefix + "/bin", target.folders.at("scripts")},
+        {prefix + "/include/site/" + std::string(text::file_name(python_folder)), target.folders.at("include")},
+        {prefix, target.folders.at("data")}};
+    PackageChange change{.metadata = staged.metadata,
+                         .dist_info = root + "/" + std::string(text::file_name(staged.metadata_path))};
+    const auto record = staged.record();
+    std::string rows;
+    for (const auto line : text::split(record, '\n')) {
+        const auto row = RecordRow::parse(line);
+        const auto from = sys::absolute_path(row.path.starts_with('/') ? row.path : staged.root + "/" + row.path);
+        const auto* place =
+            std::ranges::find_if(places, [&](const auto& each) { return text::is_inside(from, each.first); });
+        const auto status = sys::link_status(from);
+        if (row.path.empty() || !status || status->folder) continue;
+        if (place == std::end(places))
+            throw Error(Exit::failed, "installer", "the installer wrote " + from + ", outside its prefix");
+        const auto path = place->second + from.substr(place->first.size());
+        change.staged[path] = from;
+        const bool is_fingerprinted = status->size <= largest_fingerprinted && is_copied_as_it_is(path, change, target);
+        change.written[path] = is_fingerprinted ? fingerprint_of(from) : std::nullopt;
+        // INSTALLER stays out of RECORD until the commit; recovery knows our copy by that.
+        if (path == change.dist_info + "/INSTALLER") continue;
+        const auto relative = place == places ? "" : std::filesystem::path(path).lexically_relative(root).string();
+        rows += relative.empty() || relative == row.path
+                    ? std::string(text::trim(line, "\r"))
+                    : fmt::format("\"{}\",{},{}", text::replace_all(relative, "\"", "\"\""), row.hash,
+                                  row.size ? std::to_string(*row.size) : "");
+        rows += "\n";
+    }
+    sys::write_atomically(staged.metadata_path + "/RECORD", rows);
+    return change;
+}
+
+PackageChange removal_of(const probe::Distribution& installed, const Target& target) {
+    PackageChange change{.metadata = installed.metadata, .dist_info = sys::real_path(installed.metadata_path)};
+    const auto root = sys::real_path(installed.root);
+    if (root != target.site() && root != target.folders.at("purelib")) {
+        throw Error(Exit::failed, "read-only",
+                    fmt::format("{} would have to be removed from {}, which is another environment's",
+                                installed.metadata.name, root));
+    }
+    return change;
+}
+
+void add_replaced(PackageChange& change, const probe::Machine& machine, const Target& target) {
+    const auto& search_path = machine.interpreter->path;
+    const auto is_site = [&](const std::string& entry) { return sys::real_path(entry) == target.site(); };
+    const auto site_position = std::find_if(search_path.begin(), search_path.end(), is_site);
+    for (const auto& old : machine.distributions) {
+        if (old.metadata.name != change.metadata.name) continue;
+        const auto root = sys::real_path(old.root);
+        if (text::is_inside(root, target.site()) || text::is_inside(root, target.folders.at("purelib"))) {
+            add_removed(change, old, target);
+        } else if (site_position != search_path.end() &&
+                   std::find(search_path.begin(), site_position, old.root) != site_position) {
+            throw Error(
+                Exit::failed, "shadowed",
+                fmt::format(
+                    "the {} in {} would still be imported first; uninstall it, or take that folder off Python's path",
+                    change.metadata.name, old.root));
+        }
+    }
+    for (const auto& stray : sys::files_below(change.dist_info)) change.removed.insert(stray);
+    remove_bytecode(change);
+}
+
+std::map<std::string, std::string> spare_other_distributions(Changes& changes, const probe::Machine& machine) {
+    std::multimap<std::string_view, PackageChange*> changers;
+    for (auto& change : changes) {
+        for (const auto& [path, contents] : change.written) changers.emplace(path, &change);
+        for (const auto& path : change.removed) {
+            if (!change.written.contains(path)) changers.emplace(path, &change);
+        }
+    }
+    std::map<std::string, std::string> overwritten;
+    std::vector<std::pair<PackageChange*, std::string>> spared;
+    for (const auto& other : machine.distributions) {
+        const auto replaces_it = [&](const PackageChange& change) {
+            return change.metadata.name == other.metadata.name;
+        };
+        if (std::ranges::any_of(changes, replaces_it)) continue;
+        const auto root = sys::real_path(other.root) + "/";
+        for (const auto& file : other.files()) {
+            const auto path = file.starts_with("../") ? sys::absolute_path(root + file) : root + file;
+            const auto [first, last] = changers.equal_range(path);
+            for (auto each = first; each != last && !file.ends_with(".pyc"); ++each) {
+                auto& change = *each->second;
+                spared.emplace_back(&change, path);
+                const auto written = change.written.find(path);
+                // Packages of one namespace all bring the same __init__.py.
+                if (written == change.written.end() || (written->second && written->second == fingerprint_of(path)))
+                    continue;
+                overwritten.emplace(other.metadata.name, change.metadata.name);
+            }
+        }
+    }
+    for (const auto& [change, path] : spared) change->removed.erase(path);
+    return overwritten;
+}
+
+std::optional<std::string> path_in_torch(const PackageChange& change, const probe::Machine& machine,
+                                         const Target& target) {
+    if (change.metadata.name == "torch") return std::nullopt;
+    Strings folders{target.journal()};
+    for (const char* module : {"/torch", "/torchgen", "/functorch"}) folders.push_back(target.site() + module);
+    if (machine.environment.torch) folders.push_back(sys::real_path(machine.environment.torch->location));
+    if (const auto* torch = probe::find_distribution(machine.distributions, "torch")) {
+        folders.push_back(sys::real_path(torch->metadata_path));
+    }
+    for (const auto& path : changed_paths(change)) {
+        if (std::ranges::any_of(folders, [&](const std::string& folder) { return text::is_inside(path, folder); })) {
+            return path;
+        }
+    }
+    return std::nullopt;
+}
+
+void require_as_planned(const Changes& changes) {
+    const auto fail = [](const std::string& what) { throw Error(Exit::failed, "installer", "the installer " + what); };
+    for (const auto& change : changes) {
+        if (change.written.empty()) continue;
+        const auto record = read_record(change.dist_info);
+        if (record.empty()) fail("did not make " + change.dist_info);
+        for (const auto& [path, hash] : record) {
+            if (is_planned(path, change)) continue;
+            fail(fmt::format("wrote {}, which is not in the wheel; that file is outside the journal, and stays", path));
+        }
+        for (const auto& [path, contents] : change.written) {
+            if (!contents) continue;
+            // Where several wheels hold one path, any of them may have been written last.
+            const auto found = fingerprint_of(path);
+            const auto wrote_it = [&, &name = path](const PackageChange& each) {
+                return found && each.written.contains(name) && each.written.at(name) == found;
+            };
+            if (!std::ranges::any_of(changes, wrote_it)) {
+                fail(fmt::format("did not write {} as the wheel has it", path));
+            }
+        }
+    }
+}
+
+}  // namespace fa_doctor::install

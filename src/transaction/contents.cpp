@@ -1,0 +1,45 @@
+#include "fa_doctor/transaction/contents.hpp"
+
+#include <zlib.h>
+
+#include "fa_doctor/pep/metadata.hpp"
+#include "fa_doctor/sys/file.hpp"
+#include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/sys/signals.hpp"
+
+namespace fa_doctor::install {
+
+std::optional<Fingerprint> fingerprint_of(const std::string& path) {
+    const auto file = sys::File::try_open(path);
+    if (!file) return std::nullopt;
+    Fingerprint found;
+    std::string buffer(std::min(file->size() + 1, uint64_t{256} << 10), '\0');
+    while (const size_t got = file->read_at(found.size, buffer.data(), buffer.size())) {
+        sys::throw_if_interrupted();
+        found.crc = crc32(found.crc, reinterpret_cast<const Bytef*>(buffer.data()), got);
+        found.size += got;
+    }
+    return found;
+}
+
+std::map<std::string, std::string> read_record(const std::string& dist_info) {
+    const auto record = sys::read_file(dist_info + "/RECORD").value_or("");
+    std::map<std::string, std::string> hashes;
+    for (const auto line : text::split(record, '\n')) {
+        const auto [path, hash, size] = RecordRow::parse(line);
+        if (path.empty()) continue;
+        hashes[sys::absolute_path(path.starts_with('/') ? path : dist_info + "/../" + path)] =
+            hash.starts_with("sha256=") ? hash : "";
+    }
+    return hashes;
+}
+
+std::string source_of_bytecode(const std::string& path) {
+    const auto folder = text::parent_path(path);
+    if (text::file_name(folder) != "__pycache__") return "";
+    const auto name = text::file_name(path);
+    const auto module = text::before(name, text::contains(name, ".cpython-") ? ".cpython-" : ".");
+    return text::parent_path(folder) + "/" + std::string(module) + ".py";
+}
+
+}  // namespace fa_doctor::install

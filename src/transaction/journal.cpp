@@ -1,0 +1,206 @@
+#include "fa_doctor/transaction/journal.hpp"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "fa_doctor/model/wheel.hpp"
+#include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/sys/sha256.hpp"
+#include "fa_doctor/util/url.hpp"
+
+namespace fa_doctor::install {
+namespace {
+
+// The files of a journal, beside the numbered copies. Renaming the first to the second is the commit.
+constexpr const char* open_plan = "/plan";
+constexpr const char* committed_plan = "/committed";
+constexpr const char* noted_records = "/installed";
+
+std::string record_hash(const std::string& dist_info) {
+    return sys::sha256_of_text(sys::read_file(dist_info + "/RECORD").value_or(""));
+}
+
+bool is_folder_itself(const std::string& path) { return sys::link_status(path).value_or(sys::FileStatus()).folder; }
+
+}  // namespace
+
+Journal::Journal(JournalPlan plan) : plan_(std::move(plan)) {
+    for (size_t number = 0; number < plan_.saved.size(); ++number) copy_numbers_[plan_.saved[number]] = number;
+}
+
+std::optional<Journal> Journal::reopen(const std::string& folder) {
+    for (const char* name : {open_plan, committed_plan}) {
+        if (has(sys::list_folder(folder), name + 1)) return Journal(read_plan(folder + name));
+    }
+    return std::nullopt;
+}
+
+bool Journal::is_committed() const { return sys::exists(plan_.folder + committed_plan); }
+
+void Journal::begin() const {
+    sys::make_folders(plan_.folder);
+    write_plan(plan_.folder + open_plan, plan_);
+    Strings old_metadata;
+    for (size_t number = 0; const auto& path : plan_.saved) {
+        sys::move(path, plan_.copy_of(number++));
+        if (text::contains(path, ".dist-info/") || text::contains(path, ".egg-info/")) old_metadata.push_back(path);
+    }
+    prune_folders_of(old_metadata);  // an empty one would still count as installed
+}
+
+std::string link_wheel(const std::string& path, const std::string& folder) {
+    // The file may be called anything that we can read as a wheel's name, as with %2B for +. Installers are stricter.
+    auto name = WheelName::parse(text::file_name(path));
+    if (!name) throw input_error(path + " does not have a wheel's name");
+    name->version_text = name->version.str();
+    const auto link = folder + "/" + name->filename();
+    std::error_code error;
+    std::filesystem::create_symlink(sys::absolute_path(path), link, error);
+    if (error) throw sys::file_error("create", link, error.value());
+    // As a URL, since in a plain path installers give a meaning to ";", "#" and brackets.
+    return name->package() + " @ " + url::from_path(link);
+}
+
+void Journal::note_installed() const {
+    Strings hashes;
+    for (const auto& package : plan_.packages) hashes.push_back(record_hash(package.dist_info));
+    sys::write_atomically(plan_.folder + noted_records, text::join(hashes, "\n"));
+}
+
+bool Journal::has_noted_install() const { return sys::exists(plan_.folder + noted_records); }
+
+bool Journal::has_noted_record(const std::string& dist_info) const {
+    return text::contains(sys::read_file(plan_.folder + noted_records).value_or(""), record_hash(dist_info));
+}
+
+bool Journal::holds_copy_of(const std::string& path) const {
+    const auto number = copy_numbers_.find(path);
+    return number != copy_numbers_.end() && sys::link_status(plan_.copy_of(number->second));
+}
+
+void Journal::prune_folders_of(const Strings& paths) const {
+    std::set<std::string> parents;
+    for (const auto& path : paths) parents.insert(text::parent_path(path));
+    const auto may_go = [&](const std::string& folder) {
+        return std::ranges::any_of(plan_.roots,
+                                   [&](const std::string& root) { return text::is_inside(folder, root); }) &&
+               !has(plan_.roots, folder);
+    };
+    for (auto each = parents.rbegin(); each != parents.rend(); ++each) {
+        // A folder that is gone already may be where a killed run stopped, so its parent is still tried.
+        for (auto folder = *each; may_go(folder); folder = text::parent_path(folder)) {
+            if (sys::exists(folder + "/__pycache__")) sys::remove_if_empty(folder + "/__pycache__");
+            if (sys::exists(folder) && !sys::remove_if_empty(folder)) break;
+        }
+    }
+}
+
+void Journal::close(const std::string& plan_file) const {
+    sys::remove_tree(plan_.folder + plan_file);
+    sys::remove_tree(plan_.folder);
+}
+
+void Journal::commit() const {
+    try {
+        if (!is_committed()) sys::move(plan_.folder + open_plan, plan_.folder + committed_plan);
+        // First, since it frees space for the rest.
+        for (size_t number = 0; number < plan_.saved.size(); ++number) sys::remove_tree(plan_.copy_of(number));
+        for (const auto& package : plan_.packages) {
+            if (!sys::exists(package.dist_info + "/RECORD")) continue;  // it was only removed
+            if (came_from_journal(package.dist_info) || has_noted_record(package.dist_info)) {
+                write_origin(package.dist_info, package.origin, plan_.folder);
+            }
+        }
+        prune_folders_of(plan_.saved);
+        close(committed_plan);
+    } catch (const Error& error) {
+        throw JournalLeft(
+            fmt::format("the new files are in place, but {} could not be cleared up: {}", plan_.folder, error.what()));
+    }
+}
+
+bool Journal::may_remove(const std::string& path, const Spared& spared) const {
+    // A saved file with no copy in the journal has not been moved yet, or is back already.
+    const bool is_old = copy_numbers_.contains(path) ? !holds_copy_of(path) : plan_.earlier_files.contains(path);
+    return !is_old && !spared.files.contains(path) && !is_folder_itself(path);
+}
+
+Strings Journal::files_to_remove(const Spared& spared) const {
+    std::set<std::string> paths;
+    std::set<std::string> bytecode_folders;
+    for (const auto& [path, contents] : plan_.written) {
+        paths.insert(path);
+        if (path.ends_with(".py")) bytecode_folders.insert(text::parent_path(path) + "/__pycache__");
+    }
+    for (const auto& folder : bytecode_folders) {
+        for (const auto& path : sys::files_below(folder)) {
+            const auto source = source_of_bytecode(path);
+            if (plan_.written.contains(source) && !spared.files.contains(source)) paths.insert(path);
+        }
+    }
+    for (const auto& package : plan_.packages) {
+        for (const auto& path : sys::files_below(package.dist_info)) paths.insert(path);
+    }
+    std::erase_if(paths, [&](const std::string& path) { return !may_remove(path, spared); });
+    return {paths.begin(), paths.end()};
+}
+
+/// Goes on past a file that cannot be removed or put back, and returns why for each.
+Strings Journal::undo(const Spared& spared) const {
+    // RECORD goes first: with it there and direct_url.json gone, a package would pass for one that the user installed.
+    for (const auto& package : plan_.packages) {
+        const auto record = package.dist_info + "/RECORD";
+        if (!package.dist_info.empty() && may_remove(record, spared)) sys::remove_tree(record);
+    }
+    Strings failures;
+    const auto attempt = [&](const auto& step) {
+        try {
+            step();
+        } catch (const Error& error) {
+            failures.emplace_back(error.what());
+        }
+    };
+    for (const auto& path : files_to_remove(spared)) attempt([&] { sys::remove_tree(path); });
+    for (const auto& folder : plan_.new_folders) sys::remove_if_empty(folder);
+
+    Strings dropped;
+    for (const auto& package : plan_.packages) {
+        if (spared.packages.contains(package.name)) append(dropped, package.replaced);
+    }
+    std::ranges::sort(dropped);
+    for (const auto& path : plan_.saved) {
+        const bool is_taken = sys::link_status(path) && !is_folder_itself(path);
+        if (!holds_copy_of(path) || is_taken || std::ranges::binary_search(dropped, path)) continue;
+        attempt([&] {
+            sys::make_folders(text::parent_path(path));
+            sys::move(plan_.copy_of(copy_numbers_.at(path)), path);
+        });
+    }
+    prune_folders_of(dropped);
+    return failures;
+}
+
+void Journal::roll_back(const Spared& spared) const {
+    Strings failures;
+    try {
+        failures = undo(spared);
+        if (failures.empty()) close(open_plan);
+    } catch (const Error& error) {
+        failures.emplace_back(error.what());
+    }
+    if (failures.empty()) {
+        if (has(plan_.new_folders, plan_.sites.front())) {  // it held the journal until now
+            for (const auto& folder : plan_.new_folders) sys::remove_if_empty(folder);
+        }
+        return;
+    }
+    const auto waiting =
+        std::ranges::count_if(plan_.saved, [&](const std::string& path) { return holds_copy_of(path); });
+    throw JournalLeft(
+        fmt::format("the install could not be undone, so the environment is half changed: {}{}. {} holds {} old {}",
+                    failures.front(), failures.size() > 1 ? fmt::format(" (and {} more)", failures.size() - 1) : "",
+                    plan_.folder, waiting, waiting == 1 ? "file" : "files"));
+}
+
+}  // namespace fa_doctor::install

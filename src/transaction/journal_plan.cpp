@@ -1,0 +1,191 @@
+#include "fa_doctor/transaction/journal_plan.hpp"
+
+#include <fmt/core.h>
+
+#include "fa_doctor/sys/files.hpp"
+
+// A plan is a row of NUL-ended fields: the format's name, then pairs of a kind and a value. In format 2, "package"
+// opens the entries of one package, "contents" describes the next "written", and "end" shows that nothing is cut off.
+namespace fa_doctor::install {
+namespace {
+
+constexpr const char* first_format = "fa-doctor-journal 1";
+constexpr const char* current_format = "fa-doctor-journal 2";
+
+using Entries = std::vector<std::pair<std::string, std::string>>;
+
+bool holds_path(const std::string& kind) { return !has(Strings{"package", "url", "sha256", "contents", "end"}, kind); }
+
+/// Rewrites the paths for a journal that is now at `to`. False where some path did not move with it.
+bool relocate(Entries& entries, std::string to) {
+    const auto journal = std::ranges::find(entries, "journal", &Entries::value_type::first);
+    if (journal == entries.end() || !journal->second.starts_with('/')) return false;
+    auto from = journal->second;
+    while (from != "/" && to != "/" && text::file_name(from) == text::file_name(to)) {
+        from = text::parent_path(from);
+        to = text::parent_path(to);
+    }
+    if (from == to) return true;
+    for (auto& [kind, path] : entries) {
+        if (!holds_path(kind)) continue;
+        if (from != "/" && !text::is_inside(path, from)) return false;
+        path = sys::absolute_path(to + "/" + path.substr(from.size()));
+    }
+    return true;
+}
+
+void read_common_entry(JournalPlan& plan, const std::string& kind, const std::string& path) {
+    if (kind == "saved") plan.saved.push_back(path);
+    if (kind == "new-folder") plan.new_folders.push_back(path);
+    if (kind == "kept") plan.earlier_files.insert(path);
+    if (kind == "earlier-metadata") plan.earlier_metadata.insert(path);
+}
+
+/// It names one package, and shows the dependencies only by their .dist-info among the "swept" folders.
+/// The package that it names comes first in the plan.
+bool read_first_format(JournalPlan& plan, const Entries& entries) {
+    plan.first_format = true;
+    plan.sites = plan.roots = {text::parent_path(plan.folder)};
+    for (const auto& [kind, value] : entries) {
+        if (kind == "package") plan.packages.push_back({.name = value});
+    }
+    if (plan.packages.size() != 1) return false;
+    for (const auto& [kind, path] : entries) {
+        read_common_entry(plan, kind, path);
+        if (kind == "new" || kind == "saved") plan.written[path];
+        if (kind != "swept" || !path.ends_with(".dist-info")) continue;
+        add_once(plan.sites, text::parent_path(path));
+        const auto name = normalize_name(text::before(text::file_name(path), "-"));
+        if (name == plan.packages.front().name && plan.packages.front().dist_info.empty()) {
+            plan.packages.front().dist_info = path;
+        } else {
+            plan.packages.push_back({.name = name, .dist_info = path});
+        }
+    }
+    plan.packages.front().replaced = plan.saved;
+    return true;
+}
+
+bool read_current_format(JournalPlan& plan, const Entries& entries) {
+    std::optional<Fingerprint> contents;
+    for (const auto& [kind, value] : entries) {
+        read_common_entry(plan, kind, value);
+        if (kind == "site") plan.sites.push_back(value);
+        if (kind == "root") plan.roots.push_back(value);
+        if (kind == "written") plan.written[value] = std::exchange(contents, std::nullopt);
+        if (kind == "contents") {
+            const auto size = text::number<uint64_t>(text::before(value, " "));
+            const auto crc = text::number<uint32_t>(text::after(value, " "), 16);
+            if (!size || !crc) return false;
+            contents = Fingerprint{.size = *size, .crc = *crc};
+        }
+        if (kind == "package") plan.packages.push_back({.name = value});
+        if (plan.packages.empty()) continue;
+        auto& package = plan.packages.back();
+        if (kind == "dist-info") package.dist_info = value;
+        if (kind == "url") package.origin.url = value;
+        if (kind == "sha256") package.origin.sha256 = value;
+        if (kind == "replaced") package.replaced.push_back(value);
+    }
+    return entries.back().first == "end" &&
+           std::ranges::none_of(plan.packages, [](const PlannedPackage& each) { return each.dist_info.empty(); });
+}
+
+bool is_file_or_link(const std::string& path) {
+    const auto status = sys::link_status(path);
+    return status && !status->folder;
+}
+
+}  // namespace
+
+Strings metadata_entries(const Strings& sites) {
+    Strings paths;
+    for (const auto& site : sites) {
+        for (const auto& name : sys::list_folder(site)) {
+            if (name.ends_with(".dist-info") || name.ends_with(".egg-info") || name.ends_with(".egg") ||
+                name.ends_with(".egg-link")) {
+                paths.push_back(site + "/" + name);
+            }
+        }
+    }
+    return paths;
+}
+
+JournalPlan make_journal_plan(const Changes& changes, const Target& target) {
+    JournalPlan plan{.folder = target.journal(), .sites = target.sites()};
+    for (const auto& [scheme, folder] : target.folders) add_once(plan.roots, folder);
+    for (const auto& path : metadata_entries(plan.sites)) plan.earlier_metadata.insert(path);
+
+    std::set<std::string> saved;
+    std::set<std::string> new_folders;
+    const auto note_new_folders = [&](std::string path) {
+        while (!sys::is_folder(path) && new_folders.insert(path).second) path = text::parent_path(path);
+    };
+    for (const auto& change : changes) {
+        PlannedPackage package{.name = change.metadata.name,
+                               .dist_info = change.dist_info,
+                               .origin = {.url = public_address(change.origin.url), .sha256 = change.origin.sha256}};
+        std::ranges::copy_if(change.removed, std::back_inserter(package.replaced), is_file_or_link);
+        saved.insert(package.replaced.begin(), package.replaced.end());
+        plan.packages.push_back(std::move(package));
+        for (const auto& [path, contents] : change.written) {
+            // Of a path that two wheels hold, either's contents may land.
+            const auto [entry, is_first] = plan.written.emplace(path, contents);
+            if (!is_first && entry->second != contents) entry->second.reset();
+            if (is_file_or_link(path)) saved.insert(path);
+            note_new_folders(text::parent_path(path) + (path.ends_with(".py") ? "/__pycache__" : ""));
+        }
+    }
+    plan.saved = {saved.begin(), saved.end()};
+    plan.new_folders = {new_folders.rbegin(), new_folders.rend()};
+    return plan;
+}
+
+void write_plan(const std::string& path, const JournalPlan& plan) {
+    auto fields = std::string(current_format) + '\0';
+    const auto add = [&](const std::string& kind, const std::string& value) { fields += kind + '\0' + value + '\0'; };
+    const auto add_each = [&](const std::string& kind, const auto& values) {
+        for (const auto& value : values) add(kind, value);
+    };
+    add("journal", plan.folder);
+    add_each("site", plan.sites);
+    add_each("root", plan.roots);
+    add_each("earlier-metadata", plan.earlier_metadata);
+    add_each("saved", plan.saved);
+    add_each("new-folder", plan.new_folders);
+    for (const auto& [written, contents] : plan.written) {
+        if (contents) add("contents", fmt::format("{} {:08x}", contents->size, contents->crc));
+        add("written", written);
+    }
+    for (const auto& package : plan.packages) {
+        add("package", package.name);
+        add("dist-info", package.dist_info);
+        add("url", package.origin.url);
+        add("sha256", package.origin.sha256);
+        add_each("replaced", package.replaced);
+    }
+    add("end", "");
+    sys::write_atomically(path, fields);
+}
+
+JournalPlan read_plan(const std::string& path) {
+    const auto contents = sys::read_file(path, size_t{1} << 30).value_or("");
+    std::string_view rest = contents;
+    const auto format = text::take_field(rest, '\0');
+    Entries entries;
+    while (!rest.empty()) {
+        const auto kind = text::take_field(rest, '\0');
+        entries.emplace_back(kind, text::take_field(rest, '\0'));
+    }
+    JournalPlan plan{.folder = text::parent_path(path)};
+    if (relocate(entries, plan.folder) && ((format == current_format && read_current_format(plan, entries)) ||
+                                           (format == first_format && read_first_format(plan, entries)))) {
+        return plan;
+    }
+    throw Error(Exit::failed, "journal",
+                fmt::format("{} is damaged or from a newer fa-doctor, so the old files in it cannot be put back; "
+                            "move it away, then install with --reinstall",
+                            plan.folder));
+}
+
+}  // namespace fa_doctor::install

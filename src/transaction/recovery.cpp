@@ -1,0 +1,212 @@
+#include "fa_doctor/transaction/recovery.hpp"
+
+#include <fmt/core.h>
+
+#include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/sys/log.hpp"
+#include "fa_doctor/sys/sha256.hpp"
+#include "fa_doctor/transaction/journal.hpp"
+
+namespace fa_doctor::install {
+namespace {
+
+bool has_all_its_files(const std::string& dist_info) {
+    const auto record = read_record(dist_info);
+    return !record.empty() && std::ranges::all_of(record, [](const auto& row) {
+        return row.first.ends_with(".pyc") || sys::link_status(row.first).has_value();
+    });
+}
+
+std::string recorded_hash_of(const sys::File& file) {
+    sys::Sha256 hash;
+    hash.add(file, 0, file.size());
+    return "sha256=" + hash.record_base64();
+}
+
+/// The version that undoing would bring back.
+std::optional<Version> old_version(const PlannedPackage& package) {
+    for (const auto& path : package.replaced) {
+        const auto folder = text::parent_path(path);
+        const auto [name, version] = text::cut(text::before(text::file_name(folder), ".dist-info"), "-");
+        if (folder.ends_with(".dist-info") && normalize_name(name) == package.name) return Version::parse(version);
+    }
+    return std::nullopt;
+}
+
+/// Works out what has happened to an environment since an install in it was killed.
+class Survey {
+public:
+    explicit Survey(const Journal& journal)
+        : journal_(journal), plan_(journal.plan()), distributions_(probe::list_distributions(plan_.sites)) {
+        sort_distributions();
+        keep_edited_packages();
+        keep_needed_packages();
+        spare_unknown_files();
+    }
+
+    Spared spared;
+    Strings reasons;  // why each package stays
+    std::vector<const PlannedPackage*> ours_that_stay;
+
+private:
+    const PlannedPackage* planned_at(const std::string& dist_info) const {
+        const auto found = std::ranges::find(plan_.packages, dist_info, &PlannedPackage::dist_info);
+        return found == plan_.packages.end() ? nullptr : &*found;
+    }
+
+    /// Whether the distribution in a planned place is the one that our installer wrote, or began to write.
+    bool is_ours(const PlannedPackage& package) const {
+        const auto& dist_info = package.dist_info;
+        if (!sys::exists(dist_info + "/RECORD")) return true;
+        if (journal_.has_noted_install()) return journal_.has_noted_record(dist_info);
+        if (!lists_installer(dist_info)) return true;
+        if (!plan_.first_format) return came_from_journal(dist_info);
+        // Format 1 left no mark but its direct_url.json, which pip and uv lay out otherwise. Dependencies had none.
+        const auto origin = sys::read_file(dist_info + "/direct_url.json");
+        return origin ? origin->starts_with(R"({"archive_info":{)") : package.name != plan_.packages.front().name;
+    }
+
+    bool is_finished(const PlannedPackage& package) const {
+        return sys::exists(package.dist_info + "/RECORD") &&
+               (journal_.has_noted_install() || lists_installer(package.dist_info));
+    }
+
+    bool was_moved_aside(const std::string& metadata) const {
+        return std::ranges::any_of(Strings{"", "/METADATA", "/PKG-INFO"},
+                                   [&](const std::string& file) { return journal_.holds_copy_of(metadata + file); });
+    }
+
+    void keep(const std::string& metadata, const std::string& name, const char* reason) {
+        for (const auto& path : sys::files_below(metadata)) spared.files.insert(path);
+        for (const char* file : {"/INSTALLER", "/direct_url.json"}) {
+            spared.files.insert(metadata + file);  // see write_origin
+        }
+        const auto found = std::ranges::find(distributions_, metadata, &probe::Distribution::metadata_path);
+        if (found != distributions_.end()) {
+            for (const auto& file : found->files()) spared.files.insert(sys::absolute_path(found->root + "/" + file));
+            append(requirements_, found->metadata.requirements);
+        }
+        const bool is_planned = std::ranges::count(plan_.packages, name, &PlannedPackage::name) > 0;
+        if (is_planned && spared.packages.insert(name).second) reasons.push_back(name + ", " + reason);
+    }
+
+    void keep_ours(const PlannedPackage& package, const char* reason) {
+        keep(package.dist_info, package.name, reason);
+        ours_that_stay.push_back(&package);
+    }
+
+    /// Each distribution was there before, or is ours, or has been installed since.
+    void sort_distributions() {
+        for (const auto& metadata : metadata_entries(plan_.sites)) {
+            const bool is_dist_info = metadata.ends_with(".dist-info");
+            if (is_dist_info && !sys::exists(metadata + "/METADATA")) continue;
+            // Format 1 lists only .dist-info folders, so nothing shows that an entry of another kind is new.
+            const bool is_earlier = plan_.earlier_metadata.contains(metadata) || (plan_.first_format && !is_dist_info);
+            const auto* planned = planned_at(metadata);
+            if (is_earlier && !was_moved_aside(metadata)) {
+                for (const auto& [path, hash] : read_record(metadata)) files_of_earlier_.insert(path);
+            } else if (planned != nullptr && is_ours(*planned)) {
+                ours_.push_back(planned);
+            } else if (!is_earlier || !is_dist_info || has_all_its_files(metadata)) {
+                const auto name =
+                    text::before(text::file_name(metadata), metadata.ends_with(".egg-link") ? ".egg" : "-");
+                keep(metadata, normalize_name(text::before(name, ".egg")), "which was installed since");
+            }
+        }
+    }
+
+    /// `recorded` stands in where the plan does not know the contents.
+    bool has_changed(const std::string& path, const std::string& recorded) const {
+        const auto planned = plan_.written.find(path);
+        const auto file = sys::File::try_open(path);
+        if (planned == plan_.written.end() || !file) return false;
+        if (planned->second) return fingerprint_of(path) != planned->second;
+        return !recorded.empty() && recorded != recorded_hash_of(*file);
+    }
+
+    /// Undoing the rest of an edited package would leave a mix of two versions, so all of it stays.
+    void keep_edited_packages() {
+        std::map<std::string, int> owners;
+        for (const auto* package : ours_) {
+            for (const auto& [path, hash] : read_record(package->dist_info)) ++owners[path];
+        }
+        for (const auto* package : ours_) {
+            if (spared.packages.contains(package->name) || !is_finished(*package)) continue;
+            bool is_edited = false;
+            for (const auto& [path, hash] : read_record(package->dist_info)) {
+                const bool is_shared =
+                    spared.files.contains(path) || files_of_earlier_.contains(path) || owners[path] > 1;
+                finished_files_.insert(path);
+                if (is_shared || text::is_inside(path, package->dist_info) || path.ends_with(".pyc")) continue;
+                is_edited = is_edited || has_changed(path, hash);
+            }
+            if (is_edited) keep_ours(*package, "whose files were changed since");
+        }
+    }
+
+    /// Markers are not weighed, since nothing records which extras the user asked for.
+    void keep_needed_packages() {
+        while (!requirements_.empty()) {
+            const auto need = Requirement::parse(requirements_.back());
+            requirements_.pop_back();
+            for (const auto* package : ours_) {
+                if (!need || need->name != package->name || spared.packages.contains(package->name)) continue;
+                const auto old = old_version(*package);
+                if ((!old || !need->specifier.contains(*old)) && has_all_its_files(package->dist_info)) {
+                    keep_ours(*package, "which a package that stays needs");
+                }
+            }
+        }
+    }
+
+    /// A file in a planned place is ours if it has the planned contents, or the installer was cut off writing it.
+    void spare_unknown_files() {
+        for (const auto& [path, contents] : plan_.written) {
+            const auto status = sys::link_status(path);
+            if (!contents || !status || spared.files.contains(path)) continue;
+            const bool is_old = std::ranges::binary_search(plan_.saved, path) && !journal_.holds_copy_of(path);
+            const bool is_cut_short =
+                !journal_.has_noted_install() && !finished_files_.contains(path) && status->size < contents->size;
+            const bool is_our_metadata = planned_at(text::parent_path(path)) != nullptr;
+            if (!is_old && !is_cut_short && !is_our_metadata && has_changed(path, "")) spared.files.insert(path);
+        }
+    }
+
+    const Journal& journal_;
+    const JournalPlan& plan_;
+    std::vector<probe::Distribution> distributions_;
+    std::vector<const PlannedPackage*> ours_;
+    std::set<std::string> files_of_earlier_;
+    std::set<std::string> finished_files_;
+    Strings requirements_;  // of the packages that stay, still to be looked at
+};
+
+}  // namespace
+
+std::optional<std::string> recover(const std::string& journal_folder) {
+    if (!sys::exists(journal_folder)) return std::nullopt;
+    const auto journal = Journal::reopen(journal_folder);
+    if (!journal) {  // it was killed before its first change, or after its last
+        sys::remove_tree(journal_folder);
+        return "The journal of an install that was cut short was removed.";
+    }
+    if (journal->is_committed()) {
+        journal->commit();
+        return "An install that was cut short after it had succeeded was finished.";
+    }
+    sys::log_info("Undoing an install that was cut short");
+    const Survey survey(*journal);
+    for (const auto& package : journal->plan().packages) {
+        const bool stays = survey.spared.files.contains(package.dist_info + "/RECORD");
+        const bool needs_origin =
+            has(survey.ours_that_stay, &package) || (stays && came_from_journal(package.dist_info));
+        if (needs_origin && !journal->plan().first_format) {
+            write_origin(package.dist_info, package.origin, journal_folder);
+        }
+    }
+    journal->roll_back(survey.spared);
+    if (survey.reasons.empty()) return "An install that was cut short was undone.";
+    return fmt::format("An install that was cut short was undone, except for {}.", text::join(survey.reasons, "; "));
+}
+
+}  // namespace fa_doctor::install

@@ -1,0 +1,92 @@
+#include "fa_doctor/util/url.hpp"
+
+#include <curl/curl.h>
+
+#include <memory>
+
+#include "fa_doctor/util/text.hpp"
+
+namespace fa_doctor::url {
+namespace {
+
+using CurlText = std::unique_ptr<char, decltype(&curl_free)>;
+
+/// A URL as libcurl reads it, so that we and the transfer agree on which host it names.
+class ParsedUrl {
+public:
+    explicit ParsedUrl(std::string_view url)
+        : valid_(curl_url_set(handle_.get(), CURLUPART_URL, std::string(url).c_str(),
+                              CURLU_NON_SUPPORT_SCHEME | CURLU_ALLOW_SPACE | CURLU_PATH_AS_IS) == CURLUE_OK) {}
+
+    bool is_valid() const { return valid_; }
+    void remove(CURLUPart part) { curl_url_set(handle_.get(), part, nullptr, 0); }
+
+    /// Empty where it is absent.
+    std::string get(CURLUPart part) const {
+        char* value = nullptr;
+        if (!valid_ || curl_url_get(handle_.get(), part, &value, 0) != CURLUE_OK) return "";
+        return CurlText(value, curl_free).get();
+    }
+
+private:
+    std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> handle_{curl_url(), curl_url_cleanup};
+    bool valid_;
+};
+
+}  // namespace
+
+bool is_remote(std::string_view text) {
+    const auto start = text::lower(text.substr(0, 8));
+    return start.starts_with("https://") || start.starts_with("http://");
+}
+
+std::string decode(std::string_view text) {
+    int size = 0;
+    const CurlText decoded(curl_easy_unescape(nullptr, std::string(text).c_str(), static_cast<int>(text.size()), &size),
+                           curl_free);
+    if (!decoded) throw std::bad_alloc();
+    return {decoded.get(), static_cast<size_t>(size)};
+}
+
+std::string encode_path(std::string_view path) {
+    const CurlText encoded(curl_easy_escape(nullptr, std::string(path).c_str(), static_cast<int>(path.size())),
+                           curl_free);
+    if (!encoded) throw std::bad_alloc();
+    return text::replace_all(encoded.get(), "%2F", "/");
+}
+
+std::string from_path(std::string_view absolute_path) { return "file://" + encode_path(absolute_path); }
+
+std::string to_path(std::string_view file_url) {
+    text::consume(file_url, "file://");
+    text::consume(file_url, "localhost");
+    return decode(text::before(file_url, "#"));
+}
+
+std::string file_name(std::string_view url) { return decode(text::file_name(url.substr(0, url.find_first_of("?#")))); }
+
+bool is_valid(std::string_view url) { return ParsedUrl(url).is_valid(); }
+
+std::string origin(std::string_view url) {
+    const ParsedUrl parsed(url);
+    const auto host = parsed.get(CURLUPART_HOST);
+    const auto port = parsed.get(CURLUPART_PORT);
+    if (host.empty()) return "";
+    return text::lower(parsed.get(CURLUPART_SCHEME) + "://" + host + (port.empty() ? "" : ":" + port));
+}
+
+std::string credentials(std::string_view url) {
+    const ParsedUrl parsed(url);
+    const auto password = parsed.get(CURLUPART_PASSWORD);
+    return parsed.get(CURLUPART_USER) + (password.empty() ? "" : ":" + password);
+}
+
+std::string without_credentials(std::string_view url) {
+    if (credentials(url).empty()) return std::string(url);
+    ParsedUrl parsed(url);
+    parsed.remove(CURLUPART_USER);
+    parsed.remove(CURLUPART_PASSWORD);
+    return parsed.get(CURLUPART_URL);
+}
+
+}  // namespace fa_doctor::url

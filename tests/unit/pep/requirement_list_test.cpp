@@ -1,0 +1,84 @@
+#include "fa_doctor/pep/requirement_list.hpp"
+
+#include "catch.hpp"
+
+using namespace fa_doctor;
+
+namespace {
+
+RequirementList read(std::string_view text) {
+    return read_requirements_text(text, "r.txt", [](const std::string& name) {
+        return name == "HOST" ? std::optional<std::string>("example.org") : std::nullopt;
+    });
+}
+
+Strings texts_of(const std::vector<ListedRequirement>& listed) {
+    Strings texts;
+    for (const auto& [requirement, is_editable, hashes, source, index] : listed) {
+        texts.push_back((is_editable ? "-e " : "") + requirement.name + "|" + requirement.extras + "|" +
+                        requirement.specifier.str() + "|" + requirement.url + "|" + requirement.marker);
+    }
+    return texts;
+}
+
+}  // namespace
+
+TEST_CASE("each kind of line in a requirements file") {
+    const auto [line, expected] = GENERATE(table<std::string, std::string>({
+        {"Flash_Attn [dev] >= 2.5 # why", "flash-attn|dev|>=2.5||"},
+        {"a (>=1); os_name == 'nt'", "a||>=1||os_name == 'nt'"},
+        {"a\t==\\\n1", "a||==1||"},
+        {"a @ https://${HOST}/a.zip#sha256=0 ; os_name == 'nt'",
+         "a|||https://example.org/a.zip#sha256=0|os_name == 'nt'"},
+        {"https://h/b-1-py3-none-any.whl", "b|||https://h/b-1-py3-none-any.whl|"},
+        {"-e git+https://h/c.git@v1#egg=c", "-e c|||git+https://h/c.git@v1#egg=c|"},
+        {"-e .[train]", "-e |train||.|"},
+    }));
+    CHECK(texts_of(read(line).requirements) == Strings{expected});
+}
+
+TEST_CASE("options in each of pip's spellings") {
+    const auto list = read("-rbase.txt\n--constraint='my pins.txt'\n-i https://a/simple\n-f wheels --no-index\n--pre");
+    REQUIRE(list.includes.size() == 2);
+    CHECK(list.includes[0].place == "base.txt");
+    CHECK((list.includes[1].place == "my pins.txt" && list.includes[1].is_constraints));
+    CHECK((list.index == "https://a/simple" && list.find_links == Strings{"wheels"} && list.no_index));
+    CHECK(list.options.at(0).name == "--pre");
+}
+
+TEST_CASE("a continued line is named by its first line") {
+    CHECK_THROWS_WITH(read("# one\r\na \\\r\n  --hash=sha256:short\r\n"), Catch::StartsWith("r.txt, line 2: "));
+}
+
+TEST_CASE("nothing that is read can become a second line for the installer") {
+    CHECK_THROWS_WITH(read_pyproject(R"(project.dependencies = ["a @ https://h/a.zip\n--no-index"])", "p.toml", "/p"),
+                      Catch::StartsWith("p.toml, line 1: "));
+    CHECK_THROWS(read_pyproject(R"(project.dependencies = ["a"]
+                                   tool.uv.sources.a.url = "https://h/a.zip\n--no-index")",
+                                "p.toml", "/p"));
+    CHECK_THROWS(read_requirements_text("a @ https://h/${A}", "r.txt", [](const std::string&) { return "a\n--pre"; }));
+}
+
+TEST_CASE("a malformed key is an error, and no crash") {
+    CHECK_THROWS_WITH(read_pyproject("[project]\na \u015C", "p.toml", "/p"), Catch::StartsWith("p.toml, line 2: "));
+    CHECK_THROWS_WITH(read_pyproject("[project]\n[[.index]]\n", "p.toml", "/p"), Catch::StartsWith("p.toml, line 2: "));
+}
+
+TEST_CASE("a pyproject.toml with uv's sources") {
+    const auto list = read_pyproject(R"(
+        [project]
+        dependencies = ["torch>=2", "mine", "theirs"]
+        [tool.uv.sources]
+        torch = [{ index = "cuda", marker = "os_name == 'posix'" }]
+        mine = { path = "../mine", editable = true }
+        theirs = { git = "https://h/theirs", tag = "v1" }
+        [[tool.uv.index]]
+        name = "cuda"
+        url = "https://h/whl/cu126"
+        explicit = true
+    )",
+                                     "pyproject.toml", "/p");
+    CHECK(texts_of(list.requirements) == Strings{"torch||>=2||os_name == 'posix'", "torch||>=2||",
+                                                 "-e mine|||/p/../mine|", "theirs|||git+https://h/theirs@v1|"});
+    CHECK(list.extra_indexes == Strings{"https://h/whl/cu126"});
+}
