@@ -48,10 +48,12 @@ void add_sources(CLI::App& app, index::SourceOptions& sources) {
     const Group group(app, "Which wheels", true);
     group.list("--find-links", "DIR|URL", sources.find_links, "Add a folder or a page of links; repeatable",
                require_folder_or_page);
-    group.list("--extra-index-url", "URL", sources.extra_indexes, "Add a package index; repeatable",
+    group.value("-i,--index-url", "URL", sources.index, "In place of the installer's default index")->each([](const std::string& index) { require_url("--index-url", index); });
+group.list("--extra-index-url", "URL", sources.extra_indexes, "Add a package index; repeatable",
                [](const std::string& index) { require_url("--extra-index-url", index); });
     group.list("--github", "OWNER/REPO", sources.github, "Add a repository's releases; repeatable", require_repository);
     group.flag("--no-publishers", sources.no_publishers, "Leave out the built-in publishers");
+group.flag("--no-index", sources.no_index, "Ask no index or publisher but those named here");
 }
 
 void add_network(CLI::App& app, net::Settings& network) {
@@ -62,15 +64,15 @@ void add_network(CLI::App& app, net::Settings& network) {
     group.value("--cert", "FILE", network.cert, "A private CA to trust as well")->each([](const std::string& file) {
         if (!file.empty() && !sys::is_file(file)) throw input_error(fmt::format("--cert {}: no such file", file));
     });
-    group.value("--timeout", "SECONDS", network.timeout, "Without a connection or a byte; default 30")
-        ->each([](const std::string& given) {
+    group.value("--timeout", "SECONDS", network.timeout, "Without a connection or a byte; default 30")->each([&network](const std::string& given) {
+network.timeout_was_given = true;
             const double seconds = std::strtod(given.c_str(), nullptr);
             if (std::isnan(seconds) || seconds <= 0 || seconds > 86400) {
                 throw usage_error("--timeout is a number of seconds above 0, and a day at most");
             }
         });
-    group.value("--retries", "N", network.retries, "Failures in a row to put up with; default 4")
-        ->each([](const std::string& given) {
+    group.value("--retries", "N", network.retries, "Failures in a row to put up with; default 4")->each([&network](const std::string& given) {
+network.retries_were_given = true;
             if (given.starts_with('-')) throw usage_error("--retries cannot be negative");
         });
     group.flag("--no-cache", network.no_cache, "Neither read nor keep downloads");
@@ -80,7 +82,7 @@ void add_wheels(CLI::App& app, commands::WheelOptions& wheels, net::Settings& ne
     add_sources(app, wheels.sources);
     const Group group(app, "Which wheels", true);
     group.flag("--official-only", wheels.official_only, "Use only the package's own makers' wheels");
-    group.flag("--require-hashes", wheels.require_hashes, "Use only wheels whose SHA-256 is known");
+    group.flag("--require-hashes", wheels.require_hashes, "Every package needs a hash; with -r, in the files");
     add_network(app, network);
 }
 
@@ -102,8 +104,8 @@ void finish(CLI::App& app, CommandLine& line, Request& request, std::string* arg
             if constexpr (requires { request.as_json; }) request.as_json = line.output.json;
             complete(request.network, *sources);
             if (argument != nullptr) *argument = move_login_to_settings(*argument, request.network);
-            if constexpr (requires { request.wanted; }) {
-                for (auto& each : request.wanted.arguments) each = move_login_to_settings(each, request.network);
+            if constexpr (requires { request.requirements; }) {
+                for (auto& each : request.requirements.arguments) each = move_login_to_settings(each, request.network);
             }
             if constexpr (requires { request.machine; }) {
                 repeat_options(request.machine, *sources, request.network, line.launch);
@@ -119,20 +121,21 @@ void add_requirement(CLI::App& app, std::string& requirement) {
     own_options(app).value("REQUIREMENT", "", requirement, "As for pip; default flash-attn");
 }
 
-void add_wanted(CLI::App& app, commands::Wanted& wanted, const std::string& help) {
-    own_options(app).value("REQUIREMENT", "", wanted.arguments, help);
-    own_options(app).list("-r,--requirement", "FILE", wanted.files,
+void add_requirements(CLI::App& app, commands::Requirements& given, const std::string& help) {
+    own_options(app).value("REQUIREMENT", "", given.arguments, help);
+    own_options(app).list("-r,--requirement", "FILE", given.files,
                           "A requirements file or pyproject.toml; repeatable");
+own_options(app).list("-c,--constraint", "FILE", given.constraint_files, "A constraints file; repeatable");
 }
 
 void add_change_torch(CLI::App& app, bool& target) {
     own_options(app).flag("--change-torch", target, "Allow another torch, where the plan needs one");
 }
 
-void add_policy(CLI::App& app, install::Policy& policy) {
+void add_policy(CLI::App& app, commands::Policy& policy) {
     const auto own = own_options(app);
     own.flag("--dry-run", policy.dry_run, "Say what would happen");
-    own.choice("--installer", "NAME", policy.installer, "pip or uv; default pip, where there is one",
+    own.choice("--installer", "NAME", policy.installer, "pip or uv; default uv, where it can be had",
                {{"pip", "pip"}, {"uv", "uv"}});
     own.flag("--break-system-packages", policy.break_system_packages, "Install into a system-managed Python");
     own.flag("--force", policy.force, "Override vetting, never a hash");
@@ -171,9 +174,8 @@ void declare_match(CLI::App& app, CommandLine& line) {
 void declare_plan(CLI::App& app, CommandLine& line) {
     using Format = commands::SnippetFormat;
     auto& request = line.request.emplace<commands::PlanRequest>();
-    add_wanted(app, request.wanted, "As for pip; default flash-attn");
-    own_options(app).choice("--format", "FORM", request.format, "Print only the pins, as requirements or for uv",
-                            {{"requirements", Format::requirements}, {"uv", Format::uv}});
+    add_requirements(app, request.requirements, "As for pip; default flash-attn");
+    own_options(app).choice("--format", "FORM", request.format, "Print only the pins: requirements, uv or pylock", {{"requirements", Format::requirements}, {"uv", Format::uv}, {"pylock", Format::pylock}});
     add_machine(app, request.machine);
     add_wheels(app, request.wheels, request.network);
     finish(app, line, request);
@@ -181,9 +183,9 @@ void declare_plan(CLI::App& app, CommandLine& line) {
 
 void declare_download(CLI::App& app, CommandLine& line) {
     auto& request = line.request.emplace<commands::DownloadRequest>();
-    add_wanted(app, request.wanted, "As for pip; default flash-attn");
+    add_requirements(app, request.requirements, "As for pip; default flash-attn");
     own_options(app).value("-d,--dest", "DIR", request.folder, "Where to put the files")->required();
-    add_change_torch(app, request.wanted.change_torch);
+    add_change_torch(app, request.requirements.change_torch);
     add_machine(app, request.machine);
     add_wheels(app, request.wheels, request.network);
     finish(app, line, request);
@@ -206,8 +208,8 @@ void declare_install(CLI::App& app, CommandLine& line) {
     auto& request = line.request.emplace<commands::InstallRequest>();
     auto& policy = request.policy;
     const auto own = own_options(app);
-    add_wanted(app, request.wanted, "As for pip, or a wheel's path or URL");
-    add_change_torch(app, request.wanted.change_torch);
+    add_requirements(app, request.requirements, "As for pip, or a wheel's path or URL");
+    add_change_torch(app, request.requirements.change_torch);
     own.flag("-U,--upgrade", policy.upgrade, "Replace a working install with a newer one");
     own.flag("--reinstall", policy.reinstall, "Replace a working install in any case");
     own.flag("--recover", request.recover, "Only clear up an install that was killed");

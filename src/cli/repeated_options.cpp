@@ -32,7 +32,8 @@ void repeat_options(const commands::MachineOptions& machine, const index::Source
     repeat_values("--github", sources.github, launch.repeated_options);
     repeat_values("--mirror", network.mirrors, launch.repeated_options);
     if (!network.cert.empty()) repeat_values("--cert", {network.cert}, launch.repeated_options);
-    repeat_switch("--no-publishers", sources.no_publishers, launch.repeated_switches);
+    if (!sources.index.empty()) repeat_values("--index-url", {sources.index}, launch.repeated_options);
+repeat_switch(sources.no_index ? "--no-index" : "--no-publishers", sources.no_publishers, launch.repeated_switches);
 }
 
 void repeat_options(const commands::WheelOptions& wheels, report::Launch& launch) {
@@ -40,7 +41,7 @@ void repeat_options(const commands::WheelOptions& wheels, report::Launch& launch
     repeat_switch("--require-hashes", wheels.require_hashes, launch.repeated_switches);
 }
 
-void repeat_options(const install::Policy& policy, const net::Settings& network, report::Launch& launch) {
+void repeat_options(const commands::Policy& policy, const net::Settings& network, report::Launch& launch) {
     repeat_switch("--offline", network.offline, launch.options_for_changes);
     repeat_switch("--break-system-packages", policy.break_system_packages, launch.options_for_changes);
     if (!policy.installer.empty()) append(launch.options_for_changes, {"--installer", policy.installer});

@@ -11,6 +11,6 @@ std::string variable_for(const std::string& name);
 void repeat_options(const commands::MachineOptions& machine, const index::SourceOptions& sources,
                     const net::Settings& network, report::Launch& launch);
 void repeat_options(const commands::WheelOptions& wheels, report::Launch& launch);
-void repeat_options(const install::Policy& policy, const net::Settings& network, report::Launch& launch);
+void repeat_options(const commands::Policy& policy, const net::Settings& network, report::Launch& launch);
 
 }  // namespace fa_doctor::cli

@@ -36,7 +36,7 @@ void run(const IndexRequest& request, const Knowledge& knowledge, Result& result
     }
     auto network = request.network;
     options.no_index = options.no_publishers;  // only the added sources are wanted
-    index::Sources sources(options, network, knowledge, {}, local_index_finder("", network, knowledge));
+    index::Sources sources(options, network, knowledge, {}, local_index_finder("", options, network, knowledge));
     sources.refresh(packages, update ? index::Refresh::everything : index::Refresh::none);
     result.sources = sources.statuses();
     Strings failures;

@@ -1,18 +1,21 @@
+#include "fa_doctor/commands/arguments.hpp"
 #include "fa_doctor/commands/commands.hpp"
-#include "fa_doctor/commands/install_stack.hpp"
-#include "fa_doctor/commands/machines.hpp"
+#include "fa_doctor/commands/examination.hpp"
+#include "fa_doctor/commands/pipeline.hpp"
 #include "fa_doctor/commands/wheels.hpp"
 #include "fa_doctor/diagnose/installing.hpp"
-#include "fa_doctor/install/goal.hpp"
-#include "fa_doctor/plan/selection_plan.hpp"
+#include "fa_doctor/diagnose/weighing.hpp"
+#include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/transaction/origin.hpp"
 #include "fa_doctor/transaction/recovery.hpp"
+#include <fmt/core.h>
 
 namespace fa_doctor::commands {
 namespace {
 
-/// `install --recover`. torch may be half gone, so the journal is also looked for where torch's place would not say.
+/// `install --recover`. With torch half gone, the target may not be the folder that has the journal, so both are tried.
 void recover_only(const InstallRequest& request, const Knowledge& knowledge, Result& result) {
-    if (!request.wanted.arguments.empty() || !request.wanted.files.empty())
+    if (!request.requirements.arguments.empty() || !request.requirements.files.empty())
         throw usage_error("--recover installs nothing, so it takes no package or wheel");
     const probe::Machine machine(request.machine.python, {}, knowledge);
     if (!machine.interpreter) throw input_error("there is no working Python to recover; name one with --python");
@@ -33,125 +36,74 @@ void recover_only(const InstallRequest& request, const Knowledge& knowledge, Res
     result.ending = recovery;
 }
 
-install::Goal read_goal(const InstallRequest& request, const Knowledge& knowledge) {
-    const auto what = request.wanted.arguments.empty() ? "" : request.wanted.arguments.front();
-    if (auto place = install::goal_at_place(what, request.from_source, request.wheels.require_hashes, knowledge))
-        return *place;
-    return install::goal_by_name(make_query(what, request.wheels, knowledge), request.from_source, knowledge);
+/// Whether `pip freeze` would give the very wheel that the item names.
+bool is_installed_wheel(const plan::RequestItem& item, const probe::Machine& machine) {
+    const auto* installed = probe::find_distribution(machine.distributions, item.package());
+    return installed != nullptr && item.wheel && install::is_installed_from(*installed, *item.wheel);
 }
 
-/// Where no wheel fits this torch, shows the plan that --change-torch would carry out.
-void offer_other_torch(const InstallRequest& request, const Findings& findings, const match::WheelSupply& wheels,
-                       const Knowledge& knowledge, Result& result) {
-    const StackRequest asked(request.wanted, request.wheels, request.network, knowledge);
-    const auto stack = stack_with_other_torch(request, asked, wheels, knowledge);
-    if (!stack) return;
-    const plan::Repair repair{.selection = {.torch = stack->torch}};
-    result.advice = plan::advise(diagnose::in_order(findings), {.nodes = result.nodes,
-                                                                .knowledge = knowledge,
-                                                                .wheels = wheels,
-                                                                .choice = &*result.choice,
-                                                                .repair = &repair});
-    result.advice.plan = plan::plan_of(*stack, result.nodes.front(), knowledge);
-    result.shows_plan = true;
-    result.ending = StackEnding{.kind = StackEnding::Kind::needs_other_torch,
-                                .next = make_command(Command::Tool::doctor, asked.install_words(true))};
+/// Applies the options to each requirement, and replaces an installed copy that is known not to work.
+plan::Request adapted(plan::Request request, const InstallRequest& options, const Machines& machines, const Findings& faults, const Knowledge& knowledge) {
+    const auto& environment = machines.nodes.front();
+    const bool compiles_all = options.from_source && request.packages.size() == 1;
+    for (auto& item : request.packages) {
+        const auto name = item.package();
+        const auto* spec = knowledge.packages.find(name);
+        if (compiles_all && item.requirement.url.empty() && spec != nullptr && !spec->build.on_pypi)
+            throw usage_error(fmt::format("{} has no source package on PyPI: name {}", name, spec->build.source_place));
+        if (compiles_all && item.wheel) throw input_error(item.wheel->name.filename() + " is not a source folder or archive");
+        if (options.from_source) item.compile = std::max(item.compile, compiles_all ? plan::Compile::always : plan::Compile::if_no_wheel_fits);
+        if (name == "torch") continue;
+        for (const auto& fault : faults) {
+            const auto repairs = fault.package == name ? plan::request_for(fault, {}, environment, knowledge) : plan::Request();
+            const auto* repair = repairs.find(name);
+            if (repair != nullptr && !repair->is_optional) item.reinstall = std::max(item.reinstall, repair->reinstall);
+        }
+        if (options.policy.reinstall) item.reinstall = plan::Reinstall::always;
+        if (item.reinstall == plan::Reinstall::never && is_installed_wheel(item, *machines.here)) {
+            item.requirement.url.clear();
+            item.requirement.specifier = {};
+        }
+    }
+    return request;
 }
 
-/// Returns false, with nothing done, for a package that turns out to be an ordinary one.
-bool install_one(const InstallRequest& request, const install::Goal& goal, const Workplace& workplace,
-                 const Knowledge& knowledge, Result& result) {
-    const auto& target = workplace.target;
-    // Probed again, since the wait for the lock or the recovery may have changed it.
-    auto machines = find_machines(
-        request.machine, {.toolchain = request.from_source, .binaries = true, .packages = {goal.package()}}, knowledge);
-    auto& environment = (result.nodes = std::move(machines.nodes)).front();
-    install::Downloads downloads(request.network, environment);
-    const auto readiness = diagnose::check_readiness(environment, goal.package(), request.policy.force, knowledge);
+void install_requirements(const InstallRequest& options, const Knowledge& knowledge, Result& result) {
+    const auto given = or_default_package(options.requirements, knowledge);
+    auto network = options.network;
+    auto list = read_arguments(given, options.wheels, network, knowledge);
+    const LockedEnvironment locked(options.machine, options.policy.dry_run, knowledge);
+    locked.recover(result);
 
-    // The lists are refreshed only if an install really has to choose from them.
-    index::Sources sources(request.wheels.sources, downloads.network, knowledge, result.nodes,
-                           workplace.index_finder(environment, downloads.network));
-    if (readiness.may_install) sources.refresh_on_demand(index::Refresh::when_stale);
-    const auto wheels = sources.supply();
-    if (!goal.wheel && !goal.from_source && is_ordinary(goal.package(), environment, wheels, knowledge)) return false;
-    install::Progress progress{.findings = readiness.findings};
-    const auto report = [&] {
-        sources.refresh_on_demand(index::Refresh::none);
-        append(progress.findings, sources.findings());
-        result.choice = std::move(progress.choice);
-        result.advice =
-            plan::advise(diagnose::in_order(progress.findings), {.nodes = result.nodes,
-                                                                 .knowledge = knowledge,
-                                                                 .wheels = wheels,
-                                                                 .choice = result.choice ? &*result.choice : nullptr});
-        result.shows_plan = progress.plan.has_value();
-        if (progress.plan) result.advice.plan = *progress.plan;
-        if (result.exit == Exit::no && result.choice && result.choice->ranking.fitting.empty() && !goal.from_source) {
-            offer_other_torch(request, progress.findings, wheels, knowledge, result);
-        }
-    };
-    if (!target || !readiness.may_install) {
-        // With no CUDA torch nothing can be chosen, and the empty choice brings the suggestions of one.
-        if (!goal.wheel && !match::can_match(environment, goal.package(), knowledge)) {
-            progress.choice = match::choose(wheels, result.nodes, goal.query, knowledge);
-        }
-        result.exit = Exit::no;
-        report();
+    probe::Depth depth{.toolchain = true, .binaries = true, .all_extensions = true, .suspects = true};
+    for (const auto& listed : list.requirements) {
+        if (const auto name = knowledge.packages.real_name(listed.requirement.name); knowledge.packages.has_wheels(name)) add_once(depth.packages, name);
+    }
+    auto machines = find_machines(options.machine, depth, knowledge);
+    result.nodes = machines.nodes;
+    Pipeline pipeline(machines, std::move(list), {.machine = options.machine, .wheels = options.wheels, .network = network, .policy = options.policy,
+                      .from_source = options.from_source, .reads_settings = locked.target.has_value(), .locked = &locked}, knowledge);
+    if (!locked.target) return pipeline.report({.findings = diagnose::check_plan_foundations(machines.nodes.front(), {}, knowledge)}, result);
+
+    const auto diagnose = [&](const Environment& node) { return examine({node}, {.is_all_installed = true, .leaves_out_default = true}, knowledge); };
+    const auto faults = diagnose(machines.nodes.front());
+    const auto request = adapted(pipeline.request(), options, machines, faults, knowledge);
+    const auto show = [&](const Progress& planned) {
+        pipeline.report(planned, result);  // in case the work ends in an error
         return true;
-    }
-
-    const auto installer = workplace.installer_for(*environment.python, downloads.network, request.wheels.sources);
-    try {
-        auto ending = install::run({.goal = goal,
-                                    .policy = request.policy,
-                                    .machine = *machines.here,
-                                    .environment = environment,
-                                    .target = *target,
-                                    .installer = installer,
-                                    .downloads = downloads,
-                                    .wheels = wheels,
-                                    .knowledge = knowledge},
-                                   progress);
-        ending.follows_recovery = *result.changed;
-        if (ending.is_failure()) result.exit = Exit::no;
-        if (ending.kind == install::Conclusion::Kind::installed) {
-            result.installed = ending.installed;
-            result.changed = true;
-        }
-        result.ending = std::move(ending);
-        if (progress.choice && !request.wheels.sources.no_publishers)
-            keep_up_with_torch(sources, downloads.network, knowledge);
-    } catch (const Error&) {
-        report();
-        throw;
-    }
-    report();
-    return true;
-}
-
-void recover_and_install(const InstallRequest& request, const Knowledge& knowledge, Result& result) {
-    const auto& wanted = request.wanted;
-    const bool builds_one =
-        request.from_source && wanted.arguments.size() == 1 && wanted.files.empty() && !wanted.change_torch;
-    // The arguments are read first, so that a mistake in them need not wait for the lock.
-    const auto goal = builds_one || is_one_package(wanted, request.wheels, knowledge)
-                          ? std::optional(read_goal(request, knowledge))
-                          : std::nullopt;
-    std::optional<StackRequest> asked;
-    if (!goal) asked.emplace(wanted, request.wheels, request.network, knowledge);
-    const Workplace workplace(request.machine, request.policy, knowledge);
-    workplace.recover(result);
-    if (goal && install_one(request, *goal, workplace, knowledge, result)) return;
-    if (!asked) asked.emplace(wanted, request.wheels, request.network, knowledge);
-    install_stack(request, *asked, workplace, knowledge, result);
+    };
+    auto progress = pipeline.carry_out(request, {.policy = pipeline.torch_policy(request, given.change_torch)}, depth, faults, diagnose, show, result);
+    if (progress.after) append(progress.findings, diagnose::about_installed(diagnose(*progress.after), progress.plan.steps));
+    pipeline.report(progress, result);
+    if (progress.kind == PlanEnding::Kind::needs_other_torch)
+        std::get<PlanEnding>(result.ending).next = make_command(Command::Tool::doctor, install_words(given, true));
+    if (!progress.resolved.selection.wheels.empty() && !options.wheels.sources.no_publishers) keep_up_with_torch(pipeline.sources().sources, pipeline.network(), knowledge);
 }
 
 }  // namespace
 
 void run(const InstallRequest& request, const Knowledge& knowledge, Result& result) {
-    naming_recovery(request.machine, result,
-                    [&] { (request.recover ? recover_only : recover_and_install)(request, knowledge, result); });
+    naming_recovery(request.machine, result, [&] { (request.recover ? recover_only : install_requirements)(request, knowledge, result); });
 }
 
 }  // namespace fa_doctor::commands

@@ -38,7 +38,7 @@ void run(const MatchRequest& request, const Knowledge& knowledge, Result& result
     require_facts_for_matching(nodes);
     auto network = request.network;
     index::Sources sources(request.wheels.sources, network, knowledge, nodes,
-                           local_index_finder(request.machine.python, network, knowledge));
+                           local_index_finder(request.machine.python, request.wheels.sources, network, knowledge));
     const auto wheels = sources.supply();
     const auto choose_after = [&](index::Refresh refresh) {
         const bool has_news = sources.refresh({query.package()}, refresh) || refresh == index::Refresh::added_only;

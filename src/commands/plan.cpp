@@ -1,100 +1,92 @@
+#include "fa_doctor/commands/arguments.hpp"
 #include "fa_doctor/commands/commands.hpp"
-#include "fa_doctor/commands/machines.hpp"
-#include "fa_doctor/commands/stacks.hpp"
+#include "fa_doctor/commands/pipeline.hpp"
 #include "fa_doctor/commands/wheels.hpp"
-#include "fa_doctor/diagnose/choice.hpp"
-#include "fa_doctor/diagnose/installing.hpp"
-#include "fa_doctor/diagnose/nodes.hpp"
+#include "fa_doctor/plan/diff.hpp"
 #include "fa_doctor/plan/selection_plan.hpp"
+#include "fa_doctor/plan/torch_choice.hpp"
 
 namespace fa_doctor::commands {
 namespace {
 
-/// A file of pins is for a new environment too, so it needs a wheel even of what is installed here.
-void prepare_for_plan(plan::Request& wishes, bool prints_pins, const Knowledge& knowledge) {
-    for (auto& wish : wishes.packages) {
-        wish.may_compile = !prints_pins;
-        if (prints_pins && plan::is_chosen_here(wish.package(), knowledge)) wish.reinstall = plan::Reinstall::always;
+PrintedPlan printed_plan_of(const Progress& progress, SnippetFormat format, Pipeline& pipeline, const Knowledge& knowledge) {
+    const auto& [request, selection, changes, findings, lacks_package] = progress.resolved;
+    const auto& network = pipeline.network();
+    PrintedPlan printed{.pins = plan::pins_of(selection, knowledge), .options = plan::index_options_of(selection),
+                        .takes_first_index = pipeline.source_options().takes_first_index, .resolution = changes.value_or(Resolution())};
+    const auto needs_resolution = [&](const std::string& what) {
+        if (!changes) throw Error(Exit::failed, network.offline ? "offline" : "network", what + " needs the package index, which could not be asked");
+    };
+    if (format == SnippetFormat::pylock) needs_resolution("--format pylock");
+    for (auto& package : printed.resolution.packages) {
+        for (auto& file : package.files) file.url = network.sources_for(file.url).front();
     }
-}
-
-bool is_sure(const plan::Selection& stack) {
-    return stack.unmet.empty() && stack.builds.empty() &&
-           std::ranges::all_of(stack.wheels, [](const plan::SelectedWheel& order) { return order.choice.is_sure(); });
-}
-
-/// Where the installed torch is another build of that version, the pin alone would leave it in place.
-bool needs_change_torch(const plan::SelectedTorch& torch, const Environment& environment) {
-    return plan::is_met_by_present_torch(torch.item, environment);
-}
-
-void fill_snippet(const plan::Selection& stack, const plan::Request& wishes, const net::Settings& network,
-                  const Knowledge& knowledge, Result& result) {
-    result.snippet_pins = plan::pins_of(stack, knowledge);
-    result.snippet_options = plan::index_options_of(stack);
-    auto& notes = result.snippet_notes;
-    if (const auto& torch = stack.nodes.front().torch;
-        torch && std::ranges::count(result.snippet_pins, "torch", &plan::RequestItem::package) == 0)
+    auto& notes = printed.notes;
+    if (const auto& torch = selection.nodes.front().torch; torch && std::ranges::count(printed.pins, "torch", &plan::RequestItem::package) == 0)
         notes.push_back("They are for torch " + torch->version.str() + ", which no index has: keep the installed one.");
-    if (wishes.lists_every_hash) notes.emplace_back("The hashes of your files are not repeated here.");
-    if (!wishes.constraints.empty()) notes.emplace_back("Your constraints on other packages are not repeated here.");
-    for (auto& pin : result.snippet_pins) {
-        if (auto& address = pin.requirement.url; !address.empty()) address = network.sources_for(address).front();
-        if (!pin.torch_backend.empty())
-            result.snippet_index = network.sources_for_list(plan::torch_index(pin.torch_backend)).front();
+    if (request.lists_every_hash && format != SnippetFormat::pylock) notes.emplace_back("The hashes of your files are not repeated here.");
+    if (!request.constraints.empty() && format != SnippetFormat::pylock) notes.emplace_back("Your constraints on other packages are not repeated here.");
+    for (auto& pin : printed.pins) {
+        auto& address = pin.requirement.url;
+        // A requirements file cannot say which index a package comes from, but it can name the file.
+        const bool is_tied = (!pin.index.empty() && index::torch_backend_of(pin.index).empty()) || printed.takes_first_index;
+        if (format == SnippetFormat::requirements && is_tied && address.empty() && pin.torch_backend.empty()) {
+            needs_resolution("a requirements file with the project's indexes");
+            if (const auto* package = changes->find(pin.package())) address = package->best_file().url;
+            pin.requirement.specifier = {};
+        }
+        if (!address.empty()) address = network.sources_for(address).front();
+        if (pin.torch_backend.empty()) continue;
+        const auto page = request.page_of(pin);
+        printed.torch_index = network.sources_for_list(page.substr(0, page.size() - pin.package().size() - 2)).front();
     }
+    if (format == SnippetFormat::requirements && printed.takes_first_index) {
+        // Without uv's rule, a public package could displace a dependency on one of those indexes.
+        for (const auto& package : printed.resolution.packages) {
+            if (plan::item_of(selection, package.name) == nullptr) printed.pins.push_back({.requirement = {.name = package.name, .url = package.best_file().url}});
+        }
+    }
+    return printed;
 }
 
 }  // namespace
 
-void run(const PlanRequest& request, const Knowledge& knowledge, Result& result) {
-    result.snippet_format = request.format;
-    StackRequest asked(request.wanted, request.wheels, request.network, knowledge);
-    auto machines = find_machines(request.machine, {.toolchain = true, .binaries = true, .all_extensions = true},
-                                  knowledge, Describing::python);
-    const auto& nodes = result.nodes = std::move(machines.nodes);
-    require_facts_for_matching(nodes);
-    if (!nodes.front().python)
-        throw input_error("there is no working Python: name one with --python, or describe one with --python-version");
-    auto wishes = asked.wishes_for(nodes);
-    prepare_for_plan(wishes, request.format != SnippetFormat::none, knowledge);
+void run(const PlanRequest& options, const Knowledge& knowledge, Result& result) {
+    using Purpose = PipelineOptions::Purpose;
+    result.snippet_format = options.format;
+    const auto given = or_default_package(options.requirements, knowledge);
+    auto network = options.network;
+    // A plan can do without the network, so it does not wait long for it.
+    if (!std::exchange(network.retries_were_given, true)) network.retries = 1;
+    auto list = read_arguments(given, options.wheels, network, knowledge);
+    auto machines = machines_to_plan_for(options.machine, knowledge);
+    result.nodes = machines.nodes;
+    const auto& environment = machines.nodes.front();
+    const bool prints_pins = options.format != SnippetFormat::none;
+    Pipeline pipeline(machines, std::move(list), {.purpose = prints_pins ? Purpose::pins : Purpose::print, .machine = options.machine, .wheels = options.wheels, .network = network}, knowledge);
 
-    StackSources found(asked.wheels, asked.network, nodes,
-                       local_index_finder(request.machine.python, asked.network, knowledge), asked.from_files,
-                       knowledge);
-    const auto choose_after = [&](index::Refresh refresh) {
-        found.refresh(wishes, refresh);
-        return plan::select_packages(wishes, plan::TorchPolicy::may_change, nodes, found.wheels, knowledge);
-    };
-    auto stack = choose_after(index::Refresh::added_only);
-    if (!is_sure(stack) && !asked.network.offline) stack = choose_after(index::Refresh::unasked);
-
-    auto findings = machines.findings;
-    append(findings, plan::explain_unmet(stack, wishes, plan::TorchPolicy::may_change, nodes, found.wheels, knowledge));
-    if (stack.is_complete()) {
-        append(findings, diagnose::on_each_node(stack.nodes, [&](const Environment& node) {
-                   return diagnose::check_plan_foundations(node, plan::tied_packages(wishes, knowledge), knowledge);
-               }));
+    auto request = pipeline.request();
+    for (auto& item : request.packages) {
+        // A file of pins is for a new environment too, so it needs a wheel even of what is installed here.
+        if (!prints_pins) item.compile = plan::Compile::if_no_wheel_fits;
+        if (prints_pins && item.package() != "torch" && (plan::is_chosen_here(item.package(), knowledge) || options.format == SnippetFormat::pylock)) item.reinstall = plan::Reinstall::always;
     }
-    for (const auto& order : stack.wheels)
-        append(findings, diagnose::check_doubts(*order.choice.chosen, stack.nodes.front()));
-    append(findings, found.findings());
-    report_stack(stack, findings, found.wheels, knowledge, result);
-
-    StackEnding ending{.kind = !result.advice.plan.complete ? StackEnding::Kind::refused
-                               : stack.changes_anything()   ? StackEnding::Kind::planned
-                                                            : StackEnding::Kind::nothing_to_do};
-    if (ending.kind == StackEnding::Kind::planned && !nodes.front().is_windows()) {
-        // torch is pinned, since `install` may run where the GPUs and the driver of this plan are out of sight.
-        auto words = stack.torch ? asked.install_words(*stack.torch, needs_change_torch(*stack.torch, nodes.front()))
-                                 : asked.install_words(false);
-        if (!stack.builds.empty()) words.emplace_back("--from-source");
-        ending.next = make_command(Command::Tool::doctor, words);
+    if (options.format == SnippetFormat::pylock && environment.torch && request.find("torch") == nullptr) {
+        if (auto present = plan::pin_of_present_torch(environment, knowledge)) request.add({.requirement = present->requirement, .why = "it is installed", .reinstall = plan::Reinstall::always, .torch_backend = present->torch_backend});
     }
-    result.ending = ending;
-    if (!result.advice.plan.complete) result.exit = Exit::no;
-    if (result.advice.plan.complete && request.format != SnippetFormat::none)
-        fill_snippet(stack, wishes, asked.network, knowledge, result);
+    const auto progress = pipeline.plan(request, {.policy = plan::TorchPolicy::may_change});
+    pipeline.report(progress, result);
+    if (result.exit != Exit::ok) return;
+    if (prints_pins) result.printed_plan = printed_plan_of(progress, options.format, pipeline, knowledge);
+    if (progress.kind != PlanEnding::Kind::planned || environment.is_windows()) return;
+
+    // torch is pinned, since `install` may run where the GPUs and the driver of this plan are out of sight. Where the
+    // installed torch is another build of that version, the pin alone would leave it in place.
+    const auto& selection = progress.resolved.selection;
+    const auto* torch = selection.torch ? &*selection.torch : nullptr;
+    auto words = install_words(given, torch != nullptr && plan::is_met_by_present_torch(torch->item, environment), torch);
+    if (!selection.builds.empty()) words.emplace_back("--from-source");
+    std::get<PlanEnding>(result.ending).next = make_command(Command::Tool::doctor, words);
 }
 
 }  // namespace fa_doctor::commands

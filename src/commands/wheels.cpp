@@ -6,7 +6,7 @@
 
 #include "fa_doctor/index/refresh.hpp"
 #include "fa_doctor/index/torch_learning.hpp"
-#include "fa_doctor/install/installer_indexes.hpp"
+#include "fa_doctor/installer/installer.hpp"
 #include "fa_doctor/probe/machine.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/log.hpp"
@@ -65,12 +65,19 @@ void require_facts_for_matching(const std::vector<Environment>& nodes) {
     }
 }
 
-index::IndexFinder local_index_finder(const std::string& stated_python, net::Settings& network,
+Machines machines_to_plan_for(const MachineOptions& options, const Knowledge& knowledge) {
+auto machines = find_machines(options, {.toolchain = true, .binaries = true, .all_extensions = true}, knowledge, Describing::python);
+require_facts_for_matching(machines.nodes);
+if (!machines.nodes.front().python) throw input_error("there is no working Python: name one with --python, or describe one with --python-version");
+return machines;
+}
+
+index::IndexFinder local_index_finder(const std::string& stated_python, const index::SourceOptions& sources, net::Settings& network,
                                       const Knowledge& knowledge) {
-    return [stated_python, &network, &knowledge] {
-        return install::installer_indexes(probe::Machine(stated_python, {}, knowledge).environment.python, "", network,
-                                          knowledge);
-    };
+    return [stated_python, sources, &network, &knowledge] {
+        const probe::Machine here(stated_python, {}, knowledge);
+return installer::Installer(here.environment, {.sources = sources}, network, knowledge).indexes();
+};
 }
 
 void keep_up_with_torch(index::Sources& sources, const net::Settings& network, const Knowledge& knowledge) {

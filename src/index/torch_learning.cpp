@@ -212,7 +212,7 @@ private:
     }
 
     void add_companions() {
-        Sources sources({.no_index = true}, settings_, knowledge_, {}, [&] { return indexes_; });
+        Sources sources({.no_index = true}, settings_, knowledge_, {}, [&] { return InstallerIndexes{.urls = indexes_}; });
         sources.refresh_on_demand(Refresh::when_stale);
         const auto wheels = sources.supply();
         for (const auto series : learnt_) {

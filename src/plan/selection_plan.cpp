@@ -7,6 +7,7 @@
 #include "fa_doctor/plan/assembly.hpp"
 #include "fa_doctor/plan/packages.hpp"
 #include "fa_doctor/plan/source_build.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::plan {
 namespace {
@@ -34,23 +35,6 @@ RequestItem within_constraints(RequestItem item, const Selection& selection) {
     return item;
 }
 
-/// Nothing for a torch that no index has.
-std::optional<RequestItem> pin_of_present_torch(const Environment& environment, const Knowledge& knowledge) {
-    const auto& torch = *environment.torch;
-    if (torch.build == Torch::Build::ngc || torch.build == Torch::Build::source) return std::nullopt;
-    auto label = folder_of_torch(environment, knowledge);
-    const auto* release = knowledge.torch.find_release(torch.version.series());
-    if (label.empty() && torch.cuda && release != nullptr && has(release->cudas, *torch.cuda)) {
-        const TorchBuild build{.release = release, .cuda = *torch.cuda};
-        if (!build.is_on_pypi(environment.platform)) label = build.label();
-    }
-    const bool is_nightly = torch.build == Torch::Build::nightly;
-    if (is_nightly && label.empty()) label = torch.version.local();
-    const auto version = torch.pinned_as().str() + (label.empty() ? "" : "+" + label);
-    return RequestItem{.requirement = {.name = "torch", .specifier = Specifier("==" + version)},
-                       .torch_backend = (is_nightly ? "nightly/" : "") + label};
-}
-
 RequestItem pin_of(RequestItem item, const Wheel& wheel, const Selection& selection, const Knowledge& knowledge) {
     auto& requirement = item.requirement;
     requirement.extras = match::extras_for(requirement, selection.nodes.front(), knowledge);
@@ -59,6 +43,11 @@ RequestItem pin_of(RequestItem item, const Wheel& wheel, const Selection& select
     requirement.url = wheel.release->known_as == knowledge.publishers.installer_index().name ? "" : wheel.url();
     item.wheel = wheel;
     return item;
+}
+
+/// Under uv, a folder of PyTorch's index as an extra index would hide PyPI's packages behind its old copies.
+void add_page(const RequestItem& item, const Selection& selection, Strings& options) {
+if (!item.torch_backend.empty()) append(options, {"--find-links", Request{.torch_indexes = selection.torch_indexes}.page_of(item)});
 }
 
 /// Steps that one run of the installer does.
@@ -83,8 +72,8 @@ Steps package_steps(const Selection& selection, const Environment& environment, 
     Batch with_torch;
     Batch again;  // the installer would take the installed copy for these
     Batch rest;
-    std::string folder;
-    const auto batch_for = [&](const Step& step) -> Batch& {
+    Strings pages;
+const auto batch_for = [&](const Step& step) -> Batch& {
         const auto present = environment.installed_version(step.package);
         return present && present->public_version().str() == step.to ? again : rest;
     };
@@ -93,7 +82,7 @@ Steps package_steps(const Selection& selection, const Environment& environment, 
         if (environment.torch) step.from = environment.torch->version.str();
         if (selection.torch->build) step.to += "+" + selection.torch->build->label();
         step.why = why_this_torch(selection);
-        folder = selection.torch->item.torch_backend;
+        add_page(selection.torch->item, selection, pages);
         with_torch.add(std::move(step), arguments_for(selection.torch->item));
     }
     for (const auto& [item, choice] : selection.wheels) {
@@ -109,15 +98,14 @@ Steps package_steps(const Selection& selection, const Environment& environment, 
     for (const auto& asked : selection.ordinary) {
         const auto item = within_constraints(asked, selection);
         const auto step = step_for(item, environment);
-        if (!item.torch_backend.empty()) folder = item.torch_backend;
+        add_page(item, selection, pages);
         (selection.torch && !item.torch_backend.empty() ? with_torch : batch_for(step)).add(step, arguments_for(item));
     }
-    const auto index = folder.empty() ? Strings() : Strings{"--extra-index-url", torch_index(folder)};
+    const auto& index = pages;
     Steps steps;
     auto again_options = selection.torch ? Strings() : index;
     append(again_options, {"--force-reinstall", "--no-deps"});
-    const bool keeps_version = selection.torch && environment.torch && folder.empty() &&
-                               environment.torch->version.public_version() == selection.torch->torch.version;
+    const bool keeps_version = selection.torch && environment.torch && pages.empty() && environment.torch->version.public_version() == selection.torch->torch.version;
     with_torch.append_to(steps, keeps_version ? Strings{"--force-reinstall"} : index);
     again.append_to(steps, again_options);
     const auto& torch = selection.nodes.front().torch;
@@ -132,6 +120,22 @@ Steps package_steps(const Selection& selection, const Environment& environment, 
 }
 
 }  // namespace
+
+std::optional<RequestItem> pin_of_present_torch(const Environment& environment, const Knowledge& knowledge) {
+    const auto& torch = *environment.torch;
+    if (torch.build == Torch::Build::ngc || torch.build == Torch::Build::source) return std::nullopt;
+    auto label = folder_of_torch(environment, knowledge);
+    const auto* release = knowledge.torch.find_release(torch.version.series());
+    if (label.empty() && torch.cuda && release != nullptr && has(release->cudas, *torch.cuda)) {
+        const TorchBuild build{.release = release, .cuda = *torch.cuda};
+        if (!build.is_on_pypi(environment.platform)) label = build.label();
+    }
+    const bool is_nightly = torch.build == Torch::Build::nightly;
+    if (is_nightly && label.empty()) label = torch.version.local();
+    const auto version = torch.pinned_as().str() + (label.empty() ? "" : "+" + label);
+    return RequestItem{.requirement = {.name = "torch", .specifier = Specifier("==" + version)},
+                       .torch_backend = (is_nightly ? "nightly/" : "") + label};
+}
 
 std::string requirement_text(const RequestItem& item) {
     const auto& requirement = item.requirement;
@@ -165,6 +169,29 @@ std::string with_publisher(const std::string& why, const Wheel& wheel) {
     return wheel.release->is_third_partys() ? why + "; a community build by " + wheel.release->publisher : why;
 }
 
+Steps build_steps(const Selection& selection, const Knowledge& knowledge) {
+Steps steps;
+const auto& planned = selection.nodes.front();
+for (const auto& item : selection.builds) {
+if (item.compile != Compile::always) {
+add_steps(steps, source_build_fix(item.requirement, planned, knowledge).steps, "no wheel of it fits");
+continue;
+}
+auto& step = steps.emplace_back(package_step(item.package(), planned));
+step.action = Step::Action::build;
+step.why = "it is compiled from " + source_to_build(item, planned, knowledge);
+// pip alone cannot change the C++ standard.
+if (!plan_source_build(item.package(), planned, knowledge).cxx_standard)
+step.command = source_build_command(item.package(), source_to_build(item, planned, knowledge), planned, knowledge);
+}
+return steps;
+}
+
+std::string source_to_build(const RequestItem& item, const Environment& environment, const Knowledge& knowledge) {
+const auto& requirement = item.requirement;
+return requirement.url.empty() ? match::without_clashing_versions(requirement, environment, knowledge).str() : url::to_path(requirement.url);
+}
+
 Plan plan_of(const Selection& selection, const Environment& environment, const Knowledge& knowledge) {
     if (selection.nodes.empty()) return {.after = environment};
     Strings removed;
@@ -172,10 +199,7 @@ Plan plan_of(const Selection& selection, const Environment& environment, const K
     auto steps = removal_steps(removed, environment);
     for (size_t index = 0; index < steps.size(); ++index) steps[index].why = selection.removals[index].why;
     append(steps, package_steps(selection, environment, knowledge));
-    for (const auto& item : selection.builds) {
-        add_steps(steps, source_build_fix(item.requirement, selection.nodes.front(), knowledge).steps,
-                  "no wheel of it fits");
-    }
+    append(steps, build_steps(selection, knowledge));
     auto after = selection.torch ? with_torch(environment, selection.torch->torch) : environment;
     return {.steps = steps,
             .complete = selection.is_complete(),
@@ -201,7 +225,9 @@ std::vector<RequestItem> pins_of(const Selection& selection, const Knowledge& kn
 
 std::vector<RequirementList::Option> index_options_of(const Selection& selection) {
     auto options = selection.index_options;
-    std::erase_if(options, [](const auto& option) { return option.value.starts_with(torch_index("")); });
+    std::erase_if(options, [&](const auto& option) { 
+const auto is_it = [&](const auto& entry) { return option.value.starts_with(entry.second); };
+return option.value.starts_with(torch_index("")) || std::ranges::any_of(selection.torch_indexes, is_it); });
     return options;
 }
 

@@ -18,6 +18,7 @@
 #include "fa_doctor/sys/system.hpp"
 #include "fa_doctor/util/error.hpp"
 #include "fa_doctor/util/url.hpp"
+#include "fa_doctor/probe/package_source.hpp"
 
 namespace fa_doctor::probe {
 namespace {
@@ -167,9 +168,8 @@ void Machine::read_dependencies(const Depth& depth, const Knowledge& knowledge) 
     for (const auto& limit : environment.limits) {
         for (const auto& name : environment.is_met(limit) ? Strings() : Strings{limit.package, limit.set_by}) {
             const auto* distribution = find_distribution(distributions, name);
-            if (distribution != nullptr && distribution->installer() == "conda")
-                add_once(environment.conda_owned, name);
-        }
+            if (distribution != nullptr) note_source(*distribution, environment, knowledge);
+}
     }
 }
 
@@ -219,7 +219,8 @@ void Machine::add_examined(const Distribution& distribution, Package package, co
          environment.missing_needs(match::with_all_needs(distribution.metadata, "", environment, knowledge))) {
         package.missing_needs.push_back(need.str());
     }
-    package.build_label = build_label_of(distribution, knowledge);
+    note_source(distribution, environment, knowledge);
+package.build_label = build_label_of(distribution, knowledge);
     const auto* spec = knowledge.packages.find(name, package.version);
     mark_spare_builds(package.libraries, environment.torch, [&](const LibraryReport& library) {
         return !library.required || (spec != nullptr && spec->has_several_builds_of(library.path));

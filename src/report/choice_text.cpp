@@ -51,7 +51,7 @@ void write_candidates(Page& page, const match::Ranking& ranking) {
 void write_other_ways(Page& page, const commands::Result& result, const Launch& launch, const plan::NextStep* next) {
     std::vector<const plan::Suggestion*> ways;
     Strings other_packages;
-    const bool ends_with_other_torch = ends_as(result, install::StackEnd::needs_other_torch);
+    const bool ends_with_other_torch = ends_as(result, commands::PlanEnding::Kind::needs_other_torch);
     const bool has_last_step = next != nullptr || ends_with_other_torch;
     for (size_t index = 0; const auto& way : result.advice.suggestions) {
         const bool is_next =

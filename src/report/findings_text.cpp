@@ -57,7 +57,7 @@ void write_findings(Page& page, const commands::Result& result, const Launch& la
         const auto& [finding, fix] = findings[index];
         if (page.style().quiet && finding.severity != Severity::error) continue;
         if (finding.severity == Severity::note && !page.has_room_for(Detail::notes)) continue;
-        const bool is_change_of_torch = ends_as(result, install::StackEnd::needs_other_torch) &&
+        const bool is_change_of_torch = ends_as(result, commands::PlanEnding::Kind::needs_other_torch) &&
                                         std::ranges::count(fix.steps, "torch", &Step::package) > 0;
         const bool is_in_plan =
             is_change_of_torch ||

@@ -106,21 +106,22 @@ Json step_json(const Step& step) {
                                      {"url", &step.url},
                                      {"sha256", &step.sha256},
                                      {"why", &step.why}}) {
-        if (!value->empty()) json[key] = *value;
-    }
+        if (!value->empty()) json[key] = *value; }
+if (!step.edited_files.empty()) json["edited_files"] = step.edited_files;
     return json;
 }
 
 Json plan_json(const Plan& plan, const Environment& machine, const Launch& launch) {
-    Json json{{"complete", plan.complete}, {"torch", nullptr}};
+    Json json{{"complete", plan.complete}, {"resolved", plan.is_resolved}, {"torch", nullptr}};
     if (const auto& torch = plan.after.torch) {
         json["torch"] = {{"version", torch->version.public_version().str()},
                          {"cuda", torch->cuda ? Json(torch->cuda->str()) : Json()},
                          {"changes", plan.changes_torch}};
     }
     json["steps"] = list_of(plan.steps, step_json);
-    json["commands"] = shell_lines(plan.steps, machine, launch, usual_shell(machine));
-    if (const auto lines = powershell_lines(plan.steps, machine, launch); !lines.empty()) json["powershell"] = lines;
+    const auto commands = commands_of(plan);
+json["commands"] = shell_lines(commands, machine, launch, usual_shell(machine));
+if (const auto lines = powershell_lines(commands, machine, launch); !lines.empty()) json["powershell"] = lines;
     return json;
 }
 
@@ -186,11 +187,16 @@ std::string as_json(const commands::Result& result, const Launch& launch) {
         json["next"] = fix_json(word_fix(next->fix, machine_of(result, next->node), launch));
         json["next"].erase("automatic");
     }
-    if (result.choice) json["match"] = match_json(*result.choice, result.advice.suggestions, result, launch);
+    const auto* ending = std::get_if<commands::PlanEnding>(&result.ending);
+if (ending != nullptr && ending->next && ending->kind == commands::PlanEnding::Kind::planned && result.command == "download" && !result.error) {
+const auto& machine = machine_of(result);
+json["next"] = {{"summary", "on the machine that it is for, install from that folder"}, {"commands", Strings{shell_text(*ending->next, machine, launch, shell_for(*ending->next, machine))}}};
+}
+if (result.choice) json["match"] = match_json(*result.choice, result.advice.suggestions, result, launch);
     if (const auto& search = result.quiet_search)
         json["match"] = match_json(search->choice, search->suggestions, result, launch);
     if (result.shows_plan) json["plan"] = plan_json(result.advice.plan, machine_of(result), launch);
-    if (!result.snippet_pins.empty()) json["plan"]["snippet"] = snippet_of(result);
+    if (result.printed_plan) json["plan"]["snippet"] = snippet_of(result);
     if (result.judgement) json["inspection"] = inspection_json(*result.judgement);
     if (result.changed) json["changed"] = *result.changed;
     if (result.installed) json["installed"] = *result.installed;

@@ -9,7 +9,7 @@
 namespace fa_doctor::report {
 namespace {
 
-using Ended = commands::StackEnding::Kind;
+using Ended = commands::PlanEnding::Kind;
 
 constexpr size_t most_rows_of_needs = 6;
 
@@ -19,7 +19,7 @@ std::string outcome_of(const Step& step) {
     if (step.action == Step::Action::remove) return "removed";
     const auto version = !step.to.empty() ? step.to : step.range;
     if (step.action == Step::Action::build) return version.empty() ? "compiled" : version + ", compiled";
-    return version.empty() ? "any" : version;
+    return !version.empty() ? version : step.url.empty() ? "any" : "its folder";
 }
 
 /// torch alone brings thirty packages. One row stands for those that only follow from the others.
@@ -60,18 +60,26 @@ std::string what_remains(const commands::Result& result) {
                          : fmt::format(" {} errors are left, for you to mend.", errors);
 }
 
-std::string verdict_of(const commands::StackEnding& ending, const commands::Result& result) {
+/// It claims nothing of the packages that were not tried.
+std::string imports_sentence(const commands::PlanEnding& ending) {
+constexpr size_t most_named = 3;
+const auto& names = ending.imported;
+if (names.empty()) return "";
+return fmt::format(" {} import{}.", names.size() > most_named ? fmt::format("{} packages", names.size()) : text::join(names, ", "), names.size() == 1 ? "s" : "");
+}
+
+std::string verdict_of(const commands::PlanEnding& ending, const commands::Result& result) {
     const auto& plan = result.advice.plan;
     const auto& command = result.command;
     std::string unchanged =
         result.changed == true ? "Only an install that was cut short was cleared up." : "Nothing was changed.";
     switch (ending.kind) {
         case Ended::nothing_to_do:
-            if (command != "fix") return "All of it is installed already." + (command == "plan" ? "" : " " + unchanged);
+            if (command != "fix") return "All of it is installed already." + imports_sentence(ending) + (command == "plan" ? "" : " " + unchanged);
             return plan.steps.empty() && result.exit == Exit::ok ? "There is nothing for `fix` to mend. " + unchanged
                                                                  : unchanged + what_remains(result);
         case Ended::planned:
-            return torch_sentence(plan, machine_of(result)) + (command == "download" ? "On that machine, run:"
+            return torch_sentence(plan, machine_of(result)) + (plan.is_resolved ? "" : "The dependencies are not resolved. ") + (command == "download" ? "On that machine, run:"
                                                                : ending.next         ? "To carry it out:"
                                                                                      : unchanged);
         case Ended::needs_other_torch:
@@ -82,7 +90,7 @@ std::string verdict_of(const commands::StackEnding& ending, const commands::Resu
         case Ended::undone:
             return "The change did not pass its imports, and was undone. " + unchanged;
         case Ended::done:
-            return fmt::format("Done: {} changed, and the imports that this concerns work.{}", count_of(plan),
+            return fmt::format("Done: {} changed.{}{}", count_of(plan), imports_sentence(ending),
                                command == "fix" ? what_remains(result) : "");
         default:
             return unchanged;
@@ -96,7 +104,13 @@ void write_plan(Page& page, const Plan& plan, const Environment& machine, const 
         page.gap();
         page.table(rows);
     }
-    if (std::ranges::none_of(plan.steps, is_manual)) return;
+    for (const auto& step : plan.steps) {
+if (step.edited_files.empty()) continue;
+page.gap();
+page.prose(fmt::format("These files of {} were edited since it was installed. A copy of each is kept:", step.package));
+for (const auto& file : step.edited_files) page.verbatim(file, 2);
+}
+if (std::ranges::none_of(plan.steps, is_manual)) return;
     page.gap();
     page.prose("", 0, "Left for you, in this order:", Ink::bold);
     std::string why;
@@ -107,7 +121,7 @@ void write_plan(Page& page, const Plan& plan, const Environment& machine, const 
     }
 }
 
-void write_stack_ending(Page& page, const commands::StackEnding& ending, const commands::Result& result,
+void write_plan_ending(Page& page, const commands::PlanEnding& ending, const commands::Result& result,
                         const Launch& launch) {
     const auto& plan = result.advice.plan;
     const auto& machine = machine_of(result);
@@ -118,9 +132,7 @@ void write_stack_ending(Page& page, const commands::StackEnding& ending, const c
         (!ending.next || page.has_room_for(Detail::background))) {
         page.gap();
         page.prose("Step by step:");
-        for (const auto& step : plan.steps) {
-            if (step.command) write_command(page, *step.command, machine, launch, 2);
-        }
+        for (const auto& step : commands_of(plan)) write_command(page, *step.command, machine, launch, 2);
     }
     if (ending.kind == Ended::needs_consent) return;  // the error says the rest
     page.gap();

@@ -25,16 +25,19 @@ std::string heading_of(const commands::Result& result) {
     const auto& machine = result.nodes.front();
     auto heading = fmt::format("# These work together on Python {} and {}.", machine.python->version.series().str(),
                                machine.platform);
-    for (const auto& note : result.snippet_notes) heading += "\n# " + note;
+    for (const auto& note : result.printed_plan->notes) heading += "\n# " + note;
     return heading;
 }
 
 std::string as_requirements(const commands::Result& result) {
     Strings lines{heading_of(result)};
-    for (const auto& option : result.snippet_options)
+    for (const auto& option : result.printed_plan->options)
         lines.push_back(option.name + (option.value.empty() ? "" : " " + text::shell_quote(option.value)));
-    if (!result.snippet_index.empty()) lines.push_back("--extra-index-url " + result.snippet_index);
-    for (auto pin : result.snippet_pins) {
+    // As an extra index, PyTorch's would hide PyPI's packages from uv behind its own old copies.
+for (const auto& pin : result.printed_plan->pins) {
+if (!pin.torch_backend.empty()) lines.push_back(fmt::format("--find-links {}/{}/", result.printed_plan->torch_index, pin.package()));
+}
+for (auto pin : result.printed_plan->pins) {
         // A fragment, not --hash, which would make pip demand a hash of every other requirement too.
         auto& address = pin.requirement.url;
         if (!address.empty() && pin.wheel && !pin.wheel->sha256.empty() && !text::contains(address, "#"))
@@ -43,6 +46,8 @@ std::string as_requirements(const commands::Result& result) {
     }
     return text::join(lines, "\n");
 }
+
+bool is_place(const std::string& option) { return option.ends_with("-url") || option == "--find-links"; }
 
 std::string as_pyproject(const commands::Result& result) {
     const auto& machine = result.nodes.front();
@@ -53,14 +58,18 @@ std::string as_pyproject(const commands::Result& result) {
                   fmt::format(R"(requires-python = "=={}.*")", machine.python->version.series().str()),
                   "dependencies = ["};
     Strings sources;
-    for (auto pin : result.snippet_pins) {
+Strings tied;
+    for (auto pin : result.printed_plan->pins) {
         if (pin.package().empty()) {
             lines.push_back("    # Add it with: uv add " + printable(text::shell_quote(plan::requirement_text(pin))));
             continue;
         }
         if (!pin.torch_backend.empty()) sources.push_back(pin.package() + R"( = { index = "pytorch" })");
-        if (pin.wheel && !pin.requirement.url.empty()) {
-            sources.push_back(fmt::format("{} = {{ {} }}", pin.package(),
+        if (pin.torch_backend.empty() && !pin.index.empty() && pin.requirement.url.empty()) {
+add_once(tied, pin.index);
+sources.push_back(fmt::format(R"({} = {{ index = "tied-{}" }})", pin.package(), std::ranges::find(tied, pin.index) - tied.begin() + 1));
+}
+if (pin.wheel && !pin.requirement.url.empty()) { sources.push_back(fmt::format("{} = {{ {} }}", pin.package(),
                                           uv_source(std::string(text::before(pin.requirement.url, "#")))));
             pin.requirement = {.name = pin.package(), .extras = pin.requirement.extras};
         }
@@ -70,17 +79,28 @@ std::string as_pyproject(const commands::Result& result) {
     append(lines, {"]", "", "[tool.uv]",
                    fmt::format(R"(environments = ["sys_platform == '{}' and platform_machine == '{}'"])",
                                markers["sys_platform"], markers["platform_machine"])});
-    const auto& options = result.snippet_options;
-    if (std::ranges::count(options, "--no-index", &RequirementList::Option::name) > 0)
-        lines.emplace_back("no-index = true");
-    if (!sources.empty()) append(lines, {"", "[tool.uv.sources]"});
+    const auto& options = result.printed_plan->options;
+    std::map<std::string, Strings> lists;
+for (const auto& [name, value, source] : options) {
+if (name == "--no-index") lines.emplace_back("no-index = true");
+if (name == "--pre") lines.emplace_back(R"(prerelease = "allow")");
+if (name == "--trusted-host") lists["allow-insecure-host"].push_back(toml_string(value));
+const std::string key = name == "--only-binary" ? "no-build" : name == "--no-binary" ? "no-binary" : "";
+for (const auto package : key.empty() ? std::vector<std::string_view>() : text::split(value, ',')) {
+package == ":all:" ? add_once(lines, key + " = true") : lists[key + "-package"].push_back(toml_string(std::string(package)));
+}
+if (key.empty() && !is_place(name) && !has(Strings{"--no-index", "--pre", "--trusted-host"}, name)) lines.push_back("# uv has no " + name + ".");
+}
+for (const auto& [key, values] : lists) lines.push_back(fmt::format("{} = [{}]", key, text::join(values, ", ")));
+if (!sources.empty()) append(lines, {"", "[tool.uv.sources]"});
     append(lines, sources);
-    if (!result.snippet_index.empty()) {
-        append(lines, {"", "[[tool.uv.index]]", R"(name = "pytorch")", "url = " + toml_string(result.snippet_index),
+    if (!result.printed_plan->torch_index.empty()) {
+        append(lines, {"", "[[tool.uv.index]]", R"(name = "pytorch")", "url = " + toml_string(result.printed_plan->torch_index),
                        "explicit = true"});
     }
-    for (const auto& option : options) {
-        if (option.value.empty()) continue;
+    for (size_t number = 0; const auto& address : tied)
+append(lines, {"", "[[tool.uv.index]]", fmt::format(R"(name = "tied-{}")", ++number), "url = " + toml_string(address), "explicit = true"});
+for (const auto& option : options) { if (!is_place(option.name)) continue;
         append(lines, {"", "[[tool.uv.index]]", "url = " + toml_string(option.value)});
         if (option.name == "--index-url") lines.emplace_back("default = true");
         if (option.name == "--find-links") lines.emplace_back(R"(format = "flat")");
@@ -93,8 +113,11 @@ std::string as_pyproject(const commands::Result& result) {
 std::string snippet_of(const commands::Result& result) {
     using commands::SnippetFormat;
     const auto& address = result.snippet_address;
-    if (!result.snippet_pins.empty())
-        return result.snippet_format == SnippetFormat::uv ? as_pyproject(result) : as_requirements(result);
+    if (result.printed_plan && result.snippet_format == SnippetFormat::pylock) {
+const auto python = result.nodes.front().python->version.series().str();
+return heading_of(result) + "\n" + write_pylock(result.printed_plan->resolution, "==" + python + ".*");
+}
+if (result.printed_plan) return result.snippet_format == SnippetFormat::uv ? as_pyproject(result) : as_requirements(result);
     if (result.snippet_format == SnippetFormat::none || !result.choice || !result.choice->chosen || result.error)
         return "";
     if (result.snippet_format == SnippetFormat::url) return address;

@@ -27,7 +27,7 @@ void write_lists(Page& page, const commands::Result& result) {
     page.table(rows);
 }
 
-bool waits_for_consent(const commands::Result& result) { return ends_as(result, install::StackEnd::needs_consent); }
+bool waits_for_consent(const commands::Result& result) { return ends_as(result, commands::PlanEnding::Kind::needs_consent); }
 
 /// A log's only finding is its own verdict, and its fix is the next step. For a known machine there may be a shorter
 /// one.
@@ -59,7 +59,7 @@ Page report_of(const commands::Result& result, const Launch& launch, const Style
 size_t details_to_leave_out(const commands::Result& result, Launch launch, const Style& style) {
     launch.program = "fa-doctor";
     const bool can_be_shortened = (has(Strings{"check", "match", "plan", "explain"}, result.command) ||
-                                   ends_as(result, install::StackEnd::needs_other_torch)) &&
+                                   ends_as(result, commands::PlanEnding::Kind::needs_other_torch)) &&
                                   !result.lists_candidates && !style.verbose && !style.quiet;
     size_t count = 0;
     while (can_be_shortened && count < kinds_of_detail &&

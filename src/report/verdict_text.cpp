@@ -86,10 +86,6 @@ struct Sentence {
         return fmt::format("No known failure in {}.", counted(ending.lines, "line"));
     }
 
-    std::string operator()(const commands::Downloaded& ending) const {
-        return fmt::format("Saved {} in {}.", counted(result.files->size(), "file"), ending.folder);
-    }
-
     std::string operator()(const commands::CacheSummary& ending) const {
         using Action = commands::CacheRequest::Action;
         if (ending.action == Action::dir) return result.cache_folder;
@@ -106,40 +102,7 @@ struct Sentence {
                    : "Would clear up the install whose journal is " + ending.waiting_journal + ".";
     }
 
-    std::string operator()(const commands::StackEnding& /*is written with its plan*/) const { return ""; }
-
-    std::string operator()(const install::Conclusion& ending) const {
-        using Kind = install::Conclusion::Kind;
-        const auto* rest =
-            ending.follows_recovery ? "an install that was cut short was cleared up" : "nothing was changed";
-        switch (ending.kind) {
-            case Kind::planned:
-                return dry_run(ending);
-            case Kind::installed:
-                return fmt::format("Installed {}.", text::join(ending.installed, ", "));
-            case Kind::kept:
-                return fmt::format("{} {} is already installed and works; {}.", ending.package, ending.version, rest);
-            case Kind::undone:
-                return ending.follows_recovery
-                           ? "The install was undone; an earlier one that was cut short was cleared up."
-                           : "The install was undone; the environment is as it was.";
-            default:
-                return fmt::format("The install was refused; {}.", rest);
-        }
-    }
-
-    std::string dry_run(const install::Conclusion& ending) const {
-        const auto& steps = result.advice.plan.steps;
-        if (!ending.wheel.empty()) return fmt::format("Would install {} into {}.", ending.wheel, ending.site);
-        if (steps.front().action == Step::Action::build) {
-            return steps.front().command
-                       ? "Would run:"
-                       : fmt::format("Would compile {} in the C++ standard that torch needs.", ending.package);
-        }
-        Strings packages;
-        for (const auto& step : steps) packages.push_back(step.package);
-        return fmt::format("Would keep {} {}, and add {}.", ending.package, ending.version, text::join(packages, ", "));
-    }
+    std::string operator()(const commands::PlanEnding& /*is written with its plan*/) const { return ""; }
 
     Severity worst_severity() const {
         auto worst = Severity::note;
@@ -170,8 +133,8 @@ void write_headline(Page& page, const commands::Result& result, Severity worst, 
 }  // namespace
 
 void write_verdict(Page& page, const commands::Result& result, const Launch& launch) {
-    if (const auto* stack = std::get_if<commands::StackEnding>(&result.ending))
-        return write_stack_ending(page, *stack, result, launch);
+    if (const auto* stack = std::get_if<commands::PlanEnding>(&result.ending))
+        return write_plan_ending(page, *stack, result, launch);
     const Sentence sentence{.result = result};
     const auto outcome = result.judgement ? load_sentence(*result.judgement) : std::visit(sentence, result.ending);
     // These are the command's whole answer, so they are neither wrapped nor left out under --quiet.
@@ -180,11 +143,6 @@ void write_verdict(Page& page, const commands::Result& result, const Launch& lau
         return page.verbatim(outcome);
     }
     if (page.style().quiet) return;
-
-    const auto* conclusion = std::get_if<install::Conclusion>(&result.ending);
-    const bool is_dry_run = conclusion != nullptr && conclusion->kind == install::Conclusion::Kind::planned;
-    const auto& plan = result.advice.plan;
-    if (is_dry_run) write_plan(page, plan, machine_of(result), launch);
 
     const auto worst = sentence.worst_severity();
     const auto* next = next_step_of(result);
@@ -196,10 +154,6 @@ void write_verdict(Page& page, const commands::Result& result, const Launch& lau
     page.gap();
     if (!outcome.empty()) page.prose(has_headline ? outcome : outcome + more);
     if (has_headline) write_headline(page, result, worst, more);
-    if (is_dry_run && conclusion->wheel.empty() && plan.steps.front().action == Step::Action::build &&
-        plan.steps.front().command) {
-        write_command(page, *plan.steps.front().command, machine_of(result), launch, 2);
     }
-}
 
 }  // namespace fa_doctor::report

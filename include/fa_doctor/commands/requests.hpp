@@ -4,7 +4,8 @@
 
 #include "fa_doctor/diagnose/weighing.hpp"
 #include "fa_doctor/index/sources.hpp"
-#include "fa_doctor/install/job.hpp"
+#include "fa_doctor/model/plan.hpp"
+#include "fa_doctor/net/settings.hpp"
 #include "fa_doctor/net/settings.hpp"
 #include "fa_doctor/probe/stated.hpp"
 
@@ -24,6 +25,16 @@ struct WheelOptions {
     bool require_hashes = false;
 };
 
+/// What the user allows a change to do.
+struct Policy {
+std::string installer;  // "pip", "uv", or empty for uv where it can be had
+bool upgrade = false;
+bool reinstall = false;
+bool dry_run = false;
+bool break_system_packages = false;
+bool force = false;
+};
+
 struct CheckRequest {
     Strings packages;
     Strings required;
@@ -37,7 +48,7 @@ struct CheckRequest {
     net::Settings network;
 };
 
-enum class SnippetFormat { none, url, requirements, uv };
+enum class SnippetFormat { none, url, requirements, uv, pylock };
 
 struct MatchRequest {
     std::string requirement;
@@ -49,14 +60,15 @@ struct MatchRequest {
 };
 
 /// Any number of requirements.
-struct Wanted {
+struct Requirements {
     Strings arguments;
     Strings files;
+Strings constraint_files;
     bool change_torch = false;
 };
 
 struct PlanRequest {
-    Wanted wanted;
+    Requirements requirements;
     SnippetFormat format = SnippetFormat::none;
     MachineOptions machine;
     WheelOptions wheels;
@@ -64,7 +76,7 @@ struct PlanRequest {
 };
 
 struct DownloadRequest {
-    Wanted wanted;
+    Requirements requirements;
     std::string folder;
     MachineOptions machine;
     WheelOptions wheels;
@@ -72,10 +84,10 @@ struct DownloadRequest {
 };
 
 struct InstallRequest {
-    Wanted wanted;  // one argument may also be a source tree
+    Requirements requirements;  // one argument may also be a source tree
     bool from_source = false;
     bool recover = false;
-    install::Policy policy;
+    Policy policy;
     MachineOptions machine;
     WheelOptions wheels;
     net::Settings network;
@@ -86,7 +98,7 @@ struct FixRequest {
     bool change_torch = false;
     bool yes = false;
     std::function<bool(const Plan&)> confirm;  // empty where there is no terminal to ask on
-    install::Policy policy;
+    Policy policy;
     MachineOptions machine;
     WheelOptions wheels;
     net::Settings network;

@@ -10,6 +10,8 @@
 #include "fa_doctor/net/downloads.hpp"
 #include "fa_doctor/plan/advice.hpp"
 #include "fa_doctor/util/error.hpp"
+#include "fa_doctor/pep/pylock.hpp"
+#include "fa_doctor/net/downloads.hpp"
 
 namespace fa_doctor::commands {
 
@@ -23,9 +25,6 @@ struct NothingInTheWay {
 struct NoKnownFailure {
     uint64_t lines = 0;
 };
-struct Downloaded {
-    std::string folder;
-};
 struct CacheSummary {
     CacheRequest::Action action = CacheRequest::Action::dir;
 };
@@ -33,16 +32,26 @@ struct Recovery {
     std::string done;             // what was cleared up, in a sentence; empty if nothing was
     std::string waiting_journal;  // under --dry-run
 };
-/// Of `fix`, `plan`, and `install` or `download` with several packages.
-struct StackEnding {
-    using Kind = install::StackEnd;
+/// Of `install`, `fix`, `plan` and `download`.
+struct PlanEnding {
+enum class Kind { nothing_to_do, planned, needs_other_torch, needs_consent, refused, declined, undone, done };
 
-    Kind kind = Kind::refused;
-    std::optional<Command> next;
+Kind kind = Kind::refused;
+std::optional<Command> next;
+Strings imported;  // the packages that passed the import test
 };
 
-using Ending = std::variant<std::monostate, InstalledCopiesFit, NothingInTheWay, NoKnownFailure, Downloaded,
-                            CacheSummary, Recovery, install::Conclusion, StackEnding>;
+using Ending = std::variant<std::monostate, InstalledCopiesFit, NothingInTheWay, NoKnownFailure, CacheSummary, Recovery, PlanEnding>;
+
+/// What `plan --format` prints. Addresses are through the first mirror.
+struct PrintedPlan {
+std::vector<plan::RequestItem> pins;
+std::string torch_index;
+std::vector<RequirementList::Option> options;  // the user's own
+bool takes_first_index = false;
+Strings notes;
+Resolution resolution;
+};
 
 /// The search for a wheel of a package that the report is otherwise silent about. Only JSON shows it.
 struct QuietSearch {
@@ -68,11 +77,9 @@ struct Result {
     std::string snippet_address;  // of the chosen wheel, through the first mirror
 
     std::string snippet_extras;
-    std::vector<plan::RequestItem> snippet_pins;  // of a whole plan, with their addresses through the first mirror
-    std::string snippet_index;                    // of torch
-    std::vector<RequirementList::Option> snippet_options;  // the user's own indexes
-    Strings snippet_notes;
-    std::optional<diagnose::Judgement> judgement;
+    std::optional<PrintedPlan> printed_plan;
+
+std::optional<diagnose::Judgement> judgement;
     std::optional<bool> changed;
     std::optional<Strings> installed;
     std::optional<std::vector<net::StoredFile>> files;

@@ -18,11 +18,7 @@ struct Readiness {
     Findings findings;  // where it may, its errors have become warnings
 };
 
-/// Whether Python, torch and the GPUs allow an install of the package.
-Readiness check_readiness(const Environment& environment, const std::string& package, bool forced,
-                          const Knowledge& knowledge);
-
-/// The same for several. With none that is tied to torch, torch need not be there.
+/// Whether Python, torch and the GPUs allow an install of the packages. With none that is tied to torch, torch need not be there.
 Readiness check_readiness(const Environment& environment, const Strings& packages, bool forced,
                           const Knowledge& knowledge);
 
@@ -40,8 +36,22 @@ Findings weigh_trial(Findings findings, const ImportTrial& trial, bool forced);
 Findings check_copies_in_front(const std::string& package, std::vector<Shadow> copies, const Environment& environment,
                                const Knowledge& knowledge);
 
-/// Requirements of a new package that what was installed before does not meet; nothing is ever upgraded for it.
-Findings check_installed_needs(const Metadata& metadata, const Environment& environment);
+/// Says whether a constraint allows a version: as a note if it does, and else with `severity`.
+Finding name_constraint(const Limit& constraint, const Version& version, Severity severity);
+
+/// That a package would have to be replaced, but came from a folder, git or a URL.
+Finding kept_for_its_source(const std::string& package, const std::string& why, const Environment& environment);
+
+/// That the user had changed files of a package that was replaced.
+Finding kept_patches(const std::string& package, const Strings& files, const std::string& folder);
+
+Finding not_resolved(const std::string& reason);
+
+/// For a package that was not found under --no-index, which once left out only the publishers.
+Finding no_index_was_given();
+
+/// That a bundle cannot hold a package, or that `install --offline` could not take it from there.
+Finding not_for_a_bundle(const std::string& package, const std::string& why);
 
 /// A wheel for a neighbouring torch must prove itself wherever there is a GPU to try it on.
 Findings check_crossing(const Wheel& wheel, const ImportTrial& trial, bool forced);
@@ -66,7 +76,7 @@ Findings harm_of_change(const Environment& before, const Findings& old_findings,
 /// That the next sync of a uv or Poetry project undoes a change, with the commands that record it.
 Finding undone_by_sync(const std::string& tool, const std::vector<Command>& commands);
 
-Finding need_without_wheel(const std::string& package, const match::Choice& need);
+
 Finding owned_by_conda(const std::string& package);
 /// `overwritten` has each package whose files another one took the place of.
 Findings check_overwritten(const std::map<std::string, std::string>& overwritten, const Knowledge& knowledge);

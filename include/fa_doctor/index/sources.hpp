@@ -10,18 +10,36 @@
 #include "fa_doctor/match/choice.hpp"
 #include "fa_doctor/model/finding.hpp"
 #include "fa_doctor/net/settings.hpp"
+#include <map>
 
 namespace fa_doctor::index {
 
 struct SourceOptions {
+std::string index;  // in the place of the installer's default one
     Strings find_links;
     Strings extra_indexes;
     Strings github;
     bool no_publishers = false;
     bool no_index = false;  // leaves out the installer's own indexes
 
-    bool adds_any() const { return !find_links.empty() || !extra_indexes.empty() || !github.empty(); }
+    bool takes_first_index = false;  // a project's indexes follow uv's rule, whichever tool is configured
+std::map<std::string, std::string> tied;  // the only index that each of these packages may come from
+
+bool adds_any() const { return !find_links.empty() || !extra_indexes.empty() || !github.empty() || !tied.empty(); }
 };
+
+/// The installer's package indexes.
+struct InstallerIndexes {
+Strings urls;              // the default one last
+bool takes_first = false;  // uv's rule: the first index that has a name is the only one for it
+};
+
+/// "cu126" or "nightly/cu128" where the address is a folder of PyTorch's index, or of a copy of it; else empty.
+std::string torch_backend_of(std::string_view address);
+
+/// The extra indexes that may supply any package. PyTorch's folders also hold old copies of ordinary packages, so
+/// they count only where there is no other index.
+Strings general_extra_indexes(const SourceOptions& sources, const InstallerIndexes& installers);
 
 enum class Refresh {
     none,        // no network at all
@@ -32,7 +50,7 @@ enum class Refresh {
 };
 
 /// Gives the indexes that the installer is set to use. It may start a program, so it is called once at most.
-using IndexFinder = std::function<Strings()>;
+using IndexFinder = std::function<InstallerIndexes()>;
 
 /// Every source of wheels that is in force. Only those of the packages asked about are read or fetched.
 class Sources {
@@ -66,7 +84,8 @@ private:
     Source* open(Source source);
     bool is_due(const Source& source, const std::string& package, Refresh refresh) const;
     std::vector<Wheel> wheels(const std::string& package, const WheelFilter& keep);
-    bool may_read_remotely(const Wheel& wheel) const;
+    bool is_only_source(const Source& source) const;
+bool may_read_remotely(const Wheel& wheel) const;
     std::vector<match::UnaskedList> unasked(const std::string& package);
 
     SourceOptions options_;
@@ -75,7 +94,7 @@ private:
     Strings platforms_;
     std::vector<TorchTarget> targets_;
     IndexFinder find_indexes_;
-    std::optional<Strings> installer_indexes_;
+    std::optional<InstallerIndexes> installer_indexes_;
     Refresh on_demand_ = Refresh::none;
     std::deque<Source> sources_;
     FactStore facts_;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "fa_doctor/binary/wheel_archive.hpp"
-#include "fa_doctor/install/installer.hpp"
+#include "fa_doctor/installer/installer.hpp"
 #include "fa_doctor/transaction/changes.hpp"
 #include "fa_doctor/transaction/origin.hpp"
 #include "fa_doctor/transaction/target.hpp"

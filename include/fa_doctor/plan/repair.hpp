@@ -22,7 +22,10 @@ struct Repair {
     bool mends(const Finding& finding, const Environment& environment, const Knowledge& knowledge) const;
 };
 
-/// `wishes` may bring constraints and preferences.
+/// For a request that already holds the findings' remedies.
+Repair select_repair(const Findings& findings, const Strings& named, Request request, TorchPolicy policy, const std::vector<Environment>& nodes, const match::WheelSupply& supply, const Knowledge& knowledge);
+
+/// Adds the findings' remedies to `request`, which may bring constraints and preferences.
 Repair plan_repair(const Findings& findings, const Strings& named, Request request, TorchPolicy policy,
                    const std::vector<Environment>& nodes, const match::WheelSupply& supply, const Knowledge& knowledge);
 

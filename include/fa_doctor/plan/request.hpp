@@ -1,31 +1,37 @@
 #pragma once
 
 #include <functional>
-
+#include <map>
 #include "fa_doctor/model/environment.hpp"
 #include "fa_doctor/model/wheel.hpp"
 #include "fa_doctor/pep/requirement_list.hpp"
 
-// What an environment should come to hold, whether a person asked for it or a finding did.
 namespace fa_doctor::plan {
+
+// What an environment should come to hold, whether a person asked for it or a finding did.
 
 /// Whether an installed copy that is within the range is replaced all the same.
 enum class Reinstall { never, unless_torch_changes, always };
+
+/// Whether a served package is compiled. One whose build takes only a moment needs no leave.
+enum class Compile { never, if_no_wheel_fits, always };
 
 struct RequestItem {
     Requirement requirement;
     std::string why;
     std::string required_by;  // a package, or a line of a file; empty for the command line
     Reinstall reinstall = Reinstall::never;
-    bool is_direct = false;    // by the user, and not derived from a finding or a need
+    Compile compile = Compile::never;
+    bool is_direct = false;    // the user named it; the others come from findings and dependencies
     bool is_optional = false;  // the rest is still done if it cannot be met
-    bool may_compile = false;
     bool is_editable = false;
     bool avoids_cache = false;      // the installer's cache may hold the very build that is at fault
-    std::optional<int> cuda_major;  // of the torches beside which it makes sense
-    std::optional<Wheel> wheel;     // the one that will do
-    Strings hashes;
-    std::string torch_backend;  // of PyTorch's index, where it is not to come from the installer's own
+    std::optional<int> cuda_major;  // it makes sense only beside a torch of this CUDA
+    std::optional<Wheel> wheel;     // the only one that will do
+    Strings hashes;  // SHA-256 in hex, or "sha512:HEX" and the like; any one will do
+Strings config_settings;  // for its build backend
+    std::string index;          // the only one that it may come from
+    std::string torch_backend;  // the folder of PyTorch's index that it comes from, such as "cu126"
 
     const std::string& package() const { return requirement.name; }
     Limit limit() const;
@@ -35,23 +41,33 @@ struct Request {
     std::vector<RequestItem> packages;
     std::vector<RequestItem> removals;
     std::optional<RequestItem> other_torch;  // the present one is absent, or cannot run here
-    std::vector<Limit> constraints;          // they hold for whatever is installed, and ask for nothing
-    bool upgrade = false;
+    // Constraints hold for whatever is installed, and ask for nothing.
+    std::vector<Limit> constraints;
+    std::map<std::string, Strings> constraint_hashes;
+    std::map<std::string, Wheel> constraint_wheels;
+    Strings tried;  // repairs that were added after a preview, each of which is asked for only once
+bool upgrade = false;
     bool official_only = false;
-    bool require_hashes = false;
-    bool lists_every_hash = false;  // so that nothing may be fetched that is not wished for with one
-    std::string torch_folder;       // the CUDA of a PyTorch index that the user named
+    bool require_hashes = false;    // each package's hash must be known, from wherever
+    bool lists_every_hash = false;  // each package's hash must be in the user's files
+    bool forced = false;
+    bool verifies_named_wheels = false;  // so their contents decide whether they fit, and not their names
+    std::string torch_folder;            // the CUDA of a PyTorch index that the user named
+    std::map<std::string, std::string> torch_indexes;     // the address that the user gave for each such folder
     std::vector<RequirementList::Option> index_options;   // where the user said that packages are, as pip spells it
     std::optional<std::vector<Version>> torches_at_hand;  // where no other can be fetched
-
     /// Whether a folder of PyTorch's index can be reached. It is asked only about a torch that would be chosen.
     std::function<bool(const std::string&)> reaches_folder;
 
-    /// Two wishes for one package become one that asks for both.
+    /// Two items for one package become one that asks for both.
     void add(RequestItem item);
     void add(const Request& more);
     const RequestItem* find(const std::string& package) const;
     bool empty() const { return packages.empty() && removals.empty() && !other_torch; }
+    /// Those of the package's own line, else those of a constraint.
+    Strings hashes_of(const std::string& package) const;
+    /// The page of PyTorch's index that has the item's wheels.
+    std::string page_of(const RequestItem& item) const;
 };
 
 }  // namespace fa_doctor::plan

@@ -10,10 +10,17 @@ namespace fa_doctor::plan {
 /// Its commands are the installer's own, so they also serve a machine that is only described.
 Plan plan_of(const Selection& selection, const Environment& environment, const Knowledge& knowledge);
 
-/// A wish for exactly what was chosen of each package, torch first. An ordinary package keeps its range.
+Steps build_steps(const Selection& selection, const Knowledge& knowledge);
+/// A path, or a requirement for the source on the index.
+std::string source_to_build(const RequestItem& item, const Environment& environment, const Knowledge& knowledge);
+
+/// An item for exactly what was chosen of each package, torch first. An ordinary package keeps its range.
 std::vector<RequestItem> pins_of(const Selection& selection, const Knowledge& knowledge);
 
-/// How to ask the installer for the wish, in a requirements file or on a command line.
+/// Nothing for a torch that no index has.
+std::optional<RequestItem> pin_of_present_torch(const Environment& environment, const Knowledge& knowledge);
+
+/// How to ask the installer for the item, in a requirements file or on a command line.
 std::string requirement_text(const RequestItem& item);
 
 /// Both are for a stack that changes torch.

@@ -66,7 +66,7 @@ void write_environment(Page& page, const std::vector<Environment>& nodes);
 void write_judgement(Page& page, const diagnose::Judgement& judgement);
 void write_verdict(Page& page, const commands::Result& result, const Launch& launch);
 void write_plan(Page& page, const Plan& plan, const Environment& machine, const Launch& launch);
-void write_stack_ending(Page& page, const commands::StackEnding& ending, const commands::Result& result,
+void write_plan_ending(Page& page, const commands::PlanEnding& ending, const commands::Result& result,
                         const Launch& launch);
 
 }  // namespace fa_doctor::report

@@ -21,11 +21,14 @@ const Environment& machine_of(const commands::Result& result, size_t node = 0);
 
 /// Null for a command that has done its work, or that ends with a plan of its own.
 const plan::NextStep* next_step_of(const commands::Result& result);
-bool ends_as(const commands::Result& result, install::StackEnd end);
+bool ends_as(const commands::Result& result, commands::PlanEnding::Kind end);
 
 Shell shell_for(const Command& command, const Environment& machine);
 WordedFix word_fix(const plan::Fix& fix, const Environment& machine, const Launch& launch);
 std::string error_message(const commands::Result& result, const Launch& launch);
+
+/// A step for each command that would carry out the plan, in order.
+Steps commands_of(const Plan& plan);
 
 const char* to_string(Step::Action action);
 

@@ -1,0 +1,94 @@
+#pragma once
+
+#include "fa_doctor/commands/locked_environment.hpp"
+#include "fa_doctor/commands/machines.hpp"
+#include "fa_doctor/commands/wheel_supply.hpp"
+#include "fa_doctor/installer/installer.hpp"
+#include "fa_doctor/installer/wheel_verifier.hpp"
+#include "fa_doctor/resolve/resolve.hpp"
+
+namespace fa_doctor::commands {
+
+// request -> select -> resolve -> plan -> execute, for `plan`, `download`, `install` and `fix` alike.
+
+struct PipelineOptions {
+    enum class Purpose { change, print, pins, bundle };  // `pins` and `bundle` are for another environment too
+
+    Purpose purpose = Purpose::change;
+    const MachineOptions& machine;
+    WheelOptions wheels;
+    net::Settings network;
+    Policy policy;
+    bool from_source = false;
+    bool reads_settings = true;                 // the installer's, which takes a moment
+    const LockedEnvironment* locked = nullptr;  // for a change
+};
+
+/// How a command selects torch and its wheels.
+struct Selector {
+    plan::TorchPolicy policy = plan::TorchPolicy::keep;
+    std::function<plan::Selection(const plan::Request&, plan::TorchPolicy)> select;  // by default, select_packages
+    bool allows_part = false;
+};
+
+/// How far a request got.
+struct Progress {
+    PlanEnding::Kind kind = PlanEnding::Kind::refused;
+    resolve::Resolved resolved;
+    Plan plan;
+    Findings findings;
+    Strings imported;
+    std::optional<Environment> after;
+};
+
+class Pipeline {
+public:
+    Pipeline(Machines& machines, RequirementList list, PipelineOptions options, const Knowledge& knowledge);
+
+    /// The list's requirements, with the installer's own constraints, and with another torch where this one cannot run.
+    plan::Request request();
+    /// torch may change if that was allowed, if there is none, or if it is named and the present one will not do.
+    plan::TorchPolicy torch_policy(const plan::Request& request, bool change_torch) const;
+
+    /// Changes nothing, and downloads no package that an index describes. Ends as `planned`, `nothing_to_do`,
+    /// `needs_other_torch` or `refused`.
+    Progress plan(plan::Request request, const Selector& selector);
+
+    /// Plans and executes. `faults` are what `diagnose` finds now. `agree` is shown each plan first, and may stop it.
+    Progress carry_out(plan::Request request, const Selector& selector, const probe::Depth& depth, const Findings& faults,
+                       const std::function<Findings(const Environment&)>& diagnose, const std::function<bool(const Progress&)>& agree, Result& result);
+
+    /// Puts the findings into `result`, with fixes that are all for the plan's torch, and the plan.
+    void report(const Progress& progress, Result& result);
+
+    const net::Settings& network() const { return downloads_.network; }
+    const index::SourceOptions& source_options() const { return installer_->sources(); }
+    PlanSources& sources() { return *sources_; }
+    installer::WheelVerifier& verifier() { return verifier_; }
+    const Environment& environment() const { return environment_; }
+
+private:
+    using Purpose = PipelineOptions::Purpose;
+
+    plan::Selection select(const plan::Request& request, const Selector& selector, plan::TorchPolicy policy);
+    resolve::Resolved resolve(const plan::Request& request, const Selector& selector, plan::TorchPolicy policy);
+    Progress unresolved(PlanEnding::Kind kind, const plan::Request& request, plan::Selection selection, Findings findings) const;
+    Progress when_incomplete(const plan::Request& request, const plan::Selection& selection, const Selector& selector, Findings findings);
+    Progress when_resolved(resolve::Resolved resolved, Findings findings);
+    Findings check_selection(const plan::Request& request, const plan::Selection& selection) const;
+    bool replace_what_fails_to_import(plan::Request& request, Progress& progress);
+
+    Machines& machines_;
+    const std::vector<Environment>& nodes_;
+    Environment environment_;  // what every node has
+    RequirementList list_;
+    PipelineOptions options_;
+    const Knowledge& knowledge_;
+    resolve::InstalledPackages installed_;
+    installer::Downloads downloads_;
+    installer::WheelVerifier verifier_;
+    std::optional<installer::Installer> installer_;
+    std::optional<PlanSources> sources_;
+};
+
+}  // namespace fa_doctor::commands

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "fa_doctor/index/sources.hpp"
+#include "fa_doctor/plan/request.hpp"
+
+namespace fa_doctor::commands {
+
+/// The wheels for the nodes' own torch, and for the recent ones that they could run.
+class PlanSources {
+public:
+    /// `network` must outlive it.
+    PlanSources(const index::SourceOptions& options, const net::Settings& network, const std::vector<Environment>& nodes, index::IndexFinder find_indexes, const Knowledge& knowledge);
+
+    /// Fetches the lists that the request needs, side by side, and others when they are first asked about.
+    void refresh(const plan::Request& request);
+    /// Keeps to the torches whose index answers; offline, to the torches and wheels at hand, where there are any.
+    void keep_to_what_is_at_hand(plan::Request& request);
+    /// The versions of served packages that a publisher has and the installer's index lacks, as far as is known.
+    const std::vector<Metadata>& published();
+    Findings findings() const;
+
+    index::Sources sources;
+    match::WheelSupply wheels;
+
+private:
+    bool reaches_folder(const std::string& folder);
+
+    const net::Settings& network_;
+    const Knowledge& knowledge_;
+    std::optional<std::vector<Metadata>> published_;
+    std::map<std::string, std::string> folder_failures_;  // empty for one that answered
+};
+
+}  // namespace fa_doctor::commands

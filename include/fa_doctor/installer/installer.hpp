@@ -1,0 +1,79 @@
+#pragma once
+
+#include <memory>
+#include "fa_doctor/installer/process.hpp"
+#include "fa_doctor/installer/settings.hpp"
+#include "fa_doctor/installer/uv_binary.hpp"
+#include "fa_doctor/sys/files.hpp"
+#include <filesystem>
+
+namespace fa_doctor::installer {
+
+struct InstallerOptions {
+    std::string choice;  // "pip", "uv", or empty for uv where it can be had
+    index::SourceOptions sources;
+    std::vector<RequirementList::Option> file_options;  // of requirement files, such as --pre
+    int lock_descriptor = -1;
+};
+
+/// pip and uv, under the settings of whichever the user configured. Neither is ever run on the environment itself.
+class Installer {
+public:
+    /// `environment` is this machine's. `network` must outlive the object, and gets the logins of the indexes.
+    Installer(const Environment& environment, InstallerOptions options, net::Settings& network, const Knowledge& knowledge);
+
+    const UserSettings& user_settings();
+    /// The indexes in force: the user's, or those that the command names in their place. They hold no login.
+    index::InstallerIndexes indexes();
+    /// What a constraints file adds. It must be given before the first run.
+    void set_sources(index::SourceOptions sources) { options_.sources = std::move(sources); }
+    const index::SourceOptions& sources() const { return options_.sources; }
+
+    /// The first call may fetch uv. Throws where neither tool can be had.
+    bool uses_uv();
+    /// For a package that uv rejects. Returns false where pip cannot take over.
+    bool switch_to_pip();
+    const std::string& python() const { return python_.executable; }
+    bool is_offline() const { return network_.offline; }
+    std::filesystem::path scratch();
+
+    /// Runs `uv pip ARGUMENTS` or `pip ARGUMENTS`, with `requirements` as a requirements file. Throws as run_installer.
+    sys::Outcome run_uv(Strings arguments, const std::string& requirements, const std::string& failure, const std::string& more_config = "");
+    sys::Outcome run_pip(Strings arguments, const std::string& requirements, const std::string& failure);
+
+    /// Installs exactly the `requirements`, without their dependencies, below a prefix that is laid out as a virtual
+    /// environment. For pip, all or none have hashes.
+    void install_into(const std::string& prefix, const std::string& requirements, const Strings& options, const std::string& failure);
+    /// Installs build tools into a folder that can be put on PYTHONPATH.
+    void install_tools(const Strings& requirements, const std::string& folder);
+    /// pip's command, for a caller that adds to it. A Python without pip gets one in the scratch folder.
+    sys::Invocation pip_command(const Strings& arguments);
+    /// Whether pip is 22.2 or later, which can report what it would install. An older one gets a newer beside it if it can.
+    bool pip_can_report();
+
+    /// As a URL with its login, and with no blank or comma, since those separate the items of a variable.
+    std::string address_for_installer(const std::string& place) const;
+
+private:
+    bool has_pip() const { return !python_.executable.empty() && python_.has_pip; }
+    UserSettings read_user_settings();
+    bool uv_can_take_pips_settings();
+    Strings find_links();
+    bool must_not_cache();
+    void add_network_variables(sys::Invocation& command);
+    void add_pips_settings_for_uv(sys::Invocation& command);
+    void borrow_pip();
+
+    Python python_;
+    std::optional<Version> pip_version_;
+    InstallerOptions options_;
+    net::Settings& network_;
+    const Knowledge& knowledge_;
+    UvBinary uv_;
+    std::optional<UserSettings> user_settings_;
+    std::optional<bool> uses_uv_;
+    std::string borrowed_pip_;
+    std::unique_ptr<sys::ScratchFolder> scratch_;
+};
+
+}  // namespace fa_doctor::installer

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "fa_doctor/sys/process.hpp"
+#include "fa_doctor/util/error.hpp"
+
+namespace fa_doctor::installer {
+
+/// A failed run of pip or uv. It keeps the output, for `explain`.
+class InstallerError : public Error {
+public:
+    InstallerError(const std::string& message, std::string output)
+        : Error(Exit::failed, "installer", message), output(std::move(output)) {}
+
+    std::string output;
+};
+
+/// Whether the installer could not be had, or could not reach an index.
+bool is_unreachable(const Error& error);
+
+/// Throws an InstallerError that starts with `failure`, or the error `hash` for a file that is not as listed.
+sys::Outcome run_installer(sys::Invocation command, const std::string& failure);
+
+}  // namespace fa_doctor::installer

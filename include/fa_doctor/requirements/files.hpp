@@ -1,0 +1,17 @@
+#pragma once
+
+#include "fa_doctor/index/sources.hpp"
+#include "fa_doctor/net/settings.hpp"
+#include "fa_doctor/pep/requirement_list.hpp"
+
+namespace fa_doctor::requirements {
+
+// Reads the requirements that a command is given, in arguments and in files.
+
+/// Reads the files that `list` includes, and those that they include. Paths become URLs, and logins move into `network`.
+RequirementList with_includes(RequirementList list, net::Settings& network);
+
+/// Adds the list's indexes and folders to `sources`. `markers` tell which of a project's sources hold here.
+void add_sources(const RequirementList& list, const MarkerValues& markers, bool offline, index::SourceOptions& sources);
+
+}  // namespace fa_doctor::requirements

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "fa_doctor/installer/installer.hpp"
+#include "fa_doctor/resolve/resolver.hpp"
+
+namespace fa_doctor::resolve {
+
+/// Asks uv, or pip where uv cannot be had or rejects a package that pip may accept.
+class InstallerResolver : public Resolver {
+public:
+    enum class Target { this_environment, other_machine };
+
+    /// With `wheels_only`, no source archive is taken.
+    InstallerResolver(installer::Installer& installer, const Environment& environment, Target target, bool wheels_only)
+        : installer_(installer), environment_(environment), target_(target), wheels_only_(wheels_only) {}
+
+    Answer resolve(const ResolverInput& input) override;
+
+private:
+    /// The input as the text of files, with its stand-ins in a folder.
+    struct Files {
+        std::filesystem::path folder;
+        std::string requirements;
+        std::string constraints;
+    };
+
+    Files write_files(const ResolverInput& input, const std::filesystem::path& folder, bool with_installed) const;
+    Resolution ask_uv(const ResolverInput& input, const std::filesystem::path& folder);
+    Resolution ask_pip(const ResolverInput& input, const std::filesystem::path& folder);
+    /// Where the machine's glibc is unknown, it is at least what torch's own wheel needs.
+    int glibc_minor() const;
+
+    installer::Installer& installer_;
+    const Environment& environment_;
+    Target target_;
+    bool wheels_only_;
+};
+
+}  // namespace fa_doctor::resolve

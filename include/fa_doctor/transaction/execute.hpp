@@ -1,0 +1,53 @@
+#pragma once
+
+#include "fa_doctor/installer/installer.hpp"
+#include "fa_doctor/installer/wheel_verifier.hpp"
+#include "fa_doctor/model/plan.hpp"
+#include "fa_doctor/resolve/resolve.hpp"
+#include "fa_doctor/transaction/target.hpp"
+
+namespace fa_doctor::install {
+
+// Carries out a resolved plan: stage, preview, journal, move in, import, commit.
+
+/// An environment that is locked, and what a change of it needs.
+struct Workspace {
+    probe::Machine& machine;
+    const probe::Depth& depth;       // to which it was probed
+    const Environment& environment;  // the machine's, with the stated facts on top
+    const Findings& faults;          // that it has now
+    std::function<Findings(const Environment&)> diagnose;
+    const Target& target;
+    installer::Installer& installer;
+    installer::WheelVerifier& verifier;
+    const installer::Downloads& downloads;
+    const Knowledge& knowledge;
+};
+
+struct Execution {
+    enum class End { refused, undone, done, plan_again };
+
+    End end = End::refused;
+    Findings findings;
+    plan::Request request;  // for `plan_again`: with what could only be learnt from the packages themselves
+    Strings installed;      // each as NAME==VERSION
+    Strings imported;
+    std::optional<Environment> after;
+};
+
+/// It may add to the plan's removals: an old torch's libraries that the new one's overwrite.
+Execution execute(Plan& plan, const resolve::Resolved& resolved, const Workspace& workspace);
+
+/// Notes the files that the user has edited in each package that the plan replaces or removes.
+void note_edited_files(Plan& plan, const probe::Machine& machine);
+
+/// Whether the loader can be modelled for the selected wheels before anything is staged.
+bool can_verify_now(const plan::Selection& selection, const Environment& environment);
+
+/// An error for each copy of a served package that would hide the new one. The installed copy is not among them.
+Findings check_copies_in_front(const plan::RequestItem& item, const probe::Machine& machine, const Environment& environment, const Target& target, const Knowledge& knowledge);
+
+/// Throws unless the file has one of the `hashes`, if there are any.
+void require_listed_hash(const net::StoredFile& file, const Strings& hashes);
+
+}  // namespace fa_doctor::install

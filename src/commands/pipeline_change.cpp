@@ -1,0 +1,79 @@
+#include "fa_doctor/commands/pipeline.hpp"
+#include "fa_doctor/diagnose/companions.hpp"
+#include "fa_doctor/diagnose/diagnose.hpp"
+#include "fa_doctor/explain/causes.hpp"
+#include "fa_doctor/sys/log.hpp"
+#include "fa_doctor/transaction/execute.hpp"
+#include "fa_doctor/transaction/import_test.hpp"
+
+namespace fa_doctor::commands {
+namespace {
+
+constexpr int most_plans = 8;
+
+/// pip's guard against installing outside a virtual environment holds whichever tool does the work.
+void require_virtual_environment(installer::Installer& installer, const probe::Interpreter& interpreter) {
+    const auto setting = installer::pip_list(installer.user_settings(), "require-virtualenv");
+    if (!setting.empty() && installer::is_true(setting.front()) && interpreter.python.prefix == interpreter.base_prefix)
+        throw Error(Exit::failed, "installer", "pip's require-virtualenv is set, and this is no virtual environment");
+}
+
+}  // namespace
+
+/// A served package that is installed stays only if it really imports. Returns whether one must go.
+bool Pipeline::replace_what_fails_to_import(plan::Request& request, Progress& progress) {
+    bool found_any = false;
+    auto environment = environment_;
+    for (const auto& item : progress.resolved.selection.met) {
+        const auto& name = item.package();
+        if (!item.is_direct || !environment.packages.contains(name)) continue;
+        const auto findings = install::test_import(name, *machines_.here, environment, request.forced, knowledge_);
+        if (has_severity(findings, Severity::error)) {
+            sys::log_info("The installed copy will be replaced: " + findings.front().summary);
+            request.add({.requirement = {.name = name}, .reinstall = plan::Reinstall::always});
+            found_any = true;
+        }
+        progress.imported.push_back(name);
+        append(progress.findings, findings);
+        append(progress.findings, diagnose::check_companions(name, environment, knowledge_));
+    }
+    return found_any;
+}
+
+Progress Pipeline::carry_out(plan::Request request, const Selector& selector, const probe::Depth& depth, const Findings& faults,
+                             const std::function<Findings(const Environment&)>& diagnose, const std::function<bool(const Progress&)>& agree, Result& result) {
+    using End = install::Execution::End;
+    using Kind = PlanEnding::Kind;
+    const auto& target = *options_.locked->target;
+    const install::Workspace workspace{.machine = *machines_.here, .depth = depth, .environment = environment_, .faults = faults, .diagnose = diagnose,
+                                       .target = target, .installer = *installer_, .verifier = verifier_, .downloads = downloads_, .knowledge = knowledge_};
+    try {
+        for (int attempt = 0; attempt < most_plans; ++attempt) {
+            auto progress = plan(request, selector);
+            if (progress.kind == Kind::nothing_to_do && replace_what_fails_to_import(request, progress)) continue;
+            if (progress.kind != Kind::planned) return progress;
+            install::require_changeable(target, *environment_.python, options_.policy.break_system_packages);
+            require_virtual_environment(*installer_, *machines_.here->interpreter);
+            if (options_.policy.dry_run) return progress;
+            if (!agree(progress)) return progress.kind = Kind::declined, progress;
+
+            auto execution = install::execute(progress.plan, progress.resolved, workspace);
+            request = std::move(execution.request);
+            if (execution.end == End::plan_again) continue;
+            progress.kind = execution.end == End::done ? Kind::done : execution.end == End::undone ? Kind::undone : Kind::refused;
+            append(progress.findings, execution.findings);
+            progress.imported = execution.imported;
+            progress.after = execution.after;
+            if (progress.after) result.changed = true, result.installed = execution.installed;
+            return progress;
+        }
+    } catch (const installer::InstallerError& error) {
+        sources_->sources.refresh_on_demand(index::Refresh::none);
+        const auto causes = explain::installer_causes(error.output, environment_, knowledge_);
+        append(result.advice.findings, plan::advise(causes, {.nodes = nodes_, .knowledge = knowledge_, .wheels = sources_->wheels}).findings);
+        throw;
+    }
+    throw Error(Exit::failed, "installer", "the plan does not settle: each attempt at it showed something more to change");
+}
+
+}  // namespace fa_doctor::commands

@@ -1,0 +1,93 @@
+#include "fa_doctor/plan/diff.hpp"
+
+#include "fa_doctor/plan/assembly.hpp"
+#include "fa_doctor/plan/packages.hpp"
+#include "fa_doctor/plan/selection_plan.hpp"
+#include "fa_doctor/plan/torch_choice.hpp"
+
+namespace fa_doctor::plan {
+namespace {
+
+std::string why_of(const LockedPackage& package, const RequestItem* item, const Selection& selection) {
+    if (package.name == "torch" && selection.torch) return why_this_torch(selection);
+    for (const auto& [wheel_item, choice] : selection.wheels) {
+        if (wheel_item.package() == package.name) return with_publisher(wheel_item.why, choice.chosen->wheel);
+    }
+    if (item != nullptr) return item->why;
+    return package.required_by.empty() ? "another package needs it" : package.required_by.front() + " needs it";
+}
+
+/// One command for all, so that the installer fetches everything before it replaces anything.
+Command installer_command(const std::vector<const LockedPackage*>& packages, const Selection& selection, const Environment& environment) {
+    Strings words{"--no-deps"};
+    const auto keeps_version = [&](const LockedPackage* each) {
+        const auto present = environment.installed_version(each->name);
+        return present && present->compare_public(Version::parse(each->version).value_or(*present)) == 0;
+    };
+    if (std::ranges::any_of(packages, keeps_version)) words.emplace_back("--force-reinstall");
+    for (const auto* package : packages) {
+        const auto* item = item_of(selection, package->name);
+        if (package->is_editable) words.emplace_back("-e");
+        words.push_back(pin_of(*package, item != nullptr && (!item->index.empty() || !item->torch_backend.empty())));
+    }
+    for (const auto& option : index_options_of(selection)) append(words, option.value.empty() ? Strings{option.name} : Strings{option.name, option.value});
+    return make_command(Command::Tool::installer_add, words);
+}
+
+}  // namespace
+
+const RequestItem* item_of(const Selection& selection, const std::string& package) {
+    if (selection.torch && package == "torch") return &selection.torch->item;
+    for (const auto& each : selection.wheels) {
+        if (each.item.package() == package) return &each.item;
+    }
+    for (const auto* items : {&selection.ordinary, &selection.met}) {
+        if (const auto found = std::ranges::find(*items, package, &RequestItem::package); found != items->end()) return &*found;
+    }
+    return nullptr;
+}
+
+std::string pin_of(const LockedPackage& package, bool by_url) {
+    if (package.source == LockedPackage::Source::index && !by_url) return package.name + "==" + package.version;
+    const auto& file = package.best_file();
+    Strings fragment;
+    if (!file.sha256.empty()) fragment.push_back("sha256=" + file.sha256);
+    if (!package.subdirectory.empty()) fragment.push_back("subdirectory=" + package.subdirectory);
+    const auto address = std::string(text::before(file.url, "#")) + (fragment.empty() ? "" : "#" + text::join(fragment, "&"));
+    return package.is_editable ? address : package.name + " @ " + address;
+}
+
+Plan plan_of(const Selection& selection, const Resolution& changes, const Environment& environment, const Knowledge& knowledge) {
+    std::vector<const LockedPackage*> packages;
+    for (const auto& package : changes.packages) packages.push_back(&package);
+    std::ranges::stable_sort(packages, {}, [&](const LockedPackage* each) {
+        const auto wheel = std::ranges::find(selection.wheels, each->name, [](const auto& selected) { return selected.item.package(); });
+        return std::tuple(each->name != "torch", wheel - selection.wheels.begin(), item_of(selection, each->name) == nullptr, each->name);
+    });
+
+    Plan plan{.is_resolved = true, .complete = selection.is_complete(), .changes_torch = selection.torch.has_value()};
+    Strings removed;
+    for (const auto& item : selection.removals) {
+        auto& step = plan.steps.emplace_back(package_step(item.package(), environment));
+        step.action = Step::Action::remove;
+        step.why = item.why;
+        removed.push_back(item.package());
+    }
+    for (const auto* package : packages) {
+        const auto* item = item_of(selection, package->name);
+        auto& step = plan.steps.emplace_back(package_step(package->name, environment));
+        step.to = package->version;
+        step.url = package->best_file().url;
+        step.sha256 = package->best_file().sha256;
+        step.why = why_of(*package, item, selection);
+        // A replaced package gets a row of its own, unless it only follows torch.
+        step.is_dependency = item == nullptr && (step.from.empty() || (selection.torch && environment.is_of_torch(package->name)));
+    }
+    if (!removed.empty()) plan.commands.push_back(make_command(Command::Tool::installer_remove, removed));
+    if (!packages.empty()) plan.commands.push_back(installer_command(packages, selection, environment));
+    append(plan.steps, build_steps(selection, knowledge));
+    plan.after = after_steps(selection.torch ? with_torch(environment, selection.torch->torch) : environment, plan.steps);
+    return plan;
+}
+
+}  // namespace fa_doctor::plan

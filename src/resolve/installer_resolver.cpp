@@ -1,0 +1,67 @@
+#include "fa_doctor/resolve/installer_resolver.hpp"
+
+#include "fa_doctor/resolve/conflict.hpp"
+#include "fa_doctor/resolve/stand_ins.hpp"
+#include "fa_doctor/sys/log.hpp"
+#include "fa_doctor/util/url.hpp"
+
+namespace fa_doctor::resolve {
+namespace {
+
+/// Whether uv failed over something that pip is known to take, such as a dependency given by URL or sloppy metadata.
+bool may_suit_pip(const installer::InstallerError& error) {
+    const auto says = [&](const char* words) { return text::contains(error.output, words); };
+    return says("URL dependencies must") || says("invalid metadata") || says("invalid package format") || says("inconsistent") ||
+           says("Failed to parse") || says("does not match") || says("re-releases weren't enabled");
+}
+
+}  // namespace
+
+int InstallerResolver::glibc_minor() const {
+    const auto& torch = environment_.torch;
+    return environment_.glibc ? environment_.glibc->minor : torch && torch->cxx11_abi != true ? 17 : 28;
+}
+
+InstallerResolver::Files InstallerResolver::write_files(const ResolverInput& input, const std::filesystem::path& folder, bool with_installed) const {
+    Files files{.folder = folder};
+    const auto line_of = [&](Requirement requirement) {
+        if (!requirement.url.empty()) requirement.url = installer_.address_for_installer(requirement.url);
+        return requirement.name.empty() ? requirement.url + (requirement.extras.empty() ? "" : "[" + requirement.extras + "]") : requirement.str();
+    };
+    for (const char* kind : {"pinned", "offered"}) sys::make_folders(folder / kind);
+    for (const auto& metadata : input.offered) write_stand_in(folder / "offered", metadata);
+    for (const auto& metadata : with_installed ? input.installed : std::vector<Metadata>()) write_stand_in(folder / "offered", metadata);
+    for (const auto& metadata : input.pinned) files.constraints += metadata.name + " @ " + write_stand_in(folder / "pinned", metadata) + "\n";
+    for (const auto& constraint : input.constraints) files.constraints += line_of(constraint) + "\n";
+
+    files.requirements = "--find-links " + url::from_path((folder / "offered").string()) + "\n";
+    for (const auto& page : input.pages) files.requirements += "--find-links " + installer_.address_for_installer(page) + "\n";
+    for (auto listed : input.requirements) {
+        if (listed.is_editable) listed.requirement.name.clear();
+        if (listed.index.empty()) files.requirements += (listed.is_editable ? "-e " : "") + line_of(listed.requirement) + "\n";
+    }
+    return files;
+}
+
+Answer InstallerResolver::resolve(const ResolverInput& input) {
+    const bool uses_uv = installer_.uses_uv();
+    const sys::ScratchFolder scratch(installer_.scratch());
+    const auto stand_ins = url::from_path(scratch.path());
+    try {
+        auto resolution = uses_uv ? ask_uv(input, scratch.path()) : ask_pip(input, scratch.path());
+        for (auto& package : resolution.packages) {
+            std::erase_if(package.files, [&](const PackageFile& file) { return url::decode(file.url).starts_with(url::decode(stand_ins)); });
+            for (auto& file : package.files) file.url = url::is_remote(file.url) ? url::without_credentials(file.url) : file.url;
+        }
+        return resolution;
+    } catch (const installer::InstallerError& error) {
+        if (uses_uv && may_suit_pip(error) && installer_.switch_to_pip()) {
+            sys::log_info("uv rejects a package, so pip is asked");
+            return resolve(input);
+        }
+        if (auto conflict = read_conflict(error.output)) return *conflict;
+        throw;
+    }
+}
+
+}  // namespace fa_doctor::resolve

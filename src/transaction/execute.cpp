@@ -1,0 +1,303 @@
+#include "fa_doctor/transaction/execute.hpp"
+
+#include <fmt/core.h>
+#include <future>
+#include "fa_doctor/binary/wheel_archive.hpp"
+#include "fa_doctor/diagnose/choice.hpp"
+#include "fa_doctor/diagnose/installing.hpp"
+#include "fa_doctor/index/bundle.hpp"
+#include "fa_doctor/installer/build.hpp"
+#include "fa_doctor/model/needs.hpp"
+#include "fa_doctor/plan/diff.hpp"
+#include "fa_doctor/plan/packages.hpp"
+#include "fa_doctor/plan/repair.hpp"
+#include "fa_doctor/plan/selection_plan.hpp"
+#include "fa_doctor/probe/damage.hpp"
+#include "fa_doctor/sys/parallel.hpp"
+#include "fa_doctor/sys/system.hpp"
+#include "fa_doctor/transaction/import_test.hpp"
+#include "fa_doctor/transaction/patches.hpp"
+#include "fa_doctor/transaction/projects.hpp"
+#include "fa_doctor/transaction/staging.hpp"
+#include "fa_doctor/transaction/transaction.hpp"
+#include "fa_doctor/util/url.hpp"
+#include "fa_doctor/probe/shadows.hpp"
+
+namespace fa_doctor::install {
+namespace {
+
+using End = Execution::End;
+
+constexpr uint64_t smallest_cuda_torch = 5'000'000'000;  // unpacked, with NVIDIA's libraries
+constexpr uint64_t usual_inflation = 2;
+
+uint64_t installed_size(const std::string& name, const probe::Machine& machine) {
+    const auto* distribution = probe::find_distribution(machine.distributions, name);
+    const auto record = distribution != nullptr ? distribution->record() : "";
+    uint64_t bytes = 0;
+    for (const auto line : text::split(record, '\n')) bytes += RecordRow::parse(line).size.value_or(0);
+    return bytes;
+}
+
+class Executor {
+public:
+    Executor(Plan& plan, const resolve::Resolved& resolved, const Workspace& workspace)
+        : plan_(plan), resolved_(resolved), selection_(resolved.selection), forced_(resolved.request.forced), space_(workspace),
+          before_(workspace.environment), knowledge_(workspace.knowledge), stage_(workspace.machine, workspace.target, workspace.installer) {
+        result_.request = resolved.request;
+        for (const auto& package : resolved.changes->packages) {
+            const bool is_selected = std::ranges::count(selection_.wheels, package.name, [](const auto& each) { return each.item.package(); }) > 0;
+            (is_selected ? selected_ : fetched_).push_back(package);
+        }
+    }
+
+    Execution run() {
+        if (!forced_) require_room();
+        Strings names;
+        for (const auto& package : selected_) names.push_back(package.name);
+        index::verify_bundles(space_.installer.sources().find_links, names, knowledge_);
+        try {
+            if (stage_and_check()) move_in_and_import();
+        } catch (const Unsafe& reason) {
+            result_.findings.push_back(diagnose::unsafe_wheel(reason.package, reason.package, reason.what()));
+        }
+        return std::move(result_);
+    }
+
+private:
+    /// The old files stay until the commit, so the new ones need room beside them.
+    void require_room() const {
+        uint64_t bytes = 0;
+        for (const auto& package : resolved_.changes->packages) {
+            const auto size = package.best_file().size;
+            bytes += size ? *size * usual_inflation : installed_size(package.name, space_.machine);
+        }
+        const auto* torch = resolved_.changes->find("torch");
+        const bool is_first_cuda_torch = selection_.torch && selection_.torch->torch.cuda && !before_.has_cuda_torch();
+        if (is_first_cuda_torch && torch != nullptr && !torch->best_file().size && url::is_remote(torch->best_file().url)) bytes += smallest_cuda_torch;
+        sys::require_space(space_.target.site(), bytes);
+    }
+
+    bool plan_again() {
+        result_.end = End::plan_again;
+        result_.findings.clear();
+        return false;
+    }
+
+    /// Returns false where a wheel is refused. The verifier remembers that, so the next plan takes another.
+    bool verify_wheels(const Environment& environment, probe::Machine* machine) {
+        wheel_findings_.clear();
+        for (const auto& [item, choice] : selection_.wheels) {
+            const auto& verified = space_.verifier.verify(choice.chosen->wheel, item.wheel.has_value(), environment, machine);
+            if (!verified.passes()) return false;
+            require_listed_hash(*verified.file, item.hashes);
+            files_[item.package()] = *verified.file;
+            append(wheel_findings_, verified.findings);
+        }
+        return true;
+    }
+
+    probe::Machine preview() {
+        probe::Machine staged(space_.machine, space_.target.sites(), stage_.write_preview(), space_.depth, knowledge_);
+        staged.environment.gpus = before_.gpus;
+        return staged;
+    }
+
+    /// Returns whether the staged packages may be moved in.
+    bool stage_and_check() {
+        const bool verifies_first = can_verify_now(selection_, before_);
+        if (verifies_first && !verify_wheels(before_, &space_.machine)) return plan_again();
+        for (const auto& item : selection_.removals) stage_.add_removal(item.package());
+        {
+            // The wheels that we selected arrive while the installer fetches the rest.
+            auto downloads = std::async(std::launch::async, [&] { return verifies_first || verify_wheels(selection_.nodes.front(), nullptr); });
+            stage_.add_packages(fetched_, resolved_.request, selection_);
+            if (!downloads.get()) return plan_again();
+        }
+        stage_.add_wheels(selected_, files_, selection_, knowledge_);
+        auto staged = preview();
+        if (!verifies_first && !verify_wheels(staged.environment, &staged)) return plan_again();
+        if (!selection_.builds.empty()) return build(staged.environment);
+        const auto faults = space_.diagnose(staged.environment);
+        if (request_repairs(faults, staged.environment)) return plan_again();
+        if (selection_.torch) remove_overwritten_leftovers(staged);
+
+        for (const auto& change : stage_.changes()) touched_.push_back(change.metadata.name);
+        auto at_stake = touched_;
+        append(at_stake, selection_.mended_by_torch);
+        auto harm = diagnose::harm_of_change(before_, space_.faults, staged.environment, faults, at_stake);
+        // A wheel that the user named wins over other packages' pins, which have been warned of.
+        std::erase_if(harm, [&](const Finding& each) {
+            const auto* item = plan::item_of(selection_, each.package);
+            return item != nullptr && item->wheel && (each.code == Code::package_pin || each.code == Code::package_conflict);
+        });
+        result_.findings = wheel_findings_;
+        append(result_.findings, forced_ ? errors_as_warnings(harm) : harm);
+        return !has_severity(result_.findings, Severity::error);
+    }
+
+    /// What a source package requires is known only once it is built, so the wheel goes into the next plan.
+    bool build(const Environment& staged) {
+        for (const auto& item : selection_.builds) {
+            const auto wheel = installer::build_and_keep(item.package(), plan::source_to_build(item, staged, knowledge_), staged, space_.installer,
+                                                         space_.downloads.lasting_cache, fetched_.empty() ? "" : staged.python->site_packages, knowledge_);
+            std::erase_if(result_.request.packages, [&](const plan::RequestItem& each) { return each.package() == item.package(); });
+            result_.request.add({.requirement = {.name = wheel.name.package(), .extras = item.requirement.extras}, .why = "it was compiled here",
+                                 .reinstall = plan::Reinstall::always, .compile = plan::Compile::always, .is_direct = item.is_direct, .wheel = wheel});
+        }
+        return plan_again();
+    }
+
+    /// Mending one fault can bring another to light, as where torch did not load at all. Returns whether there is more
+    /// to ask for.
+    bool request_repairs(const Findings& faults, const Environment& staged) {
+        auto& request = result_.request;
+        const auto asked = request.packages.size();
+        for (auto fault : faults) {
+            const auto is_same = [&](const Finding& old) { return old.code == fault.code && old.package == fault.package; };
+            const bool is_old = std::ranges::any_of(space_.faults, is_same) && !(selection_.torch && staged.is_of_torch(fault.package));
+            fault.severity = std::min(fault.severity, Severity::warning);
+            for (const auto& item : is_old || request.lists_every_hash ? plan::Request().packages : plan::request_for(fault, {}, staged, knowledge_).packages) {
+                const bool is_removed = std::ranges::count(selection_.removals, item.package(), &plan::RequestItem::package) > 0;
+                if (item.package() != "torch" && request.find(item.package()) == nullptr && !is_removed && !has(request.tried, item.package())) request.add(item);
+                add_once(request.tried, item.package());
+            }
+        }
+        return request.packages.size() > asked;
+    }
+
+    /// An old torch's libraries that the new one's overwrite would stay behind half gone, so they go if nothing needs them.
+    void remove_overwritten_leftovers(const probe::Machine& staged) {
+        auto changes = stage_.changes();
+        const auto needs = needs_among(probe::visible_metadata(staged.distributions), staged.environment.marker_values());
+        for (const auto& [name, overwriter] : spare_other_distributions(changes, space_.machine)) {
+            if (!name.starts_with("nvidia-") || !limits_on(name, needs).empty() || resolved_.request.find(name) != nullptr) continue;
+            stage_.add_removal(name);
+            auto& step = plan_.steps.emplace_back(plan::package_step(name, before_));
+            step.action = Step::Action::remove;
+            step.why = "nothing needs it, and " + overwriter + " overwrites its files";
+            step.is_dependency = true;
+        }
+    }
+
+    ImportTest prepare_import_test() const {
+        auto must_work = selection_.mended_by_torch;
+        Strings requested;
+        for (const auto& finding : space_.faults) {
+            if (finding.severity == Severity::error && has(touched_, finding.package) && finding.blocks.empty()) add_once(must_work, finding.package);
+        }
+        for (const auto& name : touched_) {
+            const bool is_extension = files_.contains(name) && (!plan::item_of(selection_, name)->wheel || plan::item_of(selection_, name)->wheel->name.label.torch);
+            if (is_extension || plan::is_chosen_here(name, knowledge_)) add_once(must_work, name);
+        }
+        for (const auto* items : {&resolved_.request.packages, &selection_.ordinary}) {
+            for (const auto& item : *items) {
+                if (item.is_direct) add_once(plan::is_chosen_here(item.package(), knowledge_) ? must_work : requested, item.package());
+            }
+        }
+        return {must_work, requested, touched_, space_.machine, before_, knowledge_};
+    }
+
+    /// Returns whether the change may stay.
+    bool passes(const ImportTest& test) {
+        auto depth = space_.depth;
+        for (const auto& package : selected_) add_once(depth.packages, package.name);
+        const probe::Machine after(space_.machine.interpreter->python.executable, depth, knowledge_);
+        auto environment = after.environment;
+        environment.unfinished_install.clear();
+        environment.gpus = before_.gpus;
+        environment.origin = before_.origin;
+        if (environment.python) environment.python->chosen_because = before_.python->chosen_because;
+        auto outcome = test.run(after, environment, forced_);
+        for (const auto& [item, choice] : selection_.wheels) {
+            const auto* package = environment.package(item.package());
+            if (!outcome.culprit.empty() || !choice.chosen->crosses || package == nullptr || !package->trial) continue;
+            append(outcome.findings, diagnose::check_crossing(choice.chosen->wheel, *package->trial, forced_));
+            if (has_severity(outcome.findings, Severity::error)) outcome.culprit = item.package();
+        }
+        append(result_.findings, outcome.findings);
+        culprit_ = outcome.culprit;
+        result_.imported = outcome.imported;
+        if (culprit_.empty()) result_.after = std::move(environment);
+        return culprit_.empty();
+    }
+
+    void move_in_and_import() {
+        const auto test = prepare_import_test();
+        auto changes = stage_.changes();
+        const auto overwritten = spare_other_distributions(changes, space_.machine);
+        Findings patches;
+        const auto accept = [&] { return passes(test); };
+        for (const auto& step : plan_.steps) {
+            if (step.edited_files.empty()) continue;
+            patches.push_back(diagnose::kept_patches(step.package, step.edited_files, keep_patches(step.edited_files, space_.target.site(), step.package + "-" + step.from)));
+        }
+        if (!apply(changes, space_.target, accept)) {
+            result_.end = End::undone;
+            // Whether an installed copy works may show only once its dependencies are there.
+            const auto kept = std::ranges::find(selection_.met, culprit_, &plan::RequestItem::package);
+            if (kept == selection_.met.end() || !kept->is_direct || !plan::is_chosen_here(culprit_, knowledge_)) return;
+            result_.request.add({.requirement = {.name = culprit_}, .reinstall = plan::Reinstall::always});
+            return void(plan_again());
+        }
+        result_.end = End::done;
+        Strings asked_for;
+        for (const auto& step : plan_.steps) {
+            const auto version = step.action == Step::Action::remove ? std::nullopt : result_.after->installed_version(step.package);
+            if (version) result_.installed.push_back(step.package + "==" + version->str());
+            if (plan::item_of(selection_, step.package) != nullptr) asked_for.push_back(step.package);
+        }
+        append(result_.findings, patches);
+        append(result_.findings, diagnose::check_overwritten(overwritten, knowledge_));
+        append(result_.findings, check_project(*resolved_.changes, plan_.steps, asked_for, *result_.after, knowledge_));
+    }
+
+    Plan& plan_;
+    const resolve::Resolved& resolved_;
+    const plan::Selection& selection_;
+    bool forced_;
+    const Workspace& space_;
+    const Environment& before_;
+    const Knowledge& knowledge_;
+    StagingArea stage_;
+    std::vector<LockedPackage> selected_;  // we download and verify these ourselves
+    std::vector<LockedPackage> fetched_;
+    std::map<std::string, net::StoredFile> files_;
+    Findings wheel_findings_;
+    Strings touched_;
+    std::string culprit_;
+    Execution result_;
+};
+
+}  // namespace
+
+Execution execute(Plan& plan, const resolve::Resolved& resolved, const Workspace& workspace) { return Executor(plan, resolved, workspace).run(); }
+
+void note_edited_files(Plan& plan, const probe::Machine& machine) {
+    for (auto& step : plan.steps) {
+        const auto* installed = probe::find_distribution(machine.distributions, step.package);
+        if (installed != nullptr && step.action != Step::Action::manual) step.edited_files = edited_files(*installed);
+    }
+}
+
+bool can_verify_now(const plan::Selection& selection, const Environment& environment) {
+    return !selection.torch && selection.ordinary.empty() && environment.torch && !environment.torch->failure;
+}
+
+Findings check_copies_in_front(const plan::RequestItem& item, const probe::Machine& machine, const Environment& environment, const Target& target, const Knowledge& knowledge) {
+const auto* spec = knowledge.packages.find(item.package());
+const auto* present = environment.package(item.package());
+if (!item.is_direct || (!item.wheel && !plan::is_chosen_here(item.package(), knowledge))) return {};
+auto modules = present != nullptr ? present->modules : Strings();
+if (spec != nullptr && !spec->modules.empty()) add_once(modules, spec->top_module());
+auto copies = probe::find_earlier_copies(item.package(), modules, target.site(), *machine.interpreter);
+std::erase_if(copies, [&](const Shadow& copy) { return present != nullptr && copy.folder() == present->location; });
+return diagnose::check_copies_in_front(item.package(), copies, environment, knowledge);
+}
+
+void require_listed_hash(const net::StoredFile& file, const Strings& hashes) {
+    if (hashes.empty() || has(hashes, file.sha256)) return;
+    throw Error(Exit::failed, "hash", fmt::format("{} has the SHA-256 {}, which is not among the hashes that are listed for it", text::file_name(file.path), file.sha256));
+}
+
+}  // namespace fa_doctor::install
