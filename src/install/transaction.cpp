@@ -11,9 +11,7 @@ namespace fa_doctor::install {
 namespace {
 
 void require_no_links(const PackageChange& change) {
-    std::set<std::string> folders;
-    for (const auto& path : changed_paths(change)) folders.insert(text::parent_path(path));
-    for (const auto& each : folders) {
+    for (const auto& each : folders_of(changed_paths(change))) {
         const auto folder = sys::nearest_existing(each);
         if (sys::real_path(folder) == folder) continue;
         throw Error(Exit::failed, "linked",

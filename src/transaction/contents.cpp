@@ -34,6 +34,12 @@ std::map<std::string, std::string> read_record(const std::string& dist_info) {
     return hashes;
 }
 
+std::set<std::string> folders_of(const Strings& paths) {
+    std::set<std::string> folders;
+    for (const auto& path : paths) folders.insert(folders.end(), path.substr(0, std::max<size_t>(path.rfind('/'), 1)));
+    return folders;
+}
+
 std::string source_of_bytecode(const std::string& path) {
     const auto folder = text::parent_path(path);
     if (text::file_name(folder) != "__pycache__") return "";

@@ -41,12 +41,9 @@ bool Journal::is_committed() const { return sys::exists(plan_.folder + committed
 void Journal::begin() const {
     sys::make_folders(plan_.folder);
     write_plan(plan_.folder + open_plan, plan_);
-    Strings old_metadata;
-    for (size_t number = 0; const auto& path : plan_.saved) {
-        sys::move(path, plan_.copy_of(number++));
-        if (text::contains(path, ".dist-info/") || text::contains(path, ".egg-info/")) old_metadata.push_back(path);
-    }
-    prune_folders_of(old_metadata);  // an empty one would still count as installed
+    for (size_t number = 0; const auto& path : plan_.saved) sys::move(path, plan_.copy_of(number++));
+    // An empty folder would be in the way of a new file of its name, and would import as a namespace package.
+    prune_folders_of(plan_.saved, true);
 }
 
 std::string link_wheel(const std::string& path, const std::string& folder) {
@@ -79,18 +76,23 @@ bool Journal::holds_copy_of(const std::string& path) const {
     return number != copy_numbers_.end() && sys::link_status(plan_.copy_of(number->second));
 }
 
-void Journal::prune_folders_of(const Strings& paths) const {
-    std::set<std::string> parents;
-    for (const auto& path : paths) parents.insert(text::parent_path(path));
+bool Journal::gets_new_files(const std::string& folder) const {
+    const auto first = plan_.written.lower_bound(folder + '/');
+    return first != plan_.written.end() && text::is_inside(first->first, folder);
+}
+
+void Journal::prune_folders_of(const Strings& paths, bool before_move_in) const {
     const auto may_go = [&](const std::string& folder) {
-        return std::ranges::any_of(plan_.roots,
-                                   [&](const std::string& root) { return text::is_inside(folder, root); }) &&
-               !has(plan_.roots, folder);
+        // A folder that is filled again keeps its mode and owner. An empty .dist-info would count as installed.
+        if (before_move_in && gets_new_files(folder) && !folder.ends_with(".dist-info")) return false;
+        const auto holds_it = [&](const std::string& root) { return text::is_inside(folder, root); };
+        return std::ranges::any_of(plan_.roots, holds_it) && !has(plan_.roots, folder);
     };
-    for (auto each = parents.rbegin(); each != parents.rend(); ++each) {
+    const auto folders = folders_of(paths);
+    for (auto each = folders.rbegin(); each != folders.rend(); ++each) {
         // A folder that is gone already may be where a killed run stopped, so its parent is still tried.
-        for (auto folder = *each; may_go(folder); folder = text::parent_path(folder)) {
-            if (sys::exists(folder + "/__pycache__")) sys::remove_if_empty(folder + "/__pycache__");
+        for (fs::path folder = *each; may_go(folder); folder = folder.parent_path()) {
+            if (sys::exists(folder / "__pycache__")) sys::remove_if_empty(folder / "__pycache__");
             if (sys::exists(folder) && !sys::remove_if_empty(folder)) break;
         }
     }

@@ -6,7 +6,7 @@ import shutil
 import signal
 
 import pytest
-from paused_installs import kill_during_the_import, killing_library, prepare, start_paused
+from paused_installs import kill_during_the_import, killing_library, prepare, prepare_new_layout, start_paused
 from sandbox import finish
 
 
@@ -66,7 +66,10 @@ def test_a_full_disk(box, mount, fills_midway):
 def test_a_kill_at_every_step(box):
     """The import fails, so the steps of undoing are killed too."""
     box.add_uv()
-    install = (*prepare(box, "raise ValueError"), "--installer", "uv")
+    kill_at_every_step(box, (*prepare(box, "raise ValueError"), "--installer", "uv"))
+
+
+def kill_at_every_step(box, install):
     killer = killing_library(box)
     before = box.snapshot()
     half_done = 0
@@ -77,9 +80,21 @@ def test_a_kill_at_every_step(box):
         if box.snapshot() != before:
             half_done += 1
             assert "[install.unfinished]" in box.text("check").stdout
-            assert box.text("install", "--no-publishers").returncode == 0
+            assert box.text("install", "--recover").returncode == 0
         assert box.snapshot() == before, step
-    assert (done.returncode, half_done > 20) == (1, True)
+    assert (done.returncode, half_done > 20, box.snapshot()) == (1, True, before)
+
+
+def test_files_and_folders_change_places(box):
+    install = prepare_new_layout(box)
+    (box.site / "app").chmod(0o750)
+    box.json(*install, exit=0)
+    assert sorted(path.name for path in (box.site / "app").rglob("*")) == ["__init__.py", "data", "main.py", "tool"]
+    assert (box.site / "app").stat().st_mode & 0o777 == 0o750
+
+
+def test_a_kill_at_every_step_while_files_and_folders_change_places(box):
+    kill_at_every_step(box, prepare_new_layout(box, "raise ValueError"))
 
 
 def test_a_second_install_waits_for_an_orphaned_pip(box):

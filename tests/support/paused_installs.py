@@ -52,3 +52,19 @@ def kill_during_the_import(box, install):
     process.kill()
     box.save("paused.go", "")
     process.communicate()
+
+
+def upgrade_of_app(box, files):
+    """The arguments that install app 2 with uv."""
+    box.use_uv()
+    box.save("wheels/app-2-py3-none-any.whl", wheel("app", "2", files))
+    return "install", "-r", box.save("r.txt", "--no-index\n-f wheels\napp==2\n"), "--no-publishers"
+
+
+def prepare_new_layout(box, code=""):
+    """From app 1 to 2 a folder becomes a file, a file becomes a folder, and a subpackage is dropped."""
+    old = {"app/data/deep/a.txt": "1", "app/tool": "1", "app/extra/__init__.py": "value = 1"}
+    box.add("app", "1", {"app/__init__.py": "", **old})
+    box.shell(f"{box.python} -m compileall -q {box.site}/app")
+    init = f"import importlib.util\nassert not importlib.util.find_spec('app.extra')\n{code}"
+    return upgrade_of_app(box, {"app/__init__.py": init, "app/data": "2", "app/tool/main.py": ""})

@@ -3,7 +3,11 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
+
+#include "fa_doctor/sys/path.hpp"
+#include "fa_doctor/util/text.hpp"
 
 namespace fa_doctor::install {
 
@@ -23,6 +27,9 @@ using FileContents = std::map<std::string, std::optional<Fingerprint>>;
 
 /// The RECORD of an installed distribution: each absolute path, with its "sha256=..." or an empty text.
 std::map<std::string, std::string> read_record(const std::string& dist_info);
+
+/// The parent of each absolute path.
+std::set<std::string> folders_of(const Strings& paths);
 
 /// The source file of "__pycache__/x.cpython-312.pyc"; empty for a path outside such a folder.
 std::string source_of_bytecode(const std::string& path);

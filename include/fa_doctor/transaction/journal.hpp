@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "fa_doctor/sys/path.hpp"
 #include "fa_doctor/transaction/journal_plan.hpp"
 
 namespace fa_doctor::install {
@@ -36,6 +37,7 @@ public:
     const JournalPlan& plan() const { return plan_; }
     bool is_committed() const;
 
+    /// Writes the plan, moves the old files aside, and removes the folders that are then empty and get no new file.
     void begin() const;
 
     /// Notes each package's RECORD, once the installer has finished.
@@ -56,7 +58,8 @@ private:
     bool may_remove(const std::string& path, const Spared& spared) const;
     Strings files_to_remove(const Spared& spared) const;
     Strings undo(const Spared& spared) const;
-    void prune_folders_of(const Strings& paths) const;
+    bool gets_new_files(const std::string& folder) const;
+    void prune_folders_of(const Strings& paths, bool before_move_in = false) const;
     void close(const std::string& plan_file) const;
 
     JournalPlan plan_;
