@@ -107,6 +107,7 @@ bool apply(const Changes& changes, const Target& target, const Installer& instal
     try {
         install_changes(changes, journal, target, installer);
         accepted = accept();
+        if (accepted) journal.sync_replacements();
         sys::throw_if_interrupted();
     } catch (const std::exception& failure) {
         roll_back(journal, failure.what());

@@ -184,6 +184,8 @@ void make_folders(const std::string& path) {
     check(error, "create", path);
 }
 
+void write_file(const std::string& path, std::string_view contents) { File::create(path).write_at(0, contents); }
+
 void write_atomically(const std::string& path, std::string_view contents) {
     const auto temporary = temporary_name(path);
     try {
@@ -195,6 +197,14 @@ void write_atomically(const std::string& path, std::string_view contents) {
         unlink(temporary.c_str());
         throw;
     }
+}
+
+void sync_file_system(const std::string& folder) {
+    const int opened = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const int number = opened < 0 || syncfs(opened) != 0 ? errno : 0;
+    if (opened >= 0) close(opened);
+    // Some sandboxes do not have the call.
+    if (number != 0 && number != ENOSYS && number != EPERM) throw file_error("write to", folder, number);
 }
 
 void move(const std::string& from, const std::string& to) {

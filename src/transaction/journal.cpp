@@ -103,6 +103,10 @@ void Journal::close(const std::string& plan_file) const {
     sys::remove_tree(plan_.folder);
 }
 
+void Journal::sync_replacements() const {
+    if (!plan_.saved.empty() && !plan_.written.empty()) sys::sync_file_system(plan_.folder);
+}
+
 void Journal::commit() const {
     try {
         if (!is_committed()) sys::move(plan_.folder + open_plan, plan_.folder + committed_plan);

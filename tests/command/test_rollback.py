@@ -2,11 +2,20 @@
 
 import itertools
 import os
+import re
 import shutil
 import signal
 
 import pytest
-from paused_installs import kill_during_the_import, killing_library, prepare, prepare_new_layout, start_paused
+from binaries import library
+from paused_installs import (
+    kill_during_the_import,
+    killing_library,
+    prepare,
+    prepare_new_layout,
+    start_paused,
+    upgrade_of_app,
+)
 from sandbox import finish
 
 
@@ -95,6 +104,33 @@ def test_files_and_folders_change_places(box):
 
 def test_a_kill_at_every_step_while_files_and_folders_change_places(box):
     kill_at_every_step(box, prepare_new_layout(box, "raise ValueError"))
+
+
+SYNC_WATCHER = """
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+__attribute__((constructor)) static void start(void) { unsetenv("LD_PRELOAD"); }
+int syncfs(int descriptor) {
+    int is_open = faccessat(descriptor, "plan", F_OK, 0) == 0 && faccessat(descriptor, "0", F_OK, 0) == 0;
+    fputs(is_open ? "<sync before the commit>" : "<other sync>", stderr);
+    errno = EIO;
+    return getenv("SYNC_FAILS") ? -1 : 0;
+}
+"""
+
+
+def test_one_sync_comes_before_old_files_are_deleted(box):
+    install = upgrade_of_app(box, {"app.py": "version = 2"})
+    watcher = str(box.save("watcher.so", library(code=SYNC_WATCHER)))
+    assert "sync" not in box.json(*install, exit=0, LD_PRELOAD=watcher).stderr.replace(str(box.folder), "")
+    shutil.rmtree(box.site / "app-2.dist-info")
+    box.add("app", "1", {"app.py": "version = 1"})
+    before = box.snapshot()
+    assert box.json(*install, exit=3, LD_PRELOAD=watcher, SYNC_FAILS="1")["error"]["code"] == "disk"
+    assert box.snapshot() == before
+    assert re.findall("<.*?>", box.json(*install, exit=0, LD_PRELOAD=watcher).stderr) == ["<sync before the commit>"]
 
 
 def test_a_second_install_waits_for_an_orphaned_pip(box):

@@ -62,8 +62,13 @@ void require_space(const std::string& path, uint64_t bytes);
 
 void make_folders(const std::string& path);
 
+void write_file(const std::string& path, std::string_view contents);
+
 /// Readers see the old contents or the new, even after a crash.
 void write_atomically(const std::string& path, std::string_view contents);
+
+/// Waits until everything written to the file system that holds `folder` is on disk.
+void sync_file_system(const std::string& folder);
 
 /// Renames, or copies and removes where the two paths are on different file systems.
 void move(const std::string& from, const std::string& to);

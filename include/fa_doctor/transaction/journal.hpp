@@ -50,6 +50,9 @@ public:
     /// Whether a file that was there before is in the journal now.
     bool holds_copy_of(const std::string& path) const;
 
+    /// Puts the new files on disk, where the commit will delete old ones.
+    void sync_replacements() const;
+
     /// These two throw JournalLeft.
     void commit() const;
     void roll_back(const Spared& spared = {}) const;
