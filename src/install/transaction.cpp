@@ -47,7 +47,7 @@ void move_in_staged(const Changes& changes) {
     }
 }
 
-void install_changes(const Changes& changes, const Journal& journal, const Target& target, const Installer& installer) {
+void install_changes(const Changes& changes, Journal& journal, const Target& target, const Installer& installer) {
     journal.begin();
     move_in_staged(changes);
     Strings files;
@@ -102,7 +102,7 @@ bool apply(const Changes& changes, const Target& target, const Installer& instal
     if (!names.empty())
         sys::log_info(fmt::format("Installing {} with {}", text::shortened(text::join(names, ", "), 400),
                                   installer.is_uv() ? "uv" : "pip"));
-    const Journal journal(std::move(plan));
+    Journal journal(std::move(plan));
     bool accepted = false;
     try {
         install_changes(changes, journal, target, installer);

@@ -5,6 +5,7 @@
 #include "fa_doctor/pep/metadata.hpp"
 #include "fa_doctor/sys/file.hpp"
 #include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/sys/sha256.hpp"
 #include "fa_doctor/sys/signals.hpp"
 
 namespace fa_doctor::install {
@@ -32,6 +33,10 @@ std::map<std::string, std::string> read_record(const std::string& dist_info) {
             hash.starts_with("sha256=") ? hash : "";
     }
     return hashes;
+}
+
+std::string hash_of_record(const fs::path& dist_info) {
+    return sys::sha256_of_text(sys::read_file(dist_info / "RECORD").value_or(""));
 }
 
 std::set<std::string> folders_of(const Strings& paths) {

@@ -6,7 +6,6 @@
 
 #include "fa_doctor/model/wheel.hpp"
 #include "fa_doctor/sys/files.hpp"
-#include "fa_doctor/sys/sha256.hpp"
 #include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::install {
@@ -16,10 +15,6 @@ namespace {
 constexpr const char* open_plan = "/plan";
 constexpr const char* committed_plan = "/committed";
 constexpr const char* noted_records = "/installed";
-
-std::string record_hash(const std::string& dist_info) {
-    return sys::sha256_of_text(sys::read_file(dist_info + "/RECORD").value_or(""));
-}
 
 bool is_folder_itself(const std::string& path) { return sys::link_status(path).value_or(sys::FileStatus()).folder; }
 
@@ -31,7 +26,13 @@ Journal::Journal(JournalPlan plan) : plan_(std::move(plan)) {
 
 std::optional<Journal> Journal::reopen(const std::string& folder) {
     for (const char* name : {open_plan, committed_plan}) {
-        if (has(sys::list_folder(folder), name + 1)) return Journal(read_plan(folder + name));
+        if (!has(sys::list_folder(folder), name + 1)) continue;
+        auto plan = read_plan(folder + name);
+        if (const auto hashes = sys::read_file(folder + noted_records)) {
+            plan.is_installed = true;
+            for (const auto hash : text::words(*hashes)) plan.own_records.emplace(hash);
+        }
+        return Journal(std::move(plan));
     }
     return std::nullopt;
 }
@@ -59,16 +60,19 @@ std::string link_wheel(const std::string& path, const std::string& folder) {
     return name->package() + " @ " + url::from_path(link);
 }
 
-void Journal::note_installed() const {
-    Strings hashes;
-    for (const auto& package : plan_.packages) hashes.push_back(record_hash(package.dist_info));
-    sys::write_atomically(plan_.folder + noted_records, text::join(hashes, "\n"));
+void Journal::note_installed() {
+    for (const auto& package : plan_.packages) plan_.own_records.insert(hash_of_record(package.dist_info));
+    sys::write_atomically(plan_.folder + noted_records,
+                          text::join({plan_.own_records.begin(), plan_.own_records.end()}, "\n"));
+    plan_.is_installed = true;
 }
 
-bool Journal::has_noted_install() const { return sys::exists(plan_.folder + noted_records); }
+bool Journal::has_own_record(const fs::path& dist_info) const {
+    return plan_.own_records.contains(hash_of_record(dist_info));
+}
 
-bool Journal::has_noted_record(const std::string& dist_info) const {
-    return text::contains(sys::read_file(plan_.folder + noted_records).value_or(""), record_hash(dist_info));
+bool Journal::is_old_file_in_place(const std::string& path) const {
+    return copy_numbers_.contains(path) && !holds_copy_of(path);
 }
 
 bool Journal::holds_copy_of(const std::string& path) const {
@@ -114,7 +118,7 @@ void Journal::commit() const {
         for (size_t number = 0; number < plan_.saved.size(); ++number) sys::remove_tree(plan_.copy_of(number));
         for (const auto& package : plan_.packages) {
             if (!sys::exists(package.dist_info + "/RECORD")) continue;  // it was only removed
-            if (came_from_journal(package.dist_info) || has_noted_record(package.dist_info)) {
+            if (came_from_journal(package.dist_info) || has_own_record(package.dist_info)) {
                 write_origin(package.dist_info, package.origin, plan_.folder);
             }
         }
@@ -127,9 +131,7 @@ void Journal::commit() const {
 }
 
 bool Journal::may_remove(const std::string& path, const Spared& spared) const {
-    // A saved file with no copy in the journal has not been moved yet, or is back already.
-    const bool is_old = copy_numbers_.contains(path) ? !holds_copy_of(path) : plan_.earlier_files.contains(path);
-    return !is_old && !spared.files.contains(path) && !is_folder_itself(path);
+    return !is_old_file_in_place(path) && !spared.files.contains(path) && !is_folder_itself(path);
 }
 
 Strings Journal::files_to_remove(const Spared& spared) const {

@@ -3,22 +3,20 @@
 #include <fmt/core.h>
 
 #include "fa_doctor/sys/files.hpp"
+#include "journal_v1.hpp"
 
 // A plan is a row of NUL-ended fields: the format's name, then pairs of a kind and a value. In format 2, "package"
 // opens the entries of one package, "contents" describes the next "written", and "end" shows that nothing is cut off.
 namespace fa_doctor::install {
 namespace {
 
-constexpr const char* first_format = "fa-doctor-journal 1";
 constexpr const char* current_format = "fa-doctor-journal 2";
-
-using Entries = std::vector<std::pair<std::string, std::string>>;
 
 bool holds_path(const std::string& kind) { return !has(Strings{"package", "url", "sha256", "contents", "end"}, kind); }
 
 /// Rewrites the paths for a journal that is now at `to`. False where some path did not move with it.
-bool relocate(Entries& entries, std::string to) {
-    const auto journal = std::ranges::find(entries, "journal", &Entries::value_type::first);
+bool relocate(JournalEntries& entries, std::string to) {
+    const auto journal = std::ranges::find(entries, "journal", &JournalEntries::value_type::first);
     if (journal == entries.end() || !journal->second.starts_with('/')) return false;
     auto from = journal->second;
     while (from != "/" && to != "/" && text::file_name(from) == text::file_name(to)) {
@@ -34,49 +32,20 @@ bool relocate(Entries& entries, std::string to) {
     return true;
 }
 
-void read_common_entry(JournalPlan& plan, const std::string& kind, const std::string& path) {
-    if (kind == "saved") plan.saved.push_back(path);
-    if (kind == "new-folder") plan.new_folders.push_back(path);
-    if (kind == "kept") plan.earlier_files.insert(path);
-    if (kind == "earlier-metadata") plan.earlier_metadata.insert(path);
-}
-
-/// It names one package, and shows the dependencies only by their .dist-info among the "swept" folders.
-/// The package that it names comes first in the plan.
-bool read_first_format(JournalPlan& plan, const Entries& entries) {
-    plan.first_format = true;
-    plan.sites = plan.roots = {text::parent_path(plan.folder)};
-    for (const auto& [kind, value] : entries) {
-        if (kind == "package") plan.packages.push_back({.name = value});
-    }
-    if (plan.packages.size() != 1) return false;
-    for (const auto& [kind, path] : entries) {
-        read_common_entry(plan, kind, path);
-        if (kind == "new" || kind == "saved") plan.written[path];
-        if (kind != "swept" || !path.ends_with(".dist-info")) continue;
-        add_once(plan.sites, text::parent_path(path));
-        const auto name = normalize_name(text::before(text::file_name(path), "-"));
-        if (name == plan.packages.front().name && plan.packages.front().dist_info.empty()) {
-            plan.packages.front().dist_info = path;
-        } else {
-            plan.packages.push_back({.name = name, .dist_info = path});
-        }
-    }
-    plan.packages.front().replaced = plan.saved;
-    return true;
-}
-
-bool read_current_format(JournalPlan& plan, const Entries& entries) {
+std::optional<JournalPlan> plan_of_entries(const JournalEntries& entries, const fs::path& folder) {
+    JournalPlan plan{.folder = folder};
     std::optional<Fingerprint> contents;
     for (const auto& [kind, value] : entries) {
-        read_common_entry(plan, kind, value);
+        if (kind == "saved") plan.saved.push_back(value);
+        if (kind == "new-folder") plan.new_folders.push_back(value);
+        if (kind == "earlier-metadata") plan.earlier_metadata.insert(value);
         if (kind == "site") plan.sites.push_back(value);
         if (kind == "root") plan.roots.push_back(value);
         if (kind == "written") plan.written[value] = std::exchange(contents, std::nullopt);
         if (kind == "contents") {
             const auto size = text::number<uint64_t>(text::before(value, " "));
             const auto crc = text::number<uint32_t>(text::after(value, " "), 16);
-            if (!size || !crc) return false;
+            if (!size || !crc) return std::nullopt;
             contents = Fingerprint{.size = *size, .crc = *crc};
         }
         if (kind == "package") plan.packages.push_back({.name = value});
@@ -87,8 +56,9 @@ bool read_current_format(JournalPlan& plan, const Entries& entries) {
         if (kind == "sha256") package.origin.sha256 = value;
         if (kind == "replaced") package.replaced.push_back(value);
     }
-    return entries.back().first == "end" &&
-           std::ranges::none_of(plan.packages, [](const PlannedPackage& each) { return each.dist_info.empty(); });
+    if (entries.back().first != "end" || std::ranges::count(plan.packages, "", &PlannedPackage::dist_info) > 0)
+        return std::nullopt;
+    return plan;
 }
 
 bool is_file_or_link(const std::string& path) {
@@ -172,20 +142,22 @@ JournalPlan read_plan(const std::string& path) {
     const auto contents = sys::read_file(path, size_t{1} << 30).value_or("");
     std::string_view rest = contents;
     const auto format = text::take_field(rest, '\0');
-    Entries entries;
+    JournalEntries entries;
     while (!rest.empty()) {
         const auto kind = text::take_field(rest, '\0');
         entries.emplace_back(kind, text::take_field(rest, '\0'));
     }
-    JournalPlan plan{.folder = text::parent_path(path)};
-    if (relocate(entries, plan.folder) && ((format == current_format && read_current_format(plan, entries)) ||
-                                           (format == first_format && read_first_format(plan, entries)))) {
-        return plan;
+    const auto folder = fs::path(path).parent_path();
+    std::optional<JournalPlan> plan;
+    if (relocate(entries, folder)) {
+        if (format == current_format) plan = plan_of_entries(entries, folder);
+        if (format == "fa-doctor-journal 1") plan = convert_journal_v1(entries, folder);
     }
+    if (plan) return std::move(*plan);
     throw Error(Exit::failed, "journal",
                 fmt::format("{} is damaged or from a newer fa-doctor, so the old files in it cannot be put back; "
                             "move it away, then install with --reinstall",
-                            plan.folder));
+                            folder.string()));
 }
 
 }  // namespace fa_doctor::install

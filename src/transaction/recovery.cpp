@@ -57,18 +57,12 @@ private:
     /// Whether the distribution in a planned place is the one that our installer wrote, or began to write.
     bool is_ours(const PlannedPackage& package) const {
         const auto& dist_info = package.dist_info;
-        if (!sys::exists(dist_info + "/RECORD")) return true;
-        if (journal_.has_noted_install()) return journal_.has_noted_record(dist_info);
-        if (!lists_installer(dist_info)) return true;
-        if (!plan_.first_format) return came_from_journal(dist_info);
-        // Format 1 left no mark but its direct_url.json, which pip and uv lay out otherwise. Dependencies had none.
-        const auto origin = sys::read_file(dist_info + "/direct_url.json");
-        return origin ? origin->starts_with(R"({"archive_info":{)") : package.name != plan_.packages.front().name;
+        if (!sys::exists(dist_info + "/RECORD") || journal_.has_own_record(dist_info)) return true;
+        return !plan_.is_installed && (!lists_installer(dist_info) || came_from_journal(dist_info));
     }
 
     bool is_finished(const PlannedPackage& package) const {
-        return sys::exists(package.dist_info + "/RECORD") &&
-               (journal_.has_noted_install() || lists_installer(package.dist_info));
+        return sys::exists(package.dist_info + "/RECORD") && (plan_.is_installed || lists_installer(package.dist_info));
     }
 
     bool was_moved_aside(const std::string& metadata) const {
@@ -100,8 +94,7 @@ private:
         for (const auto& metadata : metadata_entries(plan_.sites)) {
             const bool is_dist_info = metadata.ends_with(".dist-info");
             if (is_dist_info && !sys::exists(metadata + "/METADATA")) continue;
-            // Format 1 lists only .dist-info folders, so nothing shows that an entry of another kind is new.
-            const bool is_earlier = plan_.earlier_metadata.contains(metadata) || (plan_.first_format && !is_dist_info);
+            const bool is_earlier = plan_.earlier_metadata.contains(metadata);
             const auto* planned = planned_at(metadata);
             if (is_earlier && !was_moved_aside(metadata)) {
                 for (const auto& [path, hash] : read_record(metadata)) files_of_earlier_.insert(path);
@@ -164,9 +157,9 @@ private:
         for (const auto& [path, contents] : plan_.written) {
             const auto status = sys::link_status(path);
             if (!contents || !status || spared.files.contains(path)) continue;
-            const bool is_old = std::ranges::binary_search(plan_.saved, path) && !journal_.holds_copy_of(path);
+            const bool is_old = journal_.is_old_file_in_place(path);
             const bool is_cut_short =
-                !journal_.has_noted_install() && !finished_files_.contains(path) && status->size < contents->size;
+                !plan_.is_installed && !finished_files_.contains(path) && status->size < contents->size;
             const bool is_our_metadata = planned_at(text::parent_path(path)) != nullptr;
             if (!is_old && !is_cut_short && !is_our_metadata && has_changed(path, "")) spared.files.insert(path);
         }
@@ -200,9 +193,7 @@ std::optional<std::string> recover(const std::string& journal_folder) {
         const bool stays = survey.spared.files.contains(package.dist_info + "/RECORD");
         const bool needs_origin =
             has(survey.ours_that_stay, &package) || (stays && came_from_journal(package.dist_info));
-        if (needs_origin && !journal->plan().first_format) {
-            write_origin(package.dist_info, package.origin, journal_folder);
-        }
+        if (needs_origin) write_origin(package.dist_info, package.origin, journal_folder);
     }
     journal->roll_back(survey.spared);
     if (survey.reasons.empty()) return "An install that was cut short was undone.";

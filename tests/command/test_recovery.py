@@ -172,11 +172,11 @@ def test_a_journal_that_is_cut_off_is_left_alone(box):
     assert box.snapshot() == before
 
 
-def unpack_first_format(box):
-    """Unpacks before/ and killed/: site-packages around a killed upgrade to 2.8.3, with a journal of format 1."""
-    with tarfile.open(ROOT / "tests/data/journal-1.tar.gz") as sample:
-        write_files(box.folder, {each.name: sample.extractfile(each).read() for each in sample if each.isfile()})
-    shutil.copytree(box.folder / "killed", box.site, dirs_exist_ok=True)
+def unpack_sample(box, archive="journal-1", case=""):
+    """Unpacks before/ and killed/: site-packages around an upgrade to 2.8.3 in which a released version was killed."""
+    with tarfile.open(ROOT / f"tests/data/{archive}.tar.gz") as sample:
+        sample.extractall(box.folder)
+    shutil.copytree(box.folder / case / "killed", box.site, symlinks=True, dirs_exist_ok=True)
 
 
 def tree(folder):
@@ -184,14 +184,39 @@ def tree(folder):
 
 
 def test_a_journal_of_the_first_format(bare):
-    unpack_first_format(bare)
+    unpack_sample(bare)
     assert (bare.site / ".fa-doctor-journal/plan").read_bytes().startswith(b"fa-doctor-journal 1\0")
     recover(bare)
     assert tree(bare.site) == tree(bare.folder / "before")
 
 
+def test_a_journal_of_the_first_format_spares_what_was_there_before(bare):
+    unpack_sample(bare)
+    kept = {"flash_attn/new/__pycache__/late.cpython-39.pyc": "old", "tiny-0.egg-info/PKG-INFO": "Name: tiny"}
+    write_files(bare.site, kept)
+    with open(bare.site / ".fa-doctor-journal/plan", "a") as plan:
+        plan.write(f"kept\0/tmp/journal-sample/env/lib/python3.11/site-packages/{next(iter(kept))}\0")
+    recover(bare)
+    assert tree(bare.site) == tree(write_files(bare.folder / "before", kept))
+
+
+@pytest.mark.parametrize("case", ["pip-writing", "pip-finished", "moving-aside", "moving-in", "moved-in"])
+def test_a_journal_of_the_second_format(bare, case):
+    """In the first two, pip wrote into the environment itself. In the others, the files came from a stage."""
+    unpack_sample(bare, "journal-2", case)
+    assert (bare.site / ".fa-doctor-journal/plan").read_bytes().startswith(b"fa-doctor-journal 2\0")
+    recover(bare)
+    assert tree(bare.site) == tree(bare.folder / case / "before")
+
+
+def test_a_committed_journal_of_the_second_format(bare):
+    unpack_sample(bare, "journal-2", "committed")
+    recover(bare)
+    assert tree(bare.site) == tree(bare.folder / "committed/after")
+
+
 def test_a_repair_after_a_journal_of_the_first_format(bare):
-    unpack_first_format(bare)
+    unpack_sample(bare)
     bare.add_pip()
     bare.save(f"wheels/{flash_name()}", flash_wheel(code="by_hand = True", requires=["tiny"]))
     by_hand(bare, "pip", f"--force-reinstall --no-deps wheels/{flash_name()}")

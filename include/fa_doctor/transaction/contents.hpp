@@ -28,6 +28,9 @@ using FileContents = std::map<std::string, std::optional<Fingerprint>>;
 /// The RECORD of an installed distribution: each absolute path, with its "sha256=..." or an empty text.
 std::map<std::string, std::string> read_record(const std::string& dist_info);
 
+/// The SHA-256 of the RECORD file itself, which tells one install of a version from another.
+std::string hash_of_record(const fs::path& dist_info);
+
 /// The parent of each absolute path.
 std::set<std::string> folders_of(const Strings& paths);
 

@@ -40,12 +40,14 @@ public:
     /// Writes the plan, moves the old files aside, and removes the folders that are then empty and get no new file.
     void begin() const;
 
-    /// Notes each package's RECORD, once the installer has finished.
-    void note_installed() const;
-    bool has_noted_install() const;
+    /// Notes each package's RECORD, once all the new files are in place.
+    void note_installed();
 
-    /// Whether a distribution still has the RECORD that `note_installed` saw.
-    bool has_noted_record(const std::string& dist_info) const;
+    /// Whether a distribution still has the RECORD that this install wrote.
+    bool has_own_record(const fs::path& dist_info) const;
+
+    /// Whether a file that was there before has not been moved into the journal yet, or is back already.
+    bool is_old_file_in_place(const std::string& path) const;
 
     /// Whether a file that was there before is in the journal now.
     bool holds_copy_of(const std::string& path) const;

@@ -18,15 +18,17 @@ struct PlannedPackage {
 
 struct JournalPlan {
     std::string folder;
-    bool first_format = false;  // "fa-doctor-journal 1", which records no contents
     std::vector<PlannedPackage> packages;
     FileContents written;
     Strings saved;                           // each is moved into the journal, under its number in this list
     Strings new_folders;                     // deepest first
-    std::set<std::string> earlier_files;     // files that were there before, beside those written, and stay
     std::set<std::string> earlier_metadata;  // of every distribution that was there before
     Strings sites;
     Strings roots;  // the folders that Python installs into, which stay even when empty
+
+    // These two are not in the plan's file, since they are known only once the new files are in place.
+    bool is_installed = false;
+    std::set<std::string> own_records;  // the hash of each RECORD that this install wrote
 
     std::string copy_of(size_t number) const { return folder + "/" + std::to_string(number); }
 };
