@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/transaction/develop_installs.hpp"
 
 namespace fa_doctor::install {
 namespace {
@@ -56,6 +57,15 @@ void add_removed(PackageChange& change, const probe::Distribution& old, const Ta
     const auto metadata = root + "/" + std::string(text::file_name(old.metadata_path));
     change.removed.insert(metadata);
     for (const auto& path : sys::files_below(metadata)) change.removed.insert(path);
+}
+
+/// The .egg-link in the target that leads to this distribution's checkout; empty unless it is a develop install.
+std::string egg_link_to(const probe::Distribution& installed, const Target& target) {
+    if (!installed.metadata_path.ends_with(".egg-info")) return "";
+    for (const auto& link : egg_links_of(installed.metadata.name, target.sites())) {
+        if (checkout_of(link, sys::read_file(link).value_or("")) == sys::real_path(installed.root)) return link;
+    }
+    return "";
 }
 
 /// RECORD reaches scripts and data through "..", which leads elsewhere if site-packages is a link.
@@ -130,6 +140,9 @@ PackageChange change_of_staged(const probe::Distribution& staged, const Target& 
 }
 
 PackageChange removal_of(const probe::Distribution& installed, const Target& target) {
+    // Undoing empties `dist_info`, so that must never be the .egg-info in a checkout.
+    if (auto link = egg_link_to(installed, target); !link.empty())
+        return {.metadata = installed.metadata, .dist_info = std::move(link)};
     PackageChange change{.metadata = installed.metadata, .dist_info = sys::real_path(installed.metadata_path)};
     const auto root = sys::real_path(installed.root);
     if (root != target.site() && root != target.folders.at("purelib")) {
@@ -145,7 +158,7 @@ void add_replaced(PackageChange& change, const probe::Machine& machine, const Ta
     const auto is_site = [&](const std::string& entry) { return sys::real_path(entry) == target.site(); };
     const auto site_position = std::find_if(search_path.begin(), search_path.end(), is_site);
     for (const auto& old : machine.distributions) {
-        if (old.metadata.name != change.metadata.name) continue;
+        if (old.metadata.name != change.metadata.name || !egg_link_to(old, target).empty()) continue;
         const auto root = sys::real_path(old.root);
         if (text::is_inside(root, target.site()) || text::is_inside(root, target.folders.at("purelib"))) {
             add_removed(change, old, target);
@@ -158,6 +171,7 @@ void add_replaced(PackageChange& change, const probe::Machine& machine, const Ta
                     change.metadata.name, old.root));
         }
     }
+    for (const auto& link : egg_links_of(change.metadata.name, target.sites())) change.removed.insert(link);
     for (const auto& stray : sys::files_below(change.dist_info)) change.removed.insert(stray);
     remove_bytecode(change);
 }

@@ -23,6 +23,11 @@ std::optional<Fingerprint> fingerprint_of(const std::string& path) {
     return found;
 }
 
+Fingerprint fingerprint_of_text(std::string_view text) {
+    const auto crc = crc32(0, reinterpret_cast<const Bytef*>(text.data()), text.size());
+    return {.size = text.size(), .crc = static_cast<uint32_t>(crc)};
+}
+
 std::map<std::string, std::string> read_record(const std::string& dist_info) {
     const auto record = sys::read_file(dist_info + "/RECORD").value_or("");
     std::map<std::string, std::string> hashes;
@@ -37,6 +42,14 @@ std::map<std::string, std::string> read_record(const std::string& dist_info) {
 
 std::string hash_of_record(const fs::path& dist_info) {
     return sys::sha256_of_text(sys::read_file(dist_info / "RECORD").value_or(""));
+}
+
+void replace_file(const fs::path& path, std::string_view contents, const fs::path& journal_folder) {
+    const auto next = journal_folder / "next";
+    const auto file = sys::File::create(next);
+    file.write_at(0, contents);
+    file.sync();
+    sys::move(next, path);
 }
 
 std::set<std::string> folders_of(const Strings& paths) {

@@ -6,6 +6,7 @@
 
 #include "fa_doctor/model/wheel.hpp"
 #include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/transaction/develop_installs.hpp"
 #include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::install {
@@ -43,6 +44,7 @@ void Journal::begin() const {
     sys::make_folders(plan_.folder);
     write_plan(plan_.folder + open_plan, plan_);
     for (size_t number = 0; const auto& path : plan_.saved) sys::move(path, plan_.copy_of(number++));
+    for (const auto& [path, contents] : plan_.rewritten) replace_file(path, contents, plan_.folder);
     // An empty folder would be in the way of a new file of its name, and would import as a namespace package.
     prune_folders_of(plan_.saved, true);
 }
@@ -154,6 +156,20 @@ Strings Journal::files_to_remove(const Spared& spared) const {
     return {paths.begin(), paths.end()};
 }
 
+/// Makes easy-install.pth list the checkout of a saved .egg-link only if that link is back in place.
+void Journal::match_path_file_to(const std::string& egg_link) const {
+    const bool is_back = sys::exists(egg_link);
+    const auto link_text = sys::read_file(is_back ? egg_link : plan_.copy_of(copy_numbers_.at(egg_link)));
+    if (!link_text) return;
+    const auto checkout = checkout_of(egg_link, *link_text);
+    const auto file = path_file_beside(egg_link);
+    const auto before = sys::read_file(file).value_or("");
+    auto after = without_checkout(file, before, checkout);
+    if (is_back == (after != before)) return;
+    if (is_back) after += (after.empty() || after.ends_with('\n') ? "" : "\n") + checkout + "\n";
+    replace_file(file, after, plan_.folder);
+}
+
 /// Goes on past a file that cannot be removed or put back, and returns why for each.
 Strings Journal::undo(const Spared& spared) const {
     // RECORD goes first: with it there and direct_url.json gone, a package would pass for one that the user installed.
@@ -184,6 +200,11 @@ Strings Journal::undo(const Spared& spared) const {
             sys::make_folders(text::parent_path(path));
             sys::move(plan_.copy_of(copy_numbers_.at(path)), path);
         });
+    }
+    for (const auto& path : plan_.saved) {
+        if (!path.ends_with(".egg-link")) continue;
+        if (std::ranges::binary_search(dropped, path) || spared.files.contains(path_file_beside(path)))
+            attempt([&] { match_path_file_to(path); });
     }
     prune_folders_of(dropped);
     return failures;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/transaction/develop_installs.hpp"
 #include "journal_v1.hpp"
 
 // A plan is a row of NUL-ended fields: the format's name, then pairs of a kind and a value. In format 2, "package"
@@ -66,6 +67,19 @@ bool is_file_or_link(const std::string& path) {
     return status && !status->folder;
 }
 
+/// easy-install.pth is shared by all develop installs, so it is rewritten once for all the .egg-links that go.
+std::map<std::string, std::string> path_files_without(const std::set<std::string>& removed) {
+    std::map<std::string, std::string> texts;
+    for (const auto& link : removed) {
+        if (!link.ends_with(".egg-link")) continue;
+        const auto file = path_file_beside(link);
+        const auto before = texts.contains(file) ? texts.at(file) : sys::read_file(file).value_or("");
+        const auto after = without_checkout(file, before, checkout_of(link, sys::read_file(link).value_or("")));
+        if (after != before) texts[file] = after;
+    }
+    return texts;
+}
+
 }  // namespace
 
 Strings metadata_entries(const Strings& sites) {
@@ -105,6 +119,11 @@ JournalPlan make_journal_plan(const Changes& changes, const Target& target) {
             if (is_file_or_link(path)) saved.insert(path);
             note_new_folders(text::parent_path(path) + (path.ends_with(".py") ? "/__pycache__" : ""));
         }
+    }
+    plan.rewritten = path_files_without(saved);
+    for (const auto& [path, contents] : plan.rewritten) {
+        saved.insert(path);
+        plan.written[path] = fingerprint_of_text(contents);
     }
     plan.saved = {saved.begin(), saved.end()};
     plan.new_folders = {new_folders.rbegin(), new_folders.rend()};

@@ -8,7 +8,16 @@ import tarfile
 
 import pytest
 from binaries import flash_name, flash_wheel, wheel
-from paused_installs import kill_during_the_import, killing_library, prepare, start_paused
+from paused_installs import (
+    PAUSE,
+    PAUSE_IN_IMPORT,
+    develop,
+    kill_during_the_import,
+    killing_library,
+    prepare,
+    start_paused,
+    upgrade_of_app,
+)
 from sandbox import ROOT, finish, write_files
 
 
@@ -111,6 +120,24 @@ def test_other_files_made_since_stay(box):
     recover(box)
     assert {name: (box.site / name).read_text() for name in made} == made
     assert "2.7.0" in (box.site / "flash_attn/__init__.py").read_text()
+
+
+@pytest.mark.parametrize("since", ["another checkout", "another version"])
+def test_the_path_file_ends_with_a_line_for_each_egg_link(box, since):
+    checkouts = {name: develop(box, name) for name in ("other", "app")}
+    write_files(box.site, {"pausing.py": PAUSE})
+    box.variables["PAUSED"] = str(box.folder / "paused")
+    pause = f"if 'site-packages' in __file__: exec({PAUSE_IN_IMPORT!r})"
+    kill_during_the_import(box, upgrade_of_app(box, {"app/__init__.py": pause}))
+    if since == "another checkout":
+        checkouts["third"] = develop(box, "third")
+    else:
+        box.save("wheels/app-3-py3-none-any.whl", wheel("app", "3", {"app/__init__.py": ""}))
+        by_hand(box, "uv", "app==3")
+        del checkouts["app"]
+    recover(box)
+    assert {path.stem for path in box.site.glob("*.egg-link")} == set(checkouts)
+    assert sorted((box.site / "easy-install.pth").read_text().split()) == sorted(map(str, checkouts.values()))
 
 
 @pytest.mark.parametrize("old_version", ["2.7.0", "2.8.3"])

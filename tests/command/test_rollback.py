@@ -7,8 +7,9 @@ import shutil
 import signal
 
 import pytest
-from binaries import library
+from binaries import library, wheel
 from paused_installs import (
+    develop,
     kill_during_the_import,
     killing_library,
     prepare,
@@ -104,6 +105,24 @@ def test_files_and_folders_change_places(box):
 
 def test_a_kill_at_every_step_while_files_and_folders_change_places(box):
     kill_at_every_step(box, prepare_new_layout(box, "raise ValueError"))
+
+
+def test_replacing_develop_installs_removes_their_links(box):
+    develop(box, "app")
+    other = develop(box, "other")
+    develop(box, "my_lib", line="../../../src/my_lib")
+    checkouts = {path: state for path, state in box.snapshot().items() if path.startswith("src/")}
+    box.save("wheels/my_lib-2-py3-none-any.whl", wheel("my_lib", "2", {"my_lib.py": ""}))
+    box.json(*upgrade_of_app(box, {"app.py": ""}), "my-lib==2", exit=0)
+    assert [path.name for path in box.site.glob("*.egg-link")] == ["other.egg-link"]
+    assert (box.site / "easy-install.pth").read_text() == f"{other}\n"
+    assert {path: state for path, state in box.snapshot().items() if path.startswith("src/")} == checkouts
+
+
+def test_a_kill_at_every_step_of_replacing_a_develop_install(box):
+    develop(box, "app")
+    develop(box, "other")
+    kill_at_every_step(box, upgrade_of_app(box, {"app/__init__.py": "raise ValueError"}))
 
 
 SYNC_WATCHER = """

@@ -68,3 +68,14 @@ def prepare_new_layout(box, code=""):
     box.shell(f"{box.python} -m compileall -q {box.site}/app")
     init = f"import importlib.util\nassert not importlib.util.find_spec('app.extra')\n{code}"
     return upgrade_of_app(box, {"app/__init__.py": init, "app/data": "2", "app/tool/main.py": ""})
+
+
+def develop(box, name, line=None):
+    """As `setup.py develop` leaves it. Returns the checkout."""
+    metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n"
+    files = {f"{name}/__init__.py": "", f"{name}.egg-info/PKG-INFO": metadata, f"{name}.egg-info/top_level.txt": name}
+    checkout = write_files(box.prefix / "src" / name, files)
+    write_files(box.site, {f"{name}.egg-link": f"{checkout}\n."})
+    with open(box.site / "easy-install.pth", "a") as path_file:
+        path_file.write(f"{line or checkout}\n")
+    return checkout

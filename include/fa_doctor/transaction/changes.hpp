@@ -33,7 +33,8 @@ PackageChange change_of_staged(const probe::Distribution& staged, const Target& 
 
 PackageChange removal_of(const probe::Distribution& installed, const Target& target);
 
-/// Every copy of the package that the new one replaces. Throws where another would still be imported first.
+/// Adds every copy of the package that the new one replaces; of a `setup.py develop` install, only the .egg-link.
+/// Throws where another would still be imported first.
 void add_replaced(PackageChange& change, const probe::Machine& machine, const Target& target);
 
 /// Keeps the files that another distribution lists too from being removed, as where two share a folder.

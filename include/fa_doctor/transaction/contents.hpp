@@ -21,6 +21,7 @@ struct Fingerprint {
 
 /// Nothing where there is no readable file.
 std::optional<Fingerprint> fingerprint_of(const std::string& path);
+Fingerprint fingerprint_of_text(std::string_view text);
 
 /// Absolute paths, each with its contents. Those of a file that the installer generates or rewrites are unknown.
 using FileContents = std::map<std::string, std::optional<Fingerprint>>;
@@ -30,6 +31,9 @@ std::map<std::string, std::string> read_record(const std::string& dist_info);
 
 /// The SHA-256 of the RECORD file itself, which tells one install of a version from another.
 std::string hash_of_record(const fs::path& dist_info);
+
+/// Writes a file by way of one in `journal_folder`, so that a kill leaves nothing half written beside it.
+void replace_file(const fs::path& path, std::string_view contents, const fs::path& journal_folder);
 
 /// The parent of each absolute path.
 std::set<std::string> folders_of(const Strings& paths);

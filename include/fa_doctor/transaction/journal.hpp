@@ -63,6 +63,7 @@ private:
     bool may_remove(const std::string& path, const Spared& spared) const;
     Strings files_to_remove(const Spared& spared) const;
     Strings undo(const Spared& spared) const;
+    void match_path_file_to(const std::string& egg_link) const;
     bool gets_new_files(const std::string& folder) const;
     void prune_folders_of(const Strings& paths, bool before_move_in = false) const;
     void close(const std::string& plan_file) const;

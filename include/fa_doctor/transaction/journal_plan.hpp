@@ -26,6 +26,9 @@ struct JournalPlan {
     Strings sites;
     Strings roots;  // the folders that Python installs into, which stay even when empty
 
+    // The new text of each easy-install.pth that loses a line. The plan's file lists it as written and saved.
+    std::map<std::string, std::string> rewritten;
+
     // These two are not in the plan's file, since they are known only once the new files are in place.
     bool is_installed = false;
     std::set<std::string> own_records;  // the hash of each RECORD that this install wrote
