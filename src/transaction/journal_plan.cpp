@@ -8,6 +8,7 @@
 
 // A plan is a row of NUL-ended fields: the format's name, then pairs of a kind and a value. In format 2, "package"
 // opens the entries of one package, "contents" describes the next "written", and "end" shows that nothing is cut off.
+// A package with a "sha256" and no "url" is from an index.
 namespace fa_doctor::install {
 namespace {
 
@@ -55,6 +56,7 @@ std::optional<JournalPlan> plan_of_entries(const JournalEntries& entries, const 
         if (kind == "dist-info") package.dist_info = value;
         if (kind == "url") package.origin.url = value;
         if (kind == "sha256") package.origin.sha256 = value;
+        if (kind == "sha256") package.origin.from_index = package.origin.url.empty() && !value.empty();
         if (kind == "replaced") package.replaced.push_back(value);
     }
     if (entries.back().first != "end" || std::ranges::count(plan.packages, "", &PlannedPackage::dist_info) > 0)
@@ -106,9 +108,8 @@ JournalPlan make_journal_plan(const Changes& changes, const Target& target) {
         while (!sys::is_folder(path) && new_folders.insert(path).second) path = text::parent_path(path);
     };
     for (const auto& change : changes) {
-        PlannedPackage package{.name = change.metadata.name,
-                               .dist_info = change.dist_info,
-                               .origin = {.url = public_address(change.origin.url), .sha256 = change.origin.sha256}};
+        PlannedPackage package{.name = change.metadata.name, .dist_info = change.dist_info, .origin = change.origin};
+        package.origin.url = public_address(package.origin.url);
         std::ranges::copy_if(change.removed, std::back_inserter(package.replaced), is_file_or_link);
         saved.insert(package.replaced.begin(), package.replaced.end());
         plan.packages.push_back(std::move(package));
@@ -150,7 +151,7 @@ void write_plan(const std::string& path, const JournalPlan& plan) {
         add("package", package.name);
         add("dist-info", package.dist_info);
         add("url", package.origin.url);
-        add("sha256", package.origin.sha256);
+        add("sha256", !package.origin.url.empty() ? package.origin.sha256 : package.origin.from_index ? "unknown" : "");
         add_each("replaced", package.replaced);
     }
     add("end", "");

@@ -13,23 +13,42 @@
 namespace fa_doctor::install {
 namespace {
 
-std::string origin_json(const Origin& origin) {
-    const nlohmann::json record{
-        {"url", origin.url},
-        {"archive_info", {{"hash", "sha256=" + origin.sha256}, {"hashes", {{"sha256", origin.sha256}}}}}};
+std::string compact(const nlohmann::json& record) {
     return record.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
 }
 
-std::string record_row(const std::string& dist_info, const char* name, const std::string& contents) {
+std::string origin_json(const Origin& origin) {
+    auto archive = nlohmann::json::object();
+    if (!origin.sha256.empty())
+        archive = {{"hash", "sha256=" + origin.sha256}, {"hashes", {{"sha256", origin.sha256}}}};
+    return compact({{"url", public_address(origin.url)}, {"archive_info", archive}});
+}
+
+/// The installer's own direct_url.json, unchanged unless its URL has a login or a query.
+std::string without_secrets(const std::string& contents) {
+    auto record = nlohmann::json::parse(contents, nullptr, false);
+    if (!record.is_object() || !record["url"].is_string()) return contents;
+    const auto address = public_address(record["url"].get<std::string>());
+    if (address == record["url"].get<std::string>()) return contents;
+    record["url"] = address;
+    return compact(record);
+}
+
+std::string record_row(const fs::path& dist_info, const char* name, const std::string& contents) {
     sys::Sha256 hash;
     hash.add(contents);
-    return fmt::format("{}/{},sha256={},{}\n", text::file_name(dist_info), name, hash.record_base64(), contents.size());
+    return fmt::format("{}/{},sha256={},{}\n", dist_info.filename().string(), name, hash.record_base64(),
+                       contents.size());
 }
 
 }  // namespace
 
 std::string public_address(const std::string& url) {
-    return url::without_credentials(std::string_view(url).substr(0, url.find_first_of("?#")));
+    const auto address = url.substr(0, url.find_first_of("?#"));
+    // The user in ssh://git@github.com/... is no secret, and the address does not work without it.
+    const bool names_ssh_user =
+        text::before(address, "://").ends_with("ssh") && !text::contains(url::credentials(address), ":");
+    return names_ssh_user ? address : url::without_credentials(address);
 }
 
 Origin read_origin(const std::string& dist_info) {
@@ -47,30 +66,36 @@ bool came_from_journal(const std::string& dist_info) {
     return text::contains(read_origin(dist_info).url, fmt::format("/{}/", probe::journal_folder_name));
 }
 
-bool lists_installer(const std::string& dist_info) { return read_record(dist_info).contains(dist_info + "/INSTALLER"); }
+bool lists_installer(const std::string& dist_info) {
+    const auto folder = fs::path(dist_info);
+    return has(record_paths(sys::read_file(folder / "RECORD").value_or("")),
+               (folder.filename() / "INSTALLER").string());
+}
 
 void write_origin(const std::string& dist_info, const Origin& origin, const std::string& journal_folder) {
-    const auto replace = [&](const char* name, const std::string& contents) {
-        sys::write_atomically(journal_folder + "/next", contents);
-        sys::move(journal_folder + "/next", dist_info + "/" + name);
-    };
-    // A package that the installer got from a URL or a folder records that itself.
-    const bool keeps_own = origin.url.empty() && !came_from_journal(dist_info);
-    const auto origin_row = fmt::format("{}/direct_url.json,", text::file_name(dist_info));
-    const auto earlier = sys::read_file(dist_info + "/RECORD").value_or("");
+    const auto folder = fs::path(dist_info);
+    const auto file = folder / "direct_url.json";
+    const auto recorded = sys::read_file(file);
+    std::optional<std::string> wanted;
+    if (!origin.url.empty()) {
+        wanted = origin_json(origin);
+    } else if (recorded && !origin.from_index && !came_from_journal(dist_info)) {
+        wanted = without_secrets(*recorded);
+    }
+    if (!wanted) sys::remove_tree(file);
+    if (wanted && wanted != recorded) replace_file(file, *wanted, journal_folder);
+
+    // RECORD comes last: while it is unchanged, a recovery knows that this work is still to be done.
+    const auto origin_row = fmt::format("{}/direct_url.json,", folder.filename().string());
+    const auto earlier = sys::read_file(folder / "RECORD").value_or("");
     std::string rows;
     for (const auto row : text::split(text::trim(earlier), '\n')) {
-        if (keeps_own || !row.starts_with(origin_row)) rows.append(text::trim(row, "\r")).append("\n");
+        if (!row.starts_with(origin_row)) rows.append(text::trim(row, "\r")).append("\n");
     }
     if (!lists_installer(dist_info))
-        rows += record_row(dist_info, "INSTALLER", sys::read_file(dist_info + "/INSTALLER").value_or(""));
-    if (!origin.url.empty()) rows += record_row(dist_info, "direct_url.json", origin_json(origin));
-    replace("RECORD", rows);
-
-    // Last, since until then it shows that this work is still to be done.
-    if (keeps_own) return;
-    if (origin.url.empty()) return sys::remove_tree(dist_info + "/direct_url.json");
-    replace("direct_url.json", origin_json(origin));
+        rows += record_row(folder, "INSTALLER", sys::read_file(folder / "INSTALLER").value_or(""));
+    if (wanted) rows += record_row(folder, "direct_url.json", *wanted);
+    if (rows != earlier) replace_file(folder / "RECORD", rows, journal_folder);
 }
 
 }  // namespace fa_doctor::install

@@ -8,9 +8,11 @@
 // PEP 610's direct_url.json, which `pip freeze` reads.
 namespace fa_doctor::install {
 
+/// With neither a URL nor `from_index`, what the installer recorded stays, without its login and query.
 struct Origin {
-    std::string url;  // empty for a package from an index
-    std::string sha256;
+    std::string url;
+    std::string sha256;       // of the archive at `url`; may be empty
+    bool from_index = false;  // there is to be no direct_url.json at all
 };
 
 /// Without the login, query and fragment, any of which may hold a secret.
@@ -27,8 +29,8 @@ bool came_from_journal(const std::string& dist_info);
 /// Whether RECORD lists INSTALLER. pip and uv add that row last of all, and wheels do not have it.
 bool lists_installer(const std::string& dist_info);
 
-/// Replaces the path in the journal with the real origin, lists INSTALLER, and keeps RECORD true.
-/// New files are prepared in `journal_folder`. It can be repeated after a kill.
+/// Sets direct_url.json, lists INSTALLER, and keeps RECORD true. An installer's own record of a path inside the journal
+/// is removed. New files are prepared in `journal_folder`. It can be repeated after a kill.
 void write_origin(const std::string& dist_info, const Origin& origin, const std::string& journal_folder);
 
 }  // namespace fa_doctor::install
