@@ -29,19 +29,21 @@ void require_space(const Changes& changes, const Target& target) {
     sys::require_space(target.site(), bytes);
 }
 
-/// Of two packages that hold one path, the later one's file is taken. Each RECORD comes last, as an installer's does.
+/// Of two packages that hold one path, the later one's file is taken. Each RECORD comes first, since
+/// recovery tells the package's files from the user's by its hashes.
 void move_in_staged(const Changes& changes) {
     std::map<std::string_view, const std::string*> files;
     std::map<std::string_view, const std::string*> records;
     for (const auto& change : changes) {
-        for (const auto& [path, staged] : change.staged)
-            (path == change.dist_info + "/RECORD" ? records : files)[path] = &staged;
+        const std::string record = fs::path(change.dist_info) / "RECORD";
+        for (const auto& [path, staged] : change.staged) (path == record ? records : files)[path] = &staged;
     }
-    std::string made;
-    for (const auto* moves : {&files, &records}) {
+    std::string_view made;
+    for (const auto* moves : {&records, &files}) {
         for (const auto& [path, staged] : *moves) {
             sys::throw_if_interrupted();
-            if (auto folder = text::parent_path(path); folder != made) sys::make_folders(made = std::move(folder));
+            if (const auto folder = path.substr(0, path.rfind('/')); folder != made)
+                sys::make_folders(fs::path(made = folder));
             sys::move(*staged, std::string(path));
         }
     }

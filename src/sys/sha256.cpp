@@ -20,7 +20,7 @@ Sha256::Sha256() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
 void Sha256::add(std::string_view bytes) { EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()); }
 
 void Sha256::add(const File& file, uint64_t begin, uint64_t end) {
-    std::string buffer(size_t{256} << 10, '\0');
+    std::string buffer(std::min(end - begin, uint64_t{256} << 10), '\0');
     while (const size_t got = file.read_at(begin, buffer.data(), std::min<uint64_t>(buffer.size(), end - begin))) {
         throw_if_interrupted();
         add({buffer.data(), got});

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <filesystem>
-
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/transaction/develop_installs.hpp"
 
@@ -18,15 +16,12 @@ bool is_copied_as_it_is(const std::string& path, const PackageChange& change, co
 
 /// Compiled files would go stale with their source, so they leave with it.
 void remove_bytecode(PackageChange& change) {
-    const auto paths = changed_paths(change);
-    const std::set<std::string> sources(paths.begin(), paths.end());
-    std::set<std::string> folders;
-    for (const auto& path : paths) {
-        if (path.ends_with(".py")) folders.insert(text::parent_path(path) + "/__pycache__");
-    }
-    for (const auto& folder : folders) {
-        for (const auto& compiled : sys::files_below(folder)) {
-            if (sources.contains(source_of_bytecode(compiled))) change.removed.insert(compiled);
+    auto sources = changed_paths(change);
+    std::erase_if(sources, [](const std::string& path) { return !path.ends_with(".py"); });
+    for (const fs::path folder : folders_of(sources)) {
+        for (const auto& compiled : sys::files_below(folder / "__pycache__")) {
+            const auto source = source_of_bytecode(compiled);
+            if (change.written.contains(source) || change.removed.contains(source)) change.removed.insert(compiled);
         }
     }
 }
@@ -51,12 +46,22 @@ bool is_own(const std::string& path, const Target& target) {
 void add_removed(PackageChange& change, const probe::Distribution& old, const Target& target) {
     const auto root = sys::real_path(old.root);
     for (const auto& file : old.files()) {
-        const auto path = sys::absolute_path(file.starts_with('/') ? file : root + "/" + file);
+        const auto path = path_of_row(root, file);
         if (text::is_inside(path, root) || is_own(path, target)) change.removed.insert(path);
     }
     const auto metadata = root + "/" + std::string(text::file_name(old.metadata_path));
     change.removed.insert(metadata);
     for (const auto& path : sys::files_below(metadata)) change.removed.insert(path);
+}
+
+/// Whether the new file equals the one at `path`, as the __init__.py does that all packages of one namespace bring.
+bool is_in_place_already(const std::string& path, const PackageChange& change) {
+    auto contents = change.written.at(path);
+    if (const auto staged = change.staged.find(path); !contents && staged != change.staged.end()) {
+        const auto size_of = [](const std::string& file) { return sys::status(file).value_or(sys::FileStatus()).size; };
+        if (size_of(staged->second) == size_of(path)) contents = fingerprint_of(staged->second);
+    }
+    return contents && contents == fingerprint_of(path);
 }
 
 /// The .egg-link in the target that leads to this distribution's checkout; empty unless it is a develop install.
@@ -99,43 +104,46 @@ PackageChange change_of_wheel(const binary::WheelArchive& wheel, const Target& t
 }
 
 PackageChange change_of_staged(const probe::Distribution& staged, const Target& target) {
-    // Reading gigabytes again would double an install's time. RECORD has their hashes, should a recovery need them.
-    constexpr uint64_t largest_fingerprinted = uint64_t{4} << 20;
-    const auto& root = root_for(sys::read_file(staged.metadata_path + "/WHEEL").value_or(""), target);
-    const auto python_folder = text::parent_path(staged.root);
-    const auto prefix = text::parent_path(text::parent_path(python_folder));
+    const fs::path staged_info = staged.metadata_path;
+    const auto& root = root_for(sys::read_file(staged_info / "WHEEL").value_or(""), target);
+    const auto python_folder = fs::path(staged.root).parent_path();
+    const auto prefix = python_folder.parent_path().parent_path();
     const std::pair<std::string, std::string> places[] = {
         {staged.root, root},
-        {prefix + "/bin", target.folders.at("scripts")},
-        {prefix + "/include/site/" + std::string(text::file_name(python_folder)), target.folders.at("include")},
+        {prefix / "bin", target.folders.at("scripts")},
+        {prefix / "include/site" / python_folder.filename(), target.folders.at("include")},
         {prefix, target.folders.at("data")}};
-    PackageChange change{.metadata = staged.metadata,
-                         .dist_info = root + "/" + std::string(text::file_name(staged.metadata_path))};
+    PackageChange change{.metadata = staged.metadata, .dist_info = root / staged_info.filename()};
+    const std::string installer_file = fs::path(change.dist_info) / "INSTALLER";
     const auto record = staged.record();
     std::string rows;
     for (const auto line : text::split(record, '\n')) {
         const auto row = RecordRow::parse(line);
-        const auto from = sys::absolute_path(row.path.starts_with('/') ? row.path : staged.root + "/" + row.path);
+        if (row.path.empty()) continue;
+        const auto from = path_of_row(staged.root, row.path);
         const auto* place =
             std::ranges::find_if(places, [&](const auto& each) { return text::is_inside(from, each.first); });
         const auto status = sys::link_status(from);
-        if (row.path.empty() || !status || status->folder) continue;
+        if (!status || status->folder) continue;
         if (place == std::end(places))
             throw Error(Exit::failed, "installer", "the installer wrote " + from + ", outside its prefix");
         const auto path = place->second + from.substr(place->first.size());
         change.staged[path] = from;
-        const bool is_fingerprinted = status->size <= largest_fingerprinted && is_copied_as_it_is(path, change, target);
-        change.written[path] = is_fingerprinted ? fingerprint_of(from) : std::nullopt;
+        // Recovery goes by RECORD's hashes, so a file is read only where its row is of no use, as in a patched wheel.
+        const bool is_recorded = row.hash.starts_with("sha256=") && row.size == status->size;
+        change.written[path] =
+            is_recorded || !is_copied_as_it_is(path, change, target) ? std::nullopt : fingerprint_of(from);
         // INSTALLER stays out of RECORD until the commit; recovery knows our copy by that.
-        if (path == change.dist_info + "/INSTALLER") continue;
-        const auto relative = place == places ? "" : std::filesystem::path(path).lexically_relative(root).string();
+        if (path == installer_file) continue;
+        const auto relative = place == places ? "" : fs::path(path).lexically_relative(root).string();
         rows += relative.empty() || relative == row.path
                     ? std::string(text::trim(line, "\r"))
                     : fmt::format("\"{}\",{},{}", text::replace_all(relative, "\"", "\"\""), row.hash,
                                   row.size ? std::to_string(*row.size) : "");
         rows += "\n";
     }
-    sys::write_atomically(staged.metadata_path + "/RECORD", rows);
+    sys::remove_tree(staged_info / "RECORD");  // it may be a hard link into uv's cache
+    sys::write_file(staged_info / "RECORD", rows);
     return change;
 }
 
@@ -191,18 +199,15 @@ std::map<std::string, std::string> spare_other_distributions(Changes& changes, c
             return change.metadata.name == other.metadata.name;
         };
         if (std::ranges::any_of(changes, replaces_it)) continue;
-        const auto root = sys::real_path(other.root) + "/";
+        const auto root = sys::real_path(other.root);
         for (const auto& file : other.files()) {
-            const auto path = file.starts_with("../") ? sys::absolute_path(root + file) : root + file;
+            const auto path = path_of_row(root, file);
             const auto [first, last] = changers.equal_range(path);
             for (auto each = first; each != last && !file.ends_with(".pyc"); ++each) {
                 auto& change = *each->second;
                 spared.emplace_back(&change, path);
-                const auto written = change.written.find(path);
-                // Packages of one namespace all bring the same __init__.py.
-                if (written == change.written.end() || (written->second && written->second == fingerprint_of(path)))
-                    continue;
-                overwritten.emplace(other.metadata.name, change.metadata.name);
+                if (change.written.contains(path) && !is_in_place_already(path, change))
+                    overwritten.emplace(other.metadata.name, change.metadata.name);
             }
         }
     }

@@ -28,14 +28,28 @@ Fingerprint fingerprint_of_text(std::string_view text) {
     return {.size = text.size(), .crc = static_cast<uint32_t>(crc)};
 }
 
+std::optional<std::string> record_hash_of(const fs::path& path) {
+    const auto file = sys::File::try_open(path);
+    if (!file) return std::nullopt;
+    sys::Sha256 hash;
+    hash.add(*file, 0, file->size());
+    return "sha256=" + hash.record_base64();
+}
+
+std::string path_of_row(const std::string& root, const std::string& row_path) {
+    // torch has 12,000 rows, and nearly all are in normal form already.
+    const bool is_normal = !row_path.starts_with('/') && !row_path.ends_with('/') && !row_path.ends_with('.') &&
+                           !text::contains(row_path, "./") && !text::contains(row_path, "//");
+    return is_normal ? root + '/' + row_path : sys::absolute_path(fs::path(root) / row_path);
+}
+
 std::map<std::string, std::string> read_record(const std::string& dist_info) {
-    const auto record = sys::read_file(dist_info + "/RECORD").value_or("");
+    const auto root = sys::absolute_path(fs::path(dist_info).parent_path());
+    const auto record = sys::read_file(fs::path(dist_info) / "RECORD").value_or("");
     std::map<std::string, std::string> hashes;
     for (const auto line : text::split(record, '\n')) {
         const auto [path, hash, size] = RecordRow::parse(line);
-        if (path.empty()) continue;
-        hashes[sys::absolute_path(path.starts_with('/') ? path : dist_info + "/../" + path)] =
-            hash.starts_with("sha256=") ? hash : "";
+        if (!path.empty()) hashes[path_of_row(root, path)] = hash.starts_with("sha256=") ? hash : "";
     }
     return hashes;
 }
@@ -59,11 +73,12 @@ std::set<std::string> folders_of(const Strings& paths) {
 }
 
 std::string source_of_bytecode(const std::string& path) {
-    const auto folder = text::parent_path(path);
-    if (text::file_name(folder) != "__pycache__") return "";
-    const auto name = text::file_name(path);
-    const auto module = text::before(name, text::contains(name, ".cpython-") ? ".cpython-" : ".");
-    return text::parent_path(folder) + "/" + std::string(module) + ".py";
+    constexpr std::string_view folder = "/__pycache__/";
+    const size_t at = path.rfind(folder);
+    if (at == path.npos || path.find('/', at + folder.size()) != path.npos) return "";
+    const auto name = std::string_view(path).substr(at + folder.size());
+    return path.substr(0, at + 1).append(text::before(name, text::contains(name, ".cpython-") ? ".cpython-" : ".")) +
+           ".py";
 }
 
 }  // namespace fa_doctor::install

@@ -172,11 +172,15 @@ void Journal::match_path_file_to(const std::string& egg_link) const {
 
 /// Goes on past a file that cannot be removed or put back, and returns why for each.
 Strings Journal::undo(const Spared& spared) const {
-    // RECORD goes first: with it there and direct_url.json gone, a package would pass for one that the user installed.
+    // A RECORD that pip or uv wrote goes first: with it there and direct_url.json gone, the package would pass for one
+    // that the user installed. A staged package's RECORD goes last, since recovery needs its hashes until then.
     for (const auto& package : plan_.packages) {
-        const auto record = package.dist_info + "/RECORD";
-        if (!package.dist_info.empty() && may_remove(record, spared)) sys::remove_tree(record);
+        const auto record = fs::path(package.dist_info) / "RECORD";
+        if (may_remove(record, spared) && lists_installer(package.dist_info)) sys::remove_tree(record);
     }
+    auto removed = files_to_remove(spared);
+    std::ranges::stable_partition(removed,
+                                  [](const std::string& path) { return !path.ends_with(".dist-info/RECORD"); });
     Strings failures;
     const auto attempt = [&](const auto& step) {
         try {
@@ -185,7 +189,7 @@ Strings Journal::undo(const Spared& spared) const {
             failures.emplace_back(error.what());
         }
     };
-    for (const auto& path : files_to_remove(spared)) attempt([&] { sys::remove_tree(path); });
+    for (const auto& path : removed) attempt([&] { sys::remove_tree(path); });
     for (const auto& folder : plan_.new_folders) sys::remove_if_empty(folder);
 
     Strings dropped;

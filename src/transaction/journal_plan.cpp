@@ -103,10 +103,7 @@ JournalPlan make_journal_plan(const Changes& changes, const Target& target) {
     for (const auto& path : metadata_entries(plan.sites)) plan.earlier_metadata.insert(path);
 
     std::set<std::string> saved;
-    std::set<std::string> new_folders;
-    const auto note_new_folders = [&](std::string path) {
-        while (!sys::is_folder(path) && new_folders.insert(path).second) path = text::parent_path(path);
-    };
+    std::set<std::string> folders;  // that get a file or its bytecode
     for (const auto& change : changes) {
         PlannedPackage package{.name = change.metadata.name, .dist_info = change.dist_info, .origin = change.origin};
         package.origin.url = public_address(package.origin.url);
@@ -117,9 +114,13 @@ JournalPlan make_journal_plan(const Changes& changes, const Target& target) {
             // Of a path that two wheels hold, either's contents may land.
             const auto [entry, is_first] = plan.written.emplace(path, contents);
             if (!is_first && entry->second != contents) entry->second.reset();
-            if (is_file_or_link(path)) saved.insert(path);
-            note_new_folders(text::parent_path(path) + (path.ends_with(".py") ? "/__pycache__" : ""));
+            if (!saved.contains(path) && is_file_or_link(path)) saved.insert(path);
+            folders.insert(path.substr(0, path.rfind('/')) + (path.ends_with(".py") ? "/__pycache__" : ""));
         }
+    }
+    std::set<std::string> new_folders;
+    for (fs::path folder : folders) {
+        while (!sys::is_folder(folder) && new_folders.insert(folder).second) folder = folder.parent_path();
     }
     plan.rewritten = path_files_without(saved);
     for (const auto& [path, contents] : plan.rewritten) {

@@ -4,7 +4,6 @@
 
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/log.hpp"
-#include "fa_doctor/sys/sha256.hpp"
 #include "fa_doctor/transaction/journal.hpp"
 
 namespace fa_doctor::install {
@@ -15,12 +14,6 @@ bool has_all_its_files(const std::string& dist_info) {
     return !record.empty() && std::ranges::all_of(record, [](const auto& row) {
         return row.first.ends_with(".pyc") || sys::link_status(row.first).has_value();
     });
-}
-
-std::string recorded_hash_of(const sys::File& file) {
-    sys::Sha256 hash;
-    hash.add(file, 0, file.size());
-    return "sha256=" + hash.record_base64();
 }
 
 /// The version that undoing would bring back.
@@ -39,6 +32,7 @@ public:
     explicit Survey(const Journal& journal)
         : journal_(journal), plan_(journal.plan()), distributions_(probe::list_distributions(plan_.sites)) {
         sort_distributions();
+        find_changed_files();
         keep_edited_packages();
         keep_needed_packages();
         spare_unknown_files();
@@ -108,13 +102,24 @@ private:
         }
     }
 
-    /// `recorded` stands in where the plan does not know the contents.
-    bool has_changed(const std::string& path, const std::string& recorded) const {
-        const auto planned = plan_.written.find(path);
-        const auto file = sys::File::try_open(path);
-        if (planned == plan_.written.end() || !file) return false;
-        if (planned->second) return fingerprint_of(path) != planned->second;
-        return !recorded.empty() && recorded != recorded_hash_of(*file);
+    /// Finds the files in planned places that differ from the plan's fingerprint or, without one, from RECORD's hash.
+    void find_changed_files() {
+        std::map<std::string, Strings> hashes;  // two packages may bring one path
+        for (const auto& package : plan_.packages) {
+            for (const auto& [path, hash] : read_record(package.dist_info)) {
+                if (!hash.empty() && !text::is_inside(path, package.dist_info)) hashes[path].push_back(hash);
+            }
+        }
+        for (const auto& [path, contents] : plan_.written) {
+            const bool is_generated = path.ends_with(".pyc") || planned_at(fs::path(path).parent_path()) != nullptr;
+            if (is_generated || spared.files.contains(path) || journal_.is_old_file_in_place(path)) continue;
+            if (contents) {
+                if (fingerprint_of(path).value_or(*contents) != *contents) changed_files_.insert(path);
+            } else if (const auto recorded = hashes.find(path); recorded != hashes.end()) {
+                const auto hash = record_hash_of(path);
+                if (hash && !has(recorded->second, *hash)) changed_files_.insert(path);
+            }
+        }
     }
 
     /// Undoing the rest of an edited package would leave a mix of two versions, so all of it stays.
@@ -130,8 +135,7 @@ private:
                 const bool is_shared =
                     spared.files.contains(path) || files_of_earlier_.contains(path) || owners[path] > 1;
                 finished_files_.insert(path);
-                if (is_shared || text::is_inside(path, package->dist_info) || path.ends_with(".pyc")) continue;
-                is_edited = is_edited || has_changed(path, hash);
+                is_edited = is_edited || (!is_shared && changed_files_.contains(path));
             }
             if (is_edited) keep_ours(*package, "whose files were changed since");
         }
@@ -152,16 +156,13 @@ private:
         }
     }
 
-    /// A file in a planned place is ours if it has the planned contents, or the installer was cut off writing it.
+    /// A changed file is the user's, unless an installer was cut off while writing it.
     void spare_unknown_files() {
-        for (const auto& [path, contents] : plan_.written) {
-            const auto status = sys::link_status(path);
-            if (!contents || !status || spared.files.contains(path)) continue;
-            const bool is_old = journal_.is_old_file_in_place(path);
-            const bool is_cut_short =
-                !plan_.is_installed && !finished_files_.contains(path) && status->size < contents->size;
-            const bool is_our_metadata = planned_at(text::parent_path(path)) != nullptr;
-            if (!is_old && !is_cut_short && !is_our_metadata && has_changed(path, "")) spared.files.insert(path);
+        for (const auto& path : changed_files_) {
+            const auto& contents = plan_.written.at(path);
+            const bool is_cut_short = contents && !plan_.is_installed && !finished_files_.contains(path) &&
+                                      sys::link_status(path).value_or(sys::FileStatus()).size < contents->size;
+            if (!is_cut_short) spared.files.insert(path);
         }
     }
 
@@ -171,6 +172,7 @@ private:
     std::vector<const PlannedPackage*> ours_;
     std::set<std::string> files_of_earlier_;
     std::set<std::string> finished_files_;
+    std::set<std::string> changed_files_;
     Strings requirements_;  // of the packages that stay, still to be looked at
 };
 

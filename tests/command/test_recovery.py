@@ -5,9 +5,10 @@ import os
 import shutil
 import signal
 import tarfile
+import zipfile
 
 import pytest
-from binaries import flash_name, flash_wheel, wheel
+from binaries import distribution_files, flash_name, flash_wheel, wheel
 from paused_installs import (
     PAUSE,
     PAUSE_IN_IMPORT,
@@ -120,6 +121,41 @@ def test_other_files_made_since_stay(box):
     recover(box)
     assert {name: (box.site / name).read_text() for name in made} == made
     assert "2.7.0" in (box.site / "flash_attn/__init__.py").read_text()
+
+
+def test_an_edit_of_a_staged_package_is_seen_from_its_record(box):
+    kill_during_the_import(box, prepare(box))
+    write_files(box.site, {"tiny.py": "mine = 1"})
+    assert "tiny, whose files were changed since" in box.text("install", "--recover").stdout
+    assert (box.site / "tiny.py").read_text() == "mine = 1"
+
+
+def test_a_file_made_where_a_staged_one_was_still_to_come_stays(box):
+    install = upgrade_of_app(box, {"app/a.py": "ours = 1", "app/b.py": "ours = 1"})
+    killer = killing_library(box)
+    for step in itertools.count(1):
+        assert box.text(*install, LD_PRELOAD=str(killer), KILL_AT_STEP=str(step)).returncode == -signal.SIGKILL
+        if (box.site / "app/a.py").exists():
+            break
+        box.text("install", "--recover")
+    write_files(box.site, {"app/b.py": "mine = 1"})
+    recover(box)
+    assert {path.name: path.read_text() for path in box.site.glob("app*/*")} == {"b.py": "mine = 1"}
+
+
+def test_a_wheel_with_a_stale_record_is_not_taken_for_an_edited_one(box):
+    write_files(box.site, {"pausing.py": PAUSE})
+    box.variables["PAUSED"] = str(box.folder / "paused")
+    box.add("app", "1", {"app/__init__.py": ""})
+    install = upgrade_of_app(box, {})
+    with zipfile.ZipFile(box.folder / "wheels/app-2-py3-none-any.whl", "w") as patched:
+        files = distribution_files("app", "2", {"app/__init__.py": "unpatched = 1"})
+        for path, contents in {**files, "app/__init__.py": PAUSE_IN_IMPORT}.items():
+            patched.writestr(path, contents)
+    before = box.snapshot()
+    kill_during_the_import(box, install)
+    recover(box)
+    assert box.snapshot() == before
 
 
 @pytest.mark.parametrize("since", ["another checkout", "another version"])

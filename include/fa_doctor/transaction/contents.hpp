@@ -23,8 +23,15 @@ struct Fingerprint {
 std::optional<Fingerprint> fingerprint_of(const std::string& path);
 Fingerprint fingerprint_of_text(std::string_view text);
 
-/// Absolute paths, each with its contents. Those of a file that the installer generates or rewrites are unknown.
+/// Absolute paths, each with its fingerprint. There is none where RECORD has the file's hash, or the installer makes
+/// it.
 using FileContents = std::map<std::string, std::optional<Fingerprint>>;
+
+/// "sha256=...", as RECORD has it; nothing where there is no readable file.
+std::optional<std::string> record_hash_of(const fs::path& path);
+
+/// The absolute path that a row of RECORD stands for. `root` is the absolute folder that holds the .dist-info.
+std::string path_of_row(const std::string& root, const std::string& row_path);
 
 /// The RECORD of an installed distribution: each absolute path, with its "sha256=..." or an empty text.
 std::map<std::string, std::string> read_record(const std::string& dist_info);
