@@ -232,9 +232,10 @@ void copy_file(const std::string& from, const std::string& to) {
 }
 
 void remove_tree(const std::string& path) {
-    if (!link_status(path)) return;
+    const auto found = link_status(path);
+    if (!found) return;
     std::error_code error;
-    fs::remove_all(path, error);
+    found->folder ? fs::remove_all(path, error) : fs::remove(path, error);
     check(error, "remove", path);
 }
 
