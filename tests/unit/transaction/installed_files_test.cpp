@@ -5,6 +5,7 @@
 #include "fa_doctor/sys/sha256.hpp"
 #include "fa_doctor/sys/system.hpp"
 #include "fa_doctor/transaction/journal_plan.hpp"
+#include "fa_doctor/transaction/patches.hpp"
 
 using namespace fa_doctor;
 using namespace fa_doctor::install;
@@ -73,4 +74,40 @@ TEST_CASE("a journal remembers which packages are from an index") {
     CHECK(packages.at(0).origin.from_index);
     CHECK_FALSE(packages.at(1).origin.from_index);
     CHECK_FALSE(packages.at(2).origin.from_index);
+}
+
+TEST_CASE("edited files are those that no RECORD describes") {
+    const Site site;
+    const Strings ignored{"app/x.pyc", "app/libx.so.1", "app-1.dist-info/METADATA", "../bin/app"};
+    std::map<std::string, std::string> files{{"app/big.bin", std::string(size_t{5} << 20, 'x')}};
+    for (const auto& name : ignored) files[name] = "x = 1";
+    for (const char* name : {"app/edited.py", "app/same.py", "app/gone.py", "app/shared.py"}) files[name] = "x = 1";
+    const auto app = site.install("app", files);
+    CHECK(edited_files(app).empty());
+
+    for (const auto& name : ignored) site.write(name, "x = 2");
+    site.write("app/big.bin", "");
+    site.write("app/edited.py", "x = 2");
+    fs::last_write_time(site.path / "app/edited.py",
+                        fs::last_write_time(site.path / "app/same.py") - std::chrono::hours(1));
+    sys::remove_tree(site.path / "app/gone.py");
+    site.install("other", {{"app/shared.py", "x = 3"}});
+    CHECK(edited_files(app) == Strings{site.path / "app/edited.py"});
+}
+
+TEST_CASE("each set of patches is kept in a folder of its own") {
+    const Site site;
+    const Strings files{site.path / "app/ops/a.py"};
+    setenv("XDG_STATE_HOME", (site.top / "state").c_str(), 1);
+    site.write("app/ops/a.py", "first");
+    const auto first = keep_patches(files, site.path, "app-1");
+    site.write("app/ops/a.py", "second");
+    const auto second = keep_patches(files, site.path, "app-1");
+    CHECK(first.string().starts_with((site.top / "state/fa-doctor/patches/app-1-2").string()));
+    CHECK(sys::read_file(first / "app/ops/a.py") == "first");
+    CHECK(sys::read_file(second / "app/ops/a.py") == "second");
+
+    setenv("XDG_STATE_HOME", files.front().c_str(), 1);
+    CHECK_THROWS_AS(keep_patches(files, site.path, "app-1"), Error);
+    unsetenv("XDG_STATE_HOME");
 }

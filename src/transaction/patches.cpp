@@ -1,0 +1,88 @@
+#include "fa_doctor/transaction/patches.hpp"
+
+#include <fmt/core.h>
+
+#include "fa_doctor/sys/file.hpp"
+#include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/sys/parallel.hpp"
+#include "fa_doctor/sys/system.hpp"
+#include "fa_doctor/transaction/contents.hpp"
+
+namespace fa_doctor::install {
+namespace {
+
+constexpr uint64_t largest_patched_file = uint64_t{4} << 20;
+
+bool may_be_patched(const RecordRow& row) {
+    return row.hash.starts_with("sha256=") && row.size.value_or(0) <= largest_patched_file &&
+           !row.path.starts_with("../") && !row.path.starts_with('/') && !row.path.ends_with(".pyc") &&
+           !text::contains(row.path, ".dist-info/") && !is_library_name(row.path);
+}
+
+/// The text of every RECORD in a folder.
+std::string records_in(const fs::path& site) {
+    std::string rows = "\n";
+    for (const auto& name : sys::list_folder(site)) {
+        if (name.ends_with(".dist-info")) rows += sys::read_file(site / name / "RECORD").value_or("") + "\n";
+    }
+    return rows;
+}
+
+fs::path patches_folder() {
+    fs::path state = sys::variable_text("XDG_STATE_HOME");
+    if (!state.is_absolute()) state = fs::path(sys::variable_text("HOME")) / ".local/state";
+    if (!state.is_absolute())
+        throw Error(Exit::failed, "disk", "there is no folder to keep edited files in; set HOME or XDG_STATE_HOME");
+    return state / "fa-doctor/patches";
+}
+
+}  // namespace
+
+Strings edited_files(const probe::Distribution& distribution) {
+    constexpr size_t files_worth_a_thread = 200;
+    const auto root = sys::real_path(distribution.root);
+    const auto record = distribution.record();
+    std::vector<RecordRow> rows;
+    for (const auto line : text::split(record, '\n')) {
+        if (auto row = RecordRow::parse(line); may_be_patched(row)) rows.push_back(std::move(row));
+    }
+    // Every file is hashed. Times prove nothing: `cp -p` keeps an old one, and so does a hard link from uv's cache.
+    std::vector<std::optional<std::string>> hashes(rows.size());
+    sys::in_parallel(rows.size(), rows.size() / files_worth_a_thread,
+                     [&](size_t each) { hashes[each] = record_hash_of(path_of_row(root, rows[each].path)); });
+    Strings edited;
+    std::string all_rows;
+    for (size_t each = 0; each < rows.size(); ++each) {
+        const auto& hash = hashes[each];
+        if (!hash || *hash == text::trim(rows[each].hash, "=")) continue;  // some build tools pad their base64
+        if (all_rows.empty()) all_rows = records_in(root);
+        const bool is_another_packages = text::contains(all_rows, fmt::format("\n{},{}", rows[each].path, *hash));
+        if (!is_another_packages) edited.push_back(path_of_row(root, rows[each].path));
+    }
+    return edited;
+}
+
+fs::path keep_patches(const Strings& files, const fs::path& site, const std::string& label) {
+    auto time = text::replace_all(sys::format_time(sys::unix_time()), " UTC", "");
+    time = text::replace_all(text::replace_all(time, ":", ""), " ", "T");
+    const auto name = fmt::format("{}-{}", text::replace_all(label, "/", "_"), time);
+    const auto parent = patches_folder();
+    sys::make_folders(parent);
+    auto folder = parent / name;
+    std::error_code error;
+    for (int number = 2; !fs::create_directory(folder, error); ++number) {
+        if (error) throw sys::file_error("create", folder.string(), error.value());
+        folder = parent / fmt::format("{}-{}", name, number);
+    }
+    const auto root = sys::real_path(site);
+    for (const auto& file : files) {
+        const auto copy = folder / (text::is_inside(file, root) ? fs::path(file).lexically_relative(root)
+                                                                : fs::path(file).relative_path());
+        sys::make_folders(copy.parent_path());
+        sys::copy_file(file, copy);
+        sys::File::open(copy).sync();
+    }
+    return folder;
+}
+
+}  // namespace fa_doctor::install
