@@ -53,7 +53,7 @@ public:
             if (link.parent_path() != made) sys::make_folders(made = link.parent_path());
             std::error_code error;
             fs::create_symlink(source, link, error);
-            if (error) throw sys::file_error("create", link.string(), error.value());
+            if (error) throw sys::file_error("create", link, error.value());
         }
     }
 

@@ -16,26 +16,26 @@
 namespace fa_doctor::sys {
 namespace {
 
-Error unreadable(const std::string& path, int number) { return input_error(file_error("read", path, number).what()); }
+Error unreadable(const fs::path& path, int number) { return input_error(file_error("read", path, number).what()); }
 
 }  // namespace
 
-std::optional<File> File::try_open(const std::string& path) {
+std::optional<File> File::try_open(const fs::path& path) {
     File file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK), path);
     struct stat info{};
     if (file.descriptor_ < 0 || fstat(file.descriptor_, &info) != 0 || !S_ISREG(info.st_mode)) return std::nullopt;
     return file;
 }
 
-File File::open(const std::string& path) {
+File File::open(const fs::path& path) {
     errno = 0;
     auto file = try_open(path);
     if (file) return std::move(*file);
     const int number = errno;
-    throw number == 0 ? input_error(path + " is not a regular file") : unreadable(path, number);
+    throw number == 0 ? input_error(path.string() + " is not a regular file") : unreadable(path, number);
 }
 
-File File::open_stream(const std::string& path) {
+File File::open_stream(const fs::path& path) {
     if (is_folder(path)) throw unreadable(path, EISDIR);
     const int descriptor =
         path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
@@ -43,33 +43,33 @@ File File::open_stream(const std::string& path) {
     return {descriptor, path};
 }
 
-File File::open_for_writing(const std::string& path, int flags) {
+File File::open_for_writing(const fs::path& path, int flags) {
     const int descriptor = ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | flags, 0666);
     if (descriptor < 0) throw file_error("write", path, errno);
     return {descriptor, path};
 }
 
-File File::create(const std::string& path) { return open_for_writing(path, O_TRUNC); }
+File File::create(const fs::path& path) { return open_for_writing(path, O_TRUNC); }
 
-File File::open_or_create(const std::string& path) { return open_for_writing(path, 0); }
+File File::open_or_create(const fs::path& path) { return open_for_writing(path, 0); }
 
-File File::anonymous(const std::string& folder) {
+File File::anonymous(const fs::path& folder) {
     make_folders(folder);
-    auto path = folder + "/fa-doctor-XXXXXX";
+    auto path = (folder / "fa-doctor-XXXXXX").string();
     const int descriptor = mkostemp(path.data(), O_CLOEXEC);
     if (descriptor < 0) throw file_error("create a file in", folder, errno);
     unlink(path.c_str());
-    return {descriptor, "a temporary file in " + folder};
+    return {descriptor, "a temporary file in " + folder.string()};
 }
 
-std::optional<File> File::try_lock(const std::string& path) {
+std::optional<File> File::try_lock(const fs::path& path) {
     auto file = is_folder(path) ? File(::open(path.c_str(), O_RDONLY | O_CLOEXEC), path) : open_or_create(path);
     // Some cluster file systems have no locks at all; refusing to work there would help nobody.
     if (flock(file.descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return std::nullopt;
     return file;
 }
 
-File File::lock(const std::string& path, std::string_view waiting_message) {
+File File::lock(const fs::path& path, std::string_view waiting_message) {
     for (bool first = true;; first = false) {
         if (auto file = try_lock(path)) return std::move(*file);
         if (first) log_info(waiting_message);

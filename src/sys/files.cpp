@@ -8,16 +8,14 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <filesystem>
 #include <memory>
+#include <numeric>
 
 #include "fa_doctor/sys/file.hpp"
 #include "fa_doctor/sys/parallel.hpp"
 
 namespace fa_doctor::sys {
 namespace {
-
-namespace fs = std::filesystem;
 
 FileStatus from_stat(const struct stat& info) {
     return {static_cast<uint64_t>(info.st_size),
@@ -27,13 +25,13 @@ FileStatus from_stat(const struct stat& info) {
             S_ISDIR(info.st_mode)};
 }
 
-std::string temporary_name(const std::string& path) { return fmt::format("{}.{}.tmp", path, getpid()); }
+std::string temporary_name(const fs::path& path) { return fmt::format("{}.{}.tmp", path.string(), getpid()); }
 
-void check(const std::error_code& error, std::string_view action, const std::string& path) {
+void check(const std::error_code& error, std::string_view action, const fs::path& path) {
     if (error) throw file_error(action, path, error.value());
 }
 
-std::optional<struct statvfs> file_system_of(const std::string& path) {
+std::optional<struct statvfs> file_system_of(const fs::path& path) {
     struct statvfs info{};
     if (statvfs(nearest_existing(path).c_str(), &info) != 0 || info.f_blocks == 0) return std::nullopt;
     return info;
@@ -41,24 +39,24 @@ std::optional<struct statvfs> file_system_of(const std::string& path) {
 
 }  // namespace
 
-Error file_error(std::string_view action, std::string_view path, int number) {
+Error file_error(std::string_view action, const fs::path& path, int number) {
     return {Exit::failed, "disk",
-            fmt::format("cannot {} {}: {}", action, path, std::generic_category().message(number))};
+            fmt::format("cannot {} {}: {}", action, path.string(), std::generic_category().message(number))};
 }
 
-std::optional<FileStatus> status(const std::string& path) {
+std::optional<FileStatus> status(const fs::path& path) {
     struct stat info{};
     if (stat(path.c_str(), &info) != 0) return std::nullopt;
     return from_stat(info);
 }
 
-std::optional<FileStatus> link_status(const std::string& path) {
+std::optional<FileStatus> link_status(const fs::path& path) {
     struct stat info{};
     if (lstat(path.c_str(), &info) != 0) return std::nullopt;
     return from_stat(info);
 }
 
-std::vector<std::optional<FileStatus>> statuses_below(const std::string& root, const Strings& paths) {
+std::vector<std::optional<FileStatus>> statuses_below(const fs::path& root, const Strings& paths) {
     constexpr size_t files_worth_a_thread = 500;
     const auto folder_of = [&](size_t each) {
         return std::string_view(paths[each]).substr(0, paths[each].rfind('/') + 1);
@@ -72,7 +70,7 @@ std::vector<std::optional<FileStatus>> statuses_below(const std::string& root, c
     // Most of a lookup is the walk down to the folder, so that is made once for each run.
     in_parallel(starts.size() - 1, paths.size() / files_worth_a_thread, [&](size_t run) {
         const auto folder = folder_of(starts[run]);
-        const int opened = open(fmt::format("{}/{}", root, folder).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC);
+        const int opened = open((root / fs::path(folder).relative_path()).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC);
         if (opened < 0) return;
         for (size_t each = starts[run]; each < starts[run + 1]; ++each) {
             struct stat info{};
@@ -83,12 +81,12 @@ std::vector<std::optional<FileStatus>> statuses_below(const std::string& root, c
     return statuses;
 }
 
-bool is_file(const std::string& path) { return status(path).value_or(FileStatus()).regular; }
-bool is_folder(const std::string& path) { return status(path).value_or(FileStatus()).folder; }
-bool is_executable(const std::string& path) { return is_file(path) && access(path.c_str(), X_OK) == 0; }
-bool is_writable(const std::string& path) { return access(path.c_str(), W_OK) == 0; }
+bool is_file(const fs::path& path) { return sys::status(path).value_or(FileStatus()).regular; }
+bool is_folder(const fs::path& path) { return sys::status(path).value_or(FileStatus()).folder; }
+bool is_executable(const fs::path& path) { return is_file(path) && access(path.c_str(), X_OK) == 0; }
+bool is_writable(const fs::path& path) { return access(path.c_str(), W_OK) == 0; }
 
-std::optional<std::string> read_file(const std::string& path, size_t limit) {
+std::optional<std::string> read_file(const fs::path& path, size_t limit) {
     const auto file = File::try_open(path);
     if (!file) return std::nullopt;
     // Files under /proc report a size of 0, so read until the end.
@@ -107,7 +105,7 @@ std::optional<std::string> read_file(const std::string& path, size_t limit) {
     return contents;
 }
 
-Strings list_folder(const std::string& path) {
+Strings list_folder(const fs::path& path) {
     Strings names;
     const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
     while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
@@ -118,75 +116,74 @@ Strings list_folder(const std::string& path) {
     return names;
 }
 
-Strings expand(const std::string& pattern) {
-    const size_t star = pattern.find('*');
-    if (star == pattern.npos) return exists(pattern) ? Strings{pattern} : Strings{};
-    const auto folder = pattern.substr(0, pattern.rfind('/', star) + 1);
-    const size_t end = std::min(pattern.find('/', star), pattern.size());
-    const auto part = pattern.substr(folder.size(), end - folder.size());
+Strings expand(const fs::path& pattern) {
+    fs::path folder;
+    auto part = pattern.begin();
+    for (; part != pattern.end() && !text::contains(part->native(), "*"); ++part) folder /= *part;
+    if (part == pattern.end()) return sys::exists(pattern) ? Strings{pattern} : Strings{};
     Strings paths;
     for (const auto& name : list_folder(folder.empty() ? "." : folder)) {
-        if (text::contains(name, "*") || !text::glob_matches(part, name)) continue;
-        append(paths, expand(folder + name + pattern.substr(end)));
+        if (text::contains(name, "*") || !text::glob_matches(part->native(), name)) continue;
+        append(paths, expand(std::accumulate(std::next(part), pattern.end(), folder / name, std::divides())));
     }
     return paths;
 }
 
-Strings files_below(const std::string& folder) {
+Strings files_below(const fs::path& folder) {
     Strings paths;
     for (const auto& name : list_folder(folder)) {
-        const auto path = folder + "/" + name;
+        const auto path = folder / name;
         append(paths, link_status(path).value_or(FileStatus()).folder ? files_below(path) : Strings{path});
     }
     return paths;
 }
 
-std::string real_path(const std::string& path) {
+std::string real_path(const fs::path& path) {
     std::error_code error;
     const auto resolved = fs::canonical(path, error);
     return error ? absolute_path(path) : resolved.string();
 }
 
-std::string absolute_path(const std::string& path) {
+std::string absolute_path(const fs::path& path) {
     std::error_code error;
     auto result = fs::absolute(path, error).lexically_normal().string();
     if (result.size() > 1 && result.ends_with('/')) result.pop_back();
     return error ? "/" : result;
 }
 
-std::string nearest_existing(const std::string& path) {
-    auto existing = absolute_path(path);
-    while (existing != "/" && !exists(existing)) existing = text::parent_path(existing);
+std::string nearest_existing(const fs::path& path) {
+    fs::path existing = absolute_path(path);
+    while (existing.has_relative_path() && !sys::exists(existing)) existing = existing.parent_path();
     return existing;
 }
 
-std::optional<uint64_t> free_space(const std::string& path) {
+std::optional<uint64_t> free_space(const fs::path& path) {
     const auto info = file_system_of(path);
     return info ? std::optional<uint64_t>(info->f_bavail * info->f_frsize) : std::nullopt;
 }
 
-std::optional<uint64_t> total_space(const std::string& path) {
+std::optional<uint64_t> total_space(const fs::path& path) {
     const auto info = file_system_of(path);
     return info ? std::optional<uint64_t>(info->f_blocks * info->f_frsize) : std::nullopt;
 }
 
-void require_space(const std::string& path, uint64_t bytes) {
+void require_space(const fs::path& path, uint64_t bytes) {
     const auto available = free_space(path);
     if (!available || *available >= bytes) return;
     throw Error(Exit::failed, "disk",
-                fmt::format("not enough space in {}: {} needed, {} free", path, text::byte_count(bytes),
+                fmt::format("not enough space in {}: {} needed, {} free", path.string(), text::byte_count(bytes),
                             text::byte_count(*available)));
 }
 
-void make_folders(const std::string& path) {
+void make_folders(const fs::path& path) {
     std::error_code error;
     fs::create_directories(path, error);
     check(error, "create", path);
 }
 
-void write_file(const std::string& path, std::string_view contents) { File::create(path).write_at(0, contents); }
+void write_file(const fs::path& path, std::string_view contents) { File::create(path).write_at(0, contents); }
 
-void write_atomically(const std::string& path, std::string_view contents) {
+void write_atomically(const fs::path& path, std::string_view contents) {
     const auto temporary = temporary_name(path);
     try {
         const auto file = File::create(temporary);
@@ -199,7 +196,7 @@ void write_atomically(const std::string& path, std::string_view contents) {
     }
 }
 
-void sync_file_system(const std::string& folder) {
+void sync_file_system(const fs::path& folder) {
     const int opened = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     const int number = opened < 0 || syncfs(opened) != 0 ? errno : 0;
     if (opened >= 0) close(opened);
@@ -207,7 +204,7 @@ void sync_file_system(const std::string& folder) {
     if (number != 0 && number != ENOSYS && number != EPERM) throw file_error("write to", folder, number);
 }
 
-void move(const std::string& from, const std::string& to) {
+void move(const fs::path& from, const fs::path& to) {
     if (rename(from.c_str(), to.c_str()) == 0) return;
     if (errno != EXDEV) throw file_error("move", from, errno);
     std::error_code error;
@@ -215,12 +212,12 @@ void move(const std::string& from, const std::string& to) {
         fs::copy_symlink(from, to, error);
         check(error, "copy", from);
     } else {
-        copy_file(from, to);
+        sys::copy_file(from, to);
     }
     remove_tree(from);
 }
 
-void copy_file(const std::string& from, const std::string& to) {
+void copy_file(const fs::path& from, const fs::path& to) {
     const auto temporary = temporary_name(to);
     std::error_code error;
     std::error_code ignored;
@@ -231,7 +228,7 @@ void copy_file(const std::string& from, const std::string& to) {
     check(error, "write", to);
 }
 
-void remove_tree(const std::string& path) {
+void remove_tree(const fs::path& path) {
     const auto found = link_status(path);
     if (!found) return;
     std::error_code error;
@@ -239,9 +236,9 @@ void remove_tree(const std::string& path) {
     check(error, "remove", path);
 }
 
-bool remove_if_empty(const std::string& folder) { return rmdir(folder.c_str()) == 0; }
+bool remove_if_empty(const fs::path& folder) { return rmdir(folder.c_str()) == 0; }
 
-ScratchFolder::ScratchFolder(const std::string& parent) : path_(parent + "/fa-doctor-XXXXXX") {
+ScratchFolder::ScratchFolder(const fs::path& parent) : path_(parent / "fa-doctor-XXXXXX") {
     make_folders(parent);
     if (mkdtemp(path_.data()) == nullptr) throw file_error("create a folder in", parent, errno);
 }

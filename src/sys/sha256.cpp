@@ -54,7 +54,7 @@ std::string sha256_of_text(std::string_view bytes) {
     return hash.hex();
 }
 
-std::string sha256_of_file(const std::string& path) {
+std::string sha256_of_file(const fs::path& path) {
     const auto file = File::open(path);
     Sha256 hash;
     hash.add(file, 0, file.size());

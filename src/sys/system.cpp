@@ -49,8 +49,8 @@ std::optional<std::string> which(const std::string& program) {
     if (text::contains(program, "/")) {
         return is_executable(program) ? std::optional(absolute_path(program)) : std::nullopt;
     }
-    for (const auto& folder : path_folders()) {
-        if (is_executable(folder + "/" + program)) return absolute_path(folder + "/" + program);
+    for (const fs::path folder : path_folders()) {
+        if (is_executable(folder / program)) return absolute_path(folder / program);
     }
     return std::nullopt;
 }
@@ -59,8 +59,8 @@ std::string own_executable() { return real_path("/proc/self/exe"); }
 
 std::string user_cache_folder() {
     if (auto folder = variable_text("XDG_CACHE_HOME"); folder.starts_with('/')) return folder;
-    const auto home = variable_text("HOME");
-    return home.empty() ? temporary_folder() + "/cache-" + std::to_string(geteuid()) : home + "/.cache";
+    const fs::path home = variable_text("HOME");
+    return home.empty() ? fs::path(temporary_folder()) / ("cache-" + std::to_string(geteuid())) : home / ".cache";
 }
 
 std::string temporary_folder() {

@@ -40,7 +40,7 @@ constexpr OtherFormat other_formats[] = {
     {.opening = "%PDF-", .name = "a PDF file", .advice = "give the text itself"},
 };
 
-gzFile open_with_zlib(const std::string& path) {
+gzFile open_with_zlib(const fs::path& path) {
     const auto file = File::open_stream(path);
     const int descriptor = fcntl(file.descriptor(), F_DUPFD_CLOEXEC, 3);
     if (descriptor < 0) throw file_error("read", path, errno);
@@ -53,8 +53,10 @@ gzFile open_with_zlib(const std::string& path) {
 
 }  // namespace
 
-TextInput::TextInput(const std::string& path)
-    : name_(path == "-" ? "standard input" : path), file_(open_with_zlib(path), gzclose), block_(block_size, '\0') {}
+TextInput::TextInput(const fs::path& path)
+    : name_(path == "-" ? "standard input" : path.string()),
+      file_(open_with_zlib(path), gzclose),
+      block_(block_size, '\0') {}
 
 void TextInput::examine_start(std::string_view block) {
     for (const auto& format : other_formats) {

@@ -71,7 +71,7 @@ fs::path keep_patches(const Strings& files, const fs::path& site, const std::str
     auto folder = parent / name;
     std::error_code error;
     for (int number = 2; !fs::create_directory(folder, error); ++number) {
-        if (error) throw sys::file_error("create", folder.string(), error.value());
+        if (error) throw sys::file_error("create", folder, error.value());
         folder = parent / fmt::format("{}-{}", name, number);
     }
     const auto root = sys::real_path(site);

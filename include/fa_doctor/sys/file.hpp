@@ -5,28 +5,30 @@
 #include <string>
 #include <string_view>
 
+#include "fa_doctor/sys/path.hpp"
+
 namespace fa_doctor::sys {
 
 /// An open file. Reads and writes name their offset, so threads can share one.
 class File {
 public:
     /// Regular files only, so that a FIFO in the wrong place cannot hang a probe.
-    static std::optional<File> try_open(const std::string& path);
+    static std::optional<File> try_open(const fs::path& path);
 
     /// Throws an input error that says why not.
-    static File open(const std::string& path);
+    static File open(const fs::path& path);
 
     /// Anything that can be read in order, pipes included; "-" is standard input.
-    static File open_stream(const std::string& path);
-    static File create(const std::string& path);
-    static File open_or_create(const std::string& path);
+    static File open_stream(const fs::path& path);
+    static File create(const fs::path& path);
+    static File open_or_create(const fs::path& path);
 
     /// A file with no name, which not even a kill leaves behind.
-    static File anonymous(const std::string& folder);
+    static File anonymous(const fs::path& folder);
 
     /// Takes an exclusive lock on a file or folder, calling out once if it has to wait.
-    static File lock(const std::string& path, std::string_view waiting_message);
-    static std::optional<File> try_lock(const std::string& path);
+    static File lock(const fs::path& path, std::string_view waiting_message);
+    static std::optional<File> try_lock(const fs::path& path);
 
     File(File&& other) noexcept;
     File& operator=(File&& other) noexcept;
@@ -44,7 +46,7 @@ public:
 
 private:
     File(int descriptor, std::string path) : descriptor_(descriptor), path_(std::move(path)) {}
-    static File open_for_writing(const std::string& path, int flags);
+    static File open_for_writing(const fs::path& path, int flags);
 
     int descriptor_;
     std::string path_;

@@ -6,13 +6,15 @@
 #include <string_view>
 #include <utility>
 
+#include "fa_doctor/sys/path.hpp"
 #include "fa_doctor/util/error.hpp"
 #include "fa_doctor/util/text.hpp"
 
+// Paths are returned as strings, since callers keep them in reports and as keys of maps.
 // Looking at files never throws; changing them throws an Error that names the action, the path and the reason.
 namespace fa_doctor::sys {
 
-Error file_error(std::string_view action, std::string_view path, int number);
+Error file_error(std::string_view action, const fs::path& path, int number);
 
 struct FileStatus {
     uint64_t size = 0;
@@ -23,63 +25,63 @@ struct FileStatus {
 };
 
 /// Follows links.
-std::optional<FileStatus> status(const std::string& path);
+std::optional<FileStatus> status(const fs::path& path);
 
 /// Does not follow a link at the end of the path.
-std::optional<FileStatus> link_status(const std::string& path);
+std::optional<FileStatus> link_status(const fs::path& path);
 
 /// The status of each path below `root`, following links. Quickest where the files of one folder come together.
-std::vector<std::optional<FileStatus>> statuses_below(const std::string& root, const Strings& paths);
-inline bool exists(const std::string& path) { return status(path).has_value(); }
-bool is_file(const std::string& path);
-bool is_folder(const std::string& path);
-bool is_executable(const std::string& path);
-bool is_writable(const std::string& path);
+std::vector<std::optional<FileStatus>> statuses_below(const fs::path& root, const Strings& paths);
+inline bool exists(const fs::path& path) { return sys::status(path).has_value(); }
+bool is_file(const fs::path& path);
+bool is_folder(const fs::path& path);
+bool is_executable(const fs::path& path);
+bool is_writable(const fs::path& path);
 
 /// At most the first `limit` bytes of a regular file.
-std::optional<std::string> read_file(const std::string& path, size_t limit = size_t{64} << 20);
+std::optional<std::string> read_file(const fs::path& path, size_t limit = size_t{64} << 20);
 
 /// The names in a folder, sorted.
-Strings list_folder(const std::string& path);
+Strings list_folder(const fs::path& path);
 
 /// The paths that match a pattern with `*` in any of its parts, sorted.
-Strings expand(const std::string& pattern);
+Strings expand(const fs::path& pattern);
 
 /// Every file and link below a folder.
-Strings files_below(const std::string& folder);
-std::string real_path(const std::string& path);
+Strings files_below(const fs::path& folder);
+std::string real_path(const fs::path& path);
 
 /// Without `.` and `..`; links stay as they are.
-std::string absolute_path(const std::string& path);
+std::string absolute_path(const fs::path& path);
 
 /// The absolute form of `path` if it exists, else of its nearest parent that does.
-std::string nearest_existing(const std::string& path);
+std::string nearest_existing(const fs::path& path);
 
 /// Of the file system that holds `path` or its nearest existing parent.
-std::optional<uint64_t> free_space(const std::string& path);
-std::optional<uint64_t> total_space(const std::string& path);
-void require_space(const std::string& path, uint64_t bytes);
+std::optional<uint64_t> free_space(const fs::path& path);
+std::optional<uint64_t> total_space(const fs::path& path);
+void require_space(const fs::path& path, uint64_t bytes);
 
-void make_folders(const std::string& path);
+void make_folders(const fs::path& path);
 
-void write_file(const std::string& path, std::string_view contents);
+void write_file(const fs::path& path, std::string_view contents);
 
 /// Readers see the old contents or the new, even after a crash.
-void write_atomically(const std::string& path, std::string_view contents);
+void write_atomically(const fs::path& path, std::string_view contents);
 
 /// Waits until everything written to the file system that holds `folder` is on disk.
-void sync_file_system(const std::string& folder);
+void sync_file_system(const fs::path& folder);
 
 /// Renames, or copies and removes where the two paths are on different file systems.
-void move(const std::string& from, const std::string& to);
-void copy_file(const std::string& from, const std::string& to);
-void remove_tree(const std::string& path);
-bool remove_if_empty(const std::string& folder);
+void move(const fs::path& from, const fs::path& to);
+void copy_file(const fs::path& from, const fs::path& to);
+void remove_tree(const fs::path& path);
+bool remove_if_empty(const fs::path& folder);
 
 /// A private folder that goes away with the object.
 class ScratchFolder {
 public:
-    explicit ScratchFolder(const std::string& parent);
+    explicit ScratchFolder(const fs::path& parent);
     ~ScratchFolder();
     ScratchFolder(const ScratchFolder&) = delete;
     ScratchFolder& operator=(const ScratchFolder&) = delete;

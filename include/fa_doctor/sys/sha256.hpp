@@ -29,6 +29,6 @@ private:
 };
 
 std::string sha256_of_text(std::string_view bytes);
-std::string sha256_of_file(const std::string& path);
+std::string sha256_of_file(const fs::path& path);
 
 }  // namespace fa_doctor::sys

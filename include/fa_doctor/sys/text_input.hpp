@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "fa_doctor/sys/path.hpp"
+
 struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's name
 
 namespace fa_doctor::sys {
@@ -12,7 +14,7 @@ namespace fa_doctor::sys {
 /// A text file that a user gave us, plain or gzipped, read in order. "-" is standard input.
 class TextInput {
 public:
-    explicit TextInput(const std::string& path);
+    explicit TextInput(const fs::path& path);
 
     /// The next block, valid until the next call; nothing at the end. Throws an input error on a damaged gzip file,
     /// and on a known format that is not text, such as zip or xz.
