@@ -10,7 +10,7 @@ namespace {
 
 /// Whether installers copy a file byte for byte. They rewrite scripts, bytecode and most of .dist-info.
 bool is_copied_as_it_is(const std::string& path, const PackageChange& change, const Target& target) {
-    if (text::is_inside(path, change.dist_info)) return path == change.dist_info + "/METADATA";
+    if (text::is_inside(path, change.dist_info)) return path == fs::path(change.dist_info) / "METADATA";
     return !text::is_inside(path, target.folders.at("scripts")) && !path.ends_with(".pyc");
 }
 
@@ -32,10 +32,10 @@ const std::string& root_for(std::string_view wheel_file, const Target& target) {
     return target.folders.at(text::lower(text::trim(is_pure)) == "true" ? "purelib" : "platlib");
 }
 
-std::string folder_for(const binary::WheelFile& file, const PackageChange& change, const Target& target) {
-    if (file.scheme == "headers") return target.folders.at("include") + "/" + change.metadata.name;
+fs::path folder_for(const binary::WheelFile& file, const PackageChange& change, const Target& target) {
+    if (file.scheme == "headers") return fs::path(target.folders.at("include")) / change.metadata.name;
     if (file.scheme != "site") return target.folders.at(file.scheme);
-    if (file.member->name == file.path) return text::parent_path(change.dist_info);
+    if (file.member->name == file.path) return fs::path(change.dist_info).parent_path();
     return target.folders.at(std::string(text::split(file.member->name, '/')[1]));  // X.data/purelib or platlib
 }
 
@@ -49,7 +49,7 @@ void add_removed(PackageChange& change, const probe::Distribution& old, const Ta
         const auto path = path_of_row(root, file);
         if (text::is_inside(path, root) || is_own(path, target)) change.removed.insert(path);
     }
-    const auto metadata = root + "/" + std::string(text::file_name(old.metadata_path));
+    const auto metadata = root / fs::path(old.metadata_path).filename();
     change.removed.insert(metadata);
     for (const auto& path : sys::files_below(metadata)) change.removed.insert(path);
 }
@@ -92,9 +92,9 @@ Strings changed_paths(const PackageChange& change) {
 PackageChange change_of_wheel(const binary::WheelArchive& wheel, const Target& target) {
     const auto wheel_file = std::ranges::find(wheel.files(), wheel.dist_info() + "/WHEEL", &binary::WheelFile::path);
     const auto& root = root_for(binary::read_member(wheel.source(), *wheel_file->member), target);
-    PackageChange change{.metadata = wheel.metadata(), .dist_info = root + "/" + wheel.dist_info()};
+    PackageChange change{.metadata = wheel.metadata(), .dist_info = fs::path(root) / wheel.dist_info()};
     for (const auto& file : wheel.files()) {
-        const auto path = folder_for(file, change, target) + "/" + file.path;
+        const std::string path = folder_for(file, change, target) / file.path;
         auto& contents = change.written[path];
         if (file.member != nullptr && is_copied_as_it_is(path, change, target)) {
             contents = Fingerprint{.size = file.member->size, .crc = file.member->crc};
@@ -219,7 +219,7 @@ std::optional<std::string> path_in_torch(const PackageChange& change, const prob
                                          const Target& target) {
     if (change.metadata.name == "torch") return std::nullopt;
     Strings folders{target.journal()};
-    for (const char* module : {"/torch", "/torchgen", "/functorch"}) folders.push_back(target.site() + module);
+    for (const char* module : {"torch", "torchgen", "functorch"}) folders.push_back(fs::path(target.site()) / module);
     if (machine.environment.torch) folders.push_back(sys::real_path(machine.environment.torch->location));
     if (const auto* torch = probe::find_distribution(machine.distributions, "torch")) {
         folders.push_back(sys::real_path(torch->metadata_path));

@@ -10,7 +10,7 @@
 
 namespace fa_doctor::install {
 
-std::optional<Fingerprint> fingerprint_of(const std::string& path) {
+std::optional<Fingerprint> fingerprint_of(const fs::path& path) {
     const auto file = sys::File::try_open(path);
     if (!file) return std::nullopt;
     Fingerprint found;
@@ -43,9 +43,9 @@ std::string path_of_row(const std::string& root, const std::string& row_path) {
     return is_normal ? root + '/' + row_path : sys::absolute_path(fs::path(root) / row_path);
 }
 
-std::map<std::string, std::string> read_record(const std::string& dist_info) {
-    const auto root = sys::absolute_path(fs::path(dist_info).parent_path());
-    const auto record = sys::read_file(fs::path(dist_info) / "RECORD").value_or("");
+std::map<std::string, std::string> read_record(const fs::path& dist_info) {
+    const auto root = sys::absolute_path(dist_info.parent_path());
+    const auto record = sys::read_file(dist_info / "RECORD").value_or("");
     std::map<std::string, std::string> hashes;
     for (const auto line : text::split(record, '\n')) {
         const auto [path, hash, size] = RecordRow::parse(line);

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <filesystem>
-
 #include "fa_doctor/model/wheel.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/transaction/develop_installs.hpp"
@@ -13,11 +11,11 @@ namespace fa_doctor::install {
 namespace {
 
 // The files of a journal, beside the numbered copies. Renaming the first to the second is the commit.
-constexpr const char* open_plan = "/plan";
-constexpr const char* committed_plan = "/committed";
-constexpr const char* noted_records = "/installed";
+constexpr const char* open_plan = "plan";
+constexpr const char* committed_plan = "committed";
+constexpr const char* noted_records = "installed";
 
-bool is_folder_itself(const std::string& path) { return sys::link_status(path).value_or(sys::FileStatus()).folder; }
+bool is_folder_itself(const fs::path& path) { return sys::link_status(path).value_or(sys::FileStatus()).folder; }
 
 }  // namespace
 
@@ -25,11 +23,11 @@ Journal::Journal(JournalPlan plan) : plan_(std::move(plan)) {
     for (size_t number = 0; number < plan_.saved.size(); ++number) copy_numbers_[plan_.saved[number]] = number;
 }
 
-std::optional<Journal> Journal::reopen(const std::string& folder) {
+std::optional<Journal> Journal::reopen(const fs::path& folder) {
     for (const char* name : {open_plan, committed_plan}) {
-        if (!has(sys::list_folder(folder), name + 1)) continue;
-        auto plan = read_plan(folder + name);
-        if (const auto hashes = sys::read_file(folder + noted_records)) {
+        if (!has(sys::list_folder(folder), name)) continue;
+        auto plan = read_plan(folder / name);
+        if (const auto hashes = sys::read_file(folder / noted_records)) {
             plan.is_installed = true;
             for (const auto hash : text::words(*hashes)) plan.own_records.emplace(hash);
         }
@@ -38,11 +36,11 @@ std::optional<Journal> Journal::reopen(const std::string& folder) {
     return std::nullopt;
 }
 
-bool Journal::is_committed() const { return sys::exists(plan_.folder + committed_plan); }
+bool Journal::is_committed() const { return sys::exists(plan_.folder / committed_plan); }
 
 void Journal::begin() const {
     sys::make_folders(plan_.folder);
-    write_plan(plan_.folder + open_plan, plan_);
+    write_plan(plan_.folder / open_plan, plan_);
     for (size_t number = 0; const auto& path : plan_.saved) sys::move(path, plan_.copy_of(number++));
     for (const auto& [path, contents] : plan_.rewritten) replace_file(path, contents, plan_.folder);
     // An empty folder would be in the way of a new file of its name, and would import as a namespace package.
@@ -64,7 +62,7 @@ std::string link_wheel(const std::string& path, const std::string& folder) {
 
 void Journal::note_installed() {
     for (const auto& package : plan_.packages) plan_.own_records.insert(hash_of_record(package.dist_info));
-    sys::write_atomically(plan_.folder + noted_records,
+    sys::write_atomically(plan_.folder / noted_records,
                           text::join({plan_.own_records.begin(), plan_.own_records.end()}, "\n"));
     plan_.is_installed = true;
 }
@@ -104,8 +102,8 @@ void Journal::prune_folders_of(const Strings& paths, bool before_move_in) const 
     }
 }
 
-void Journal::close(const std::string& plan_file) const {
-    sys::remove_tree(plan_.folder + plan_file);
+void Journal::close(const char* plan_file) const {
+    sys::remove_tree(plan_.folder / plan_file);
     sys::remove_tree(plan_.folder);
 }
 
@@ -115,11 +113,11 @@ void Journal::sync_replacements() const {
 
 void Journal::commit() const {
     try {
-        if (!is_committed()) sys::move(plan_.folder + open_plan, plan_.folder + committed_plan);
-        // First, since it frees space for the rest.
+        if (!is_committed()) sys::move(plan_.folder / open_plan, plan_.folder / committed_plan);
+        // The old files are deleted first, which frees the space that writing the origins needs.
         for (size_t number = 0; number < plan_.saved.size(); ++number) sys::remove_tree(plan_.copy_of(number));
         for (const auto& package : plan_.packages) {
-            if (!sys::exists(package.dist_info + "/RECORD")) continue;  // it was only removed
+            if (!sys::exists(package.dist_info / "RECORD")) continue;  // it was only removed
             if (came_from_journal(package.dist_info) || has_own_record(package.dist_info)) {
                 write_origin(package.dist_info, package.origin, plan_.folder);
             }
@@ -127,8 +125,8 @@ void Journal::commit() const {
         prune_folders_of(plan_.saved);
         close(committed_plan);
     } catch (const Error& error) {
-        throw JournalLeft(
-            fmt::format("the new files are in place, but {} could not be cleared up: {}", plan_.folder, error.what()));
+        throw JournalLeft(fmt::format("the new files are in place, but {} could not be cleared up: {}",
+                                      plan_.folder.string(), error.what()));
     }
 }
 
@@ -138,13 +136,13 @@ bool Journal::may_remove(const std::string& path, const Spared& spared) const {
 
 Strings Journal::files_to_remove(const Spared& spared) const {
     std::set<std::string> paths;
-    std::set<std::string> bytecode_folders;
+    Strings sources;
     for (const auto& [path, contents] : plan_.written) {
         paths.insert(path);
-        if (path.ends_with(".py")) bytecode_folders.insert(text::parent_path(path) + "/__pycache__");
+        if (path.ends_with(".py")) sources.push_back(path);
     }
-    for (const auto& folder : bytecode_folders) {
-        for (const auto& path : sys::files_below(folder)) {
+    for (const fs::path folder : folders_of(sources)) {
+        for (const auto& path : sys::files_below(folder / "__pycache__")) {
             const auto source = source_of_bytecode(path);
             if (plan_.written.contains(source) && !spared.files.contains(source)) paths.insert(path);
         }
@@ -159,7 +157,7 @@ Strings Journal::files_to_remove(const Spared& spared) const {
 /// Makes easy-install.pth list the checkout of a saved .egg-link only if that link is back in place.
 void Journal::match_path_file_to(const std::string& egg_link) const {
     const bool is_back = sys::exists(egg_link);
-    const auto link_text = sys::read_file(is_back ? egg_link : plan_.copy_of(copy_numbers_.at(egg_link)));
+    const auto link_text = sys::read_file(is_back ? fs::path(egg_link) : plan_.copy_of(copy_numbers_.at(egg_link)));
     if (!link_text) return;
     const auto checkout = checkout_of(egg_link, *link_text);
     const auto file = path_file_beside(egg_link);
@@ -175,7 +173,7 @@ Strings Journal::undo(const Spared& spared) const {
     // A RECORD that pip or uv wrote goes first: with it there and direct_url.json gone, the package would pass for one
     // that the user installed. A staged package's RECORD goes last, since recovery needs its hashes until then.
     for (const auto& package : plan_.packages) {
-        const auto record = fs::path(package.dist_info) / "RECORD";
+        const auto record = package.dist_info / "RECORD";
         if (may_remove(record, spared) && lists_installer(package.dist_info)) sys::remove_tree(record);
     }
     auto removed = files_to_remove(spared);
@@ -201,7 +199,7 @@ Strings Journal::undo(const Spared& spared) const {
         const bool is_taken = sys::link_status(path) && !is_folder_itself(path);
         if (!holds_copy_of(path) || is_taken || std::ranges::binary_search(dropped, path)) continue;
         attempt([&] {
-            sys::make_folders(text::parent_path(path));
+            sys::make_folders(fs::path(path).parent_path());
             sys::move(plan_.copy_of(copy_numbers_.at(path)), path);
         });
     }
@@ -223,7 +221,7 @@ void Journal::roll_back(const Spared& spared) const {
         failures.emplace_back(error.what());
     }
     if (failures.empty()) {
-        if (has(plan_.new_folders, plan_.sites.front())) {  // it held the journal until now
+        if (has(plan_.new_folders, plan_.sites.front())) {  // a new site-packages, which held the journal until now
             for (const auto& folder : plan_.new_folders) sys::remove_if_empty(folder);
         }
         return;
@@ -233,7 +231,7 @@ void Journal::roll_back(const Spared& spared) const {
     throw JournalLeft(
         fmt::format("the install could not be undone, so the environment is half changed: {}{}. {} holds {} old {}",
                     failures.front(), failures.size() > 1 ? fmt::format(" (and {} more)", failures.size() - 1) : "",
-                    plan_.folder, waiting, waiting == 1 ? "file" : "files"));
+                    plan_.folder.string(), waiting, waiting == 1 ? "file" : "files"));
 }
 
 }  // namespace fa_doctor::install

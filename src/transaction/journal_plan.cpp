@@ -16,20 +16,20 @@ constexpr const char* current_format = "fa-doctor-journal 2";
 
 bool holds_path(const std::string& kind) { return !has(Strings{"package", "url", "sha256", "contents", "end"}, kind); }
 
-/// Rewrites the paths for a journal that is now at `to`. False where some path did not move with it.
-bool relocate(JournalEntries& entries, std::string to) {
+/// Rewrites the paths for a journal that is now at `to`. False where a path lies outside the folder that was moved.
+bool relocate(JournalEntries& entries, fs::path to) {
     const auto journal = std::ranges::find(entries, "journal", &JournalEntries::value_type::first);
     if (journal == entries.end() || !journal->second.starts_with('/')) return false;
-    auto from = journal->second;
-    while (from != "/" && to != "/" && text::file_name(from) == text::file_name(to)) {
-        from = text::parent_path(from);
-        to = text::parent_path(to);
+    fs::path from = journal->second;
+    while (from.has_relative_path() && to.has_relative_path() && from.filename() == to.filename()) {
+        from = from.parent_path();
+        to = to.parent_path();
     }
     if (from == to) return true;
     for (auto& [kind, path] : entries) {
         if (!holds_path(kind)) continue;
-        if (from != "/" && !text::is_inside(path, from)) return false;
-        path = sys::absolute_path(to + "/" + path.substr(from.size()));
+        if (from.has_relative_path() && !text::is_inside(path, from.native())) return false;
+        path = sys::absolute_path(to / fs::path(path).lexically_relative(from));
     }
     return true;
 }
@@ -59,7 +59,7 @@ std::optional<JournalPlan> plan_of_entries(const JournalEntries& entries, const 
         if (kind == "sha256") package.origin.from_index = package.origin.url.empty() && !value.empty();
         if (kind == "replaced") package.replaced.push_back(value);
     }
-    if (entries.back().first != "end" || std::ranges::count(plan.packages, "", &PlannedPackage::dist_info) > 0)
+    if (entries.back().first != "end" || std::ranges::count(plan.packages, fs::path(), &PlannedPackage::dist_info) > 0)
         return std::nullopt;
     return plan;
 }
@@ -86,11 +86,11 @@ std::map<std::string, std::string> path_files_without(const std::set<std::string
 
 Strings metadata_entries(const Strings& sites) {
     Strings paths;
-    for (const auto& site : sites) {
+    for (const fs::path site : sites) {
         for (const auto& name : sys::list_folder(site)) {
             if (name.ends_with(".dist-info") || name.ends_with(".egg-info") || name.ends_with(".egg") ||
                 name.ends_with(".egg-link")) {
-                paths.push_back(site + "/" + name);
+                paths.push_back(site / name);
             }
         }
     }
@@ -132,7 +132,7 @@ JournalPlan make_journal_plan(const Changes& changes, const Target& target) {
     return plan;
 }
 
-void write_plan(const std::string& path, const JournalPlan& plan) {
+void write_plan(const fs::path& path, const JournalPlan& plan) {
     auto fields = std::string(current_format) + '\0';
     const auto add = [&](const std::string& kind, const std::string& value) { fields += kind + '\0' + value + '\0'; };
     const auto add_each = [&](const std::string& kind, const auto& values) {
@@ -159,7 +159,7 @@ void write_plan(const std::string& path, const JournalPlan& plan) {
     sys::write_atomically(path, fields);
 }
 
-JournalPlan read_plan(const std::string& path) {
+JournalPlan read_plan(const fs::path& path) {
     const auto contents = sys::read_file(path, size_t{1} << 30).value_or("");
     std::string_view rest = contents;
     const auto format = text::take_field(rest, '\0');
@@ -168,7 +168,7 @@ JournalPlan read_plan(const std::string& path) {
         const auto kind = text::take_field(rest, '\0');
         entries.emplace_back(kind, text::take_field(rest, '\0'));
     }
-    const auto folder = fs::path(path).parent_path();
+    const auto folder = path.parent_path();
     std::optional<JournalPlan> plan;
     if (relocate(entries, folder)) {
         if (format == current_format) plan = plan_of_entries(entries, folder);

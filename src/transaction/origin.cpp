@@ -51,7 +51,7 @@ std::string public_address(const std::string& url) {
     return names_ssh_user ? address : url::without_credentials(address);
 }
 
-Origin read_origin(const std::string& dist_info) {
+Origin read_origin(const fs::path& dist_info) {
     return {.url = probe::origin_text(dist_info, "/url"),
             .sha256 = probe::origin_text(dist_info, "/archive_info/hashes/sha256")};
 }
@@ -62,19 +62,17 @@ bool is_installed_from(const probe::Distribution& installed, const Wheel& wheel)
     return wheel.sha256.empty() ? origin.url == public_address(wheel.url()) : origin.sha256 == wheel.sha256;
 }
 
-bool came_from_journal(const std::string& dist_info) {
+bool came_from_journal(const fs::path& dist_info) {
     return text::contains(read_origin(dist_info).url, fmt::format("/{}/", probe::journal_folder_name));
 }
 
-bool lists_installer(const std::string& dist_info) {
-    const auto folder = fs::path(dist_info);
-    return has(record_paths(sys::read_file(folder / "RECORD").value_or("")),
-               (folder.filename() / "INSTALLER").string());
+bool lists_installer(const fs::path& dist_info) {
+    return has(record_paths(sys::read_file(dist_info / "RECORD").value_or("")),
+               (dist_info.filename() / "INSTALLER").string());
 }
 
-void write_origin(const std::string& dist_info, const Origin& origin, const std::string& journal_folder) {
-    const auto folder = fs::path(dist_info);
-    const auto file = folder / "direct_url.json";
+void write_origin(const fs::path& dist_info, const Origin& origin, const fs::path& journal_folder) {
+    const auto file = dist_info / "direct_url.json";
     const auto recorded = sys::read_file(file);
     std::optional<std::string> wanted;
     if (!origin.url.empty()) {
@@ -86,16 +84,16 @@ void write_origin(const std::string& dist_info, const Origin& origin, const std:
     if (wanted && wanted != recorded) replace_file(file, *wanted, journal_folder);
 
     // RECORD comes last: while it is unchanged, a recovery knows that this work is still to be done.
-    const auto origin_row = fmt::format("{}/direct_url.json,", folder.filename().string());
-    const auto earlier = sys::read_file(folder / "RECORD").value_or("");
+    const auto origin_row = fmt::format("{}/direct_url.json,", dist_info.filename().string());
+    const auto earlier = sys::read_file(dist_info / "RECORD").value_or("");
     std::string rows;
     for (const auto row : text::split(text::trim(earlier), '\n')) {
         if (!row.starts_with(origin_row)) rows.append(text::trim(row, "\r")).append("\n");
     }
     if (!lists_installer(dist_info))
-        rows += record_row(folder, "INSTALLER", sys::read_file(folder / "INSTALLER").value_or(""));
-    if (wanted) rows += record_row(folder, "direct_url.json", *wanted);
-    if (rows != earlier) replace_file(folder / "RECORD", rows, journal_folder);
+        rows += record_row(dist_info, "INSTALLER", sys::read_file(dist_info / "INSTALLER").value_or(""));
+    if (wanted) rows += record_row(dist_info, "direct_url.json", *wanted);
+    if (rows != earlier) replace_file(dist_info / "RECORD", rows, journal_folder);
 }
 
 }  // namespace fa_doctor::install

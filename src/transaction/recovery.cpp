@@ -19,8 +19,8 @@ bool has_all_its_files(const std::string& dist_info) {
 /// The version that undoing would bring back.
 std::optional<Version> old_version(const PlannedPackage& package) {
     for (const auto& path : package.replaced) {
-        const auto folder = text::parent_path(path);
-        const auto [name, version] = text::cut(text::before(text::file_name(folder), ".dist-info"), "-");
+        const auto folder = fs::path(path).parent_path().filename().string();
+        const auto [name, version] = text::cut(text::before(folder, ".dist-info"), "-");
         if (folder.ends_with(".dist-info") && normalize_name(name) == package.name) return Version::parse(version);
     }
     return std::nullopt;
@@ -43,7 +43,7 @@ public:
     std::vector<const PlannedPackage*> ours_that_stay;
 
 private:
-    const PlannedPackage* planned_at(const std::string& dist_info) const {
+    const PlannedPackage* planned_at(const fs::path& dist_info) const {
         const auto found = std::ranges::find(plan_.packages, dist_info, &PlannedPackage::dist_info);
         return found == plan_.packages.end() ? nullptr : &*found;
     }
@@ -51,27 +51,27 @@ private:
     /// Whether the distribution in a planned place is the one that our installer wrote, or began to write.
     bool is_ours(const PlannedPackage& package) const {
         const auto& dist_info = package.dist_info;
-        if (!sys::exists(dist_info + "/RECORD") || journal_.has_own_record(dist_info)) return true;
+        if (!sys::exists(dist_info / "RECORD") || journal_.has_own_record(dist_info)) return true;
         return !plan_.is_installed && (!lists_installer(dist_info) || came_from_journal(dist_info));
     }
 
     bool is_finished(const PlannedPackage& package) const {
-        return sys::exists(package.dist_info + "/RECORD") && (plan_.is_installed || lists_installer(package.dist_info));
+        return sys::exists(package.dist_info / "RECORD") && (plan_.is_installed || lists_installer(package.dist_info));
     }
 
-    bool was_moved_aside(const std::string& metadata) const {
-        return std::ranges::any_of(Strings{"", "/METADATA", "/PKG-INFO"},
-                                   [&](const std::string& file) { return journal_.holds_copy_of(metadata + file); });
+    bool was_moved_aside(const fs::path& metadata) const {
+        return journal_.holds_copy_of(metadata) || journal_.holds_copy_of(metadata / "METADATA") ||
+               journal_.holds_copy_of(metadata / "PKG-INFO");
     }
 
-    void keep(const std::string& metadata, const std::string& name, const char* reason) {
+    void keep(const fs::path& metadata, const std::string& name, const char* reason) {
         for (const auto& path : sys::files_below(metadata)) spared.files.insert(path);
-        for (const char* file : {"/INSTALLER", "/direct_url.json"}) {
-            spared.files.insert(metadata + file);  // see write_origin
+        for (const char* file : {"INSTALLER", "direct_url.json"}) {
+            spared.files.insert(metadata / file);  // write_origin may still add these
         }
-        const auto found = std::ranges::find(distributions_, metadata, &probe::Distribution::metadata_path);
+        const auto found = std::ranges::find(distributions_, metadata.string(), &probe::Distribution::metadata_path);
         if (found != distributions_.end()) {
-            for (const auto& file : found->files()) spared.files.insert(sys::absolute_path(found->root + "/" + file));
+            for (const auto& file : found->files()) spared.files.insert(path_of_row(found->root, file));
             append(requirements_, found->metadata.requirements);
         }
         const bool is_planned = std::ranges::count(plan_.packages, name, &PlannedPackage::name) > 0;
@@ -87,7 +87,7 @@ private:
     void sort_distributions() {
         for (const auto& metadata : metadata_entries(plan_.sites)) {
             const bool is_dist_info = metadata.ends_with(".dist-info");
-            if (is_dist_info && !sys::exists(metadata + "/METADATA")) continue;
+            if (is_dist_info && !sys::exists(fs::path(metadata) / "METADATA")) continue;
             const bool is_earlier = plan_.earlier_metadata.contains(metadata);
             const auto* planned = planned_at(metadata);
             if (is_earlier && !was_moved_aside(metadata)) {
@@ -95,8 +95,8 @@ private:
             } else if (planned != nullptr && is_ours(*planned)) {
                 ours_.push_back(planned);
             } else if (!is_earlier || !is_dist_info || has_all_its_files(metadata)) {
-                const auto name =
-                    text::before(text::file_name(metadata), metadata.ends_with(".egg-link") ? ".egg" : "-");
+                const auto entry = fs::path(metadata).filename().string();
+                const auto name = text::before(entry, entry.ends_with(".egg-link") ? ".egg" : "-");
                 keep(metadata, normalize_name(text::before(name, ".egg")), "which was installed since");
             }
         }
@@ -107,7 +107,7 @@ private:
         std::map<std::string, Strings> hashes;  // two packages may bring one path
         for (const auto& package : plan_.packages) {
             for (const auto& [path, hash] : read_record(package.dist_info)) {
-                if (!hash.empty() && !text::is_inside(path, package.dist_info)) hashes[path].push_back(hash);
+                if (!hash.empty() && !text::is_inside(path, package.dist_info.native())) hashes[path].push_back(hash);
             }
         }
         for (const auto& [path, contents] : plan_.written) {
@@ -141,7 +141,7 @@ private:
         }
     }
 
-    /// Markers are not weighed, since nothing records which extras the user asked for.
+    /// Keeps what the packages that stay require. Markers are ignored, since nothing records the user's extras.
     void keep_needed_packages() {
         while (!requirements_.empty()) {
             const auto need = Requirement::parse(requirements_.back());
@@ -178,10 +178,10 @@ private:
 
 }  // namespace
 
-std::optional<std::string> recover(const std::string& journal_folder) {
+std::optional<std::string> recover(const fs::path& journal_folder) {
     if (!sys::exists(journal_folder)) return std::nullopt;
     const auto journal = Journal::reopen(journal_folder);
-    if (!journal) {  // it was killed before its first change, or after its last
+    if (!journal) {  // the install was killed before its first change, or after its last
         sys::remove_tree(journal_folder);
         return "The journal of an install that was cut short was removed.";
     }
@@ -192,7 +192,7 @@ std::optional<std::string> recover(const std::string& journal_folder) {
     sys::log_info("Undoing an install that was cut short");
     const Survey survey(*journal);
     for (const auto& package : journal->plan().packages) {
-        const bool stays = survey.spared.files.contains(package.dist_info + "/RECORD");
+        const bool stays = survey.spared.files.contains(package.dist_info / "RECORD");
         const bool needs_origin =
             has(survey.ours_that_stay, &package) || (stays && came_from_journal(package.dist_info));
         if (needs_origin) write_origin(package.dist_info, package.origin, journal_folder);

@@ -7,11 +7,11 @@
 namespace fa_doctor::install {
 namespace {
 
-/// Also for a folder that does not exist before the first install.
-std::string without_links(std::string_view folder) {
-    const auto path = sys::absolute_path(std::string(folder));
+/// Like `sys::real_path`, but also for a folder that does not exist before the first install.
+std::string without_links(const fs::path& folder) {
+    const fs::path path = sys::absolute_path(folder);
     const auto existing = sys::nearest_existing(path);
-    return sys::absolute_path(sys::real_path(existing) + "/" + path.substr(existing.size()));
+    return sys::absolute_path(sys::real_path(existing) / path.lexically_relative(existing));
 }
 
 }  // namespace
@@ -50,7 +50,7 @@ void require_changeable(const Target& target, const Python& python, bool break_s
     }
 }
 
-sys::File lock_environment(const std::string& site) {
+sys::File lock_environment(const fs::path& site) {
     return sys::File::lock(sys::nearest_existing(site), "Waiting for another install into this environment");
 }
 

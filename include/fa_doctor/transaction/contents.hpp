@@ -20,7 +20,7 @@ struct Fingerprint {
 };
 
 /// Nothing where there is no readable file.
-std::optional<Fingerprint> fingerprint_of(const std::string& path);
+std::optional<Fingerprint> fingerprint_of(const fs::path& path);
 Fingerprint fingerprint_of_text(std::string_view text);
 
 /// Absolute paths, each with its fingerprint. There is none where RECORD has the file's hash, or the installer makes
@@ -34,7 +34,7 @@ std::optional<std::string> record_hash_of(const fs::path& path);
 std::string path_of_row(const std::string& root, const std::string& row_path);
 
 /// The RECORD of an installed distribution: each absolute path, with its "sha256=..." or an empty text.
-std::map<std::string, std::string> read_record(const std::string& dist_info);
+std::map<std::string, std::string> read_record(const fs::path& dist_info);
 
 /// The SHA-256 of the RECORD file itself, which tells one install of a version from another.
 std::string hash_of_record(const fs::path& dist_info);

@@ -19,7 +19,7 @@ public:
 /// records that path, which later tells our install from one that the user made.
 std::string link_wheel(const std::string& path, const std::string& folder);
 
-/// What undoing must leave as it is, since somebody has changed it or relies on it.
+/// What a rollback must leave alone, since the user has changed it or relies on it.
 struct Spared {
     std::set<std::string> files;     // never removed or overwritten
     std::set<std::string> packages;  // their old copies are not put back
@@ -32,7 +32,7 @@ public:
     explicit Journal(JournalPlan plan);
 
     /// The journal that a killed install left; nothing where its folder holds no plan.
-    static std::optional<Journal> reopen(const std::string& folder);
+    static std::optional<Journal> reopen(const fs::path& folder);
 
     const JournalPlan& plan() const { return plan_; }
     bool is_committed() const;
@@ -66,7 +66,7 @@ private:
     void match_path_file_to(const std::string& egg_link) const;
     bool gets_new_files(const std::string& folder) const;
     void prune_folders_of(const Strings& paths, bool before_move_in = false) const;
-    void close(const std::string& plan_file) const;
+    void close(const char* plan_file) const;
 
     JournalPlan plan_;
     std::map<std::string, size_t> copy_numbers_;

@@ -11,13 +11,13 @@ namespace fa_doctor::install {
 
 struct PlannedPackage {
     std::string name;
-    std::string dist_info;
+    fs::path dist_info;
     Origin origin;
     Strings replaced;  // the saved files of its old copy
 };
 
 struct JournalPlan {
-    std::string folder;
+    fs::path folder;
     std::vector<PlannedPackage> packages;
     FileContents written;
     Strings saved;                           // each is moved into the journal, under its number in this list
@@ -33,14 +33,14 @@ struct JournalPlan {
     bool is_installed = false;
     std::set<std::string> own_records;  // the hash of each RECORD that this install wrote
 
-    std::string copy_of(size_t number) const { return folder + "/" + std::to_string(number); }
+    fs::path copy_of(size_t number) const { return folder / std::to_string(number); }
 };
 
 JournalPlan make_journal_plan(const Changes& changes, const Target& target);
-void write_plan(const std::string& path, const JournalPlan& plan);
+void write_plan(const fs::path& path, const JournalPlan& plan);
 
 /// Follows an environment that was moved or copied. Throws where the file is damaged.
-JournalPlan read_plan(const std::string& path);
+JournalPlan read_plan(const fs::path& path);
 
 /// The .dist-info, .egg-info, .egg and .egg-link entries of these folders.
 Strings metadata_entries(const Strings& sites);

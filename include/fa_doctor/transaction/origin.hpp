@@ -4,6 +4,7 @@
 
 #include "fa_doctor/model/wheel.hpp"
 #include "fa_doctor/probe/distributions.hpp"
+#include "fa_doctor/sys/path.hpp"
 
 // PEP 610's direct_url.json, which `pip freeze` reads.
 namespace fa_doctor::install {
@@ -18,19 +19,19 @@ struct Origin {
 /// Without the login, query and fragment, any of which may hold a secret.
 std::string public_address(const std::string& url);
 
-Origin read_origin(const std::string& dist_info);
+Origin read_origin(const fs::path& dist_info);
 
 /// Whether the installed copy is recorded as coming from this very wheel.
 bool is_installed_from(const probe::Distribution& installed, const Wheel& wheel);
 
 /// Whether the installer was given this distribution's wheel from inside a journal, which only we do.
-bool came_from_journal(const std::string& dist_info);
+bool came_from_journal(const fs::path& dist_info);
 
 /// Whether RECORD lists INSTALLER. pip and uv add that row last of all, and wheels do not have it.
-bool lists_installer(const std::string& dist_info);
+bool lists_installer(const fs::path& dist_info);
 
 /// Sets direct_url.json, lists INSTALLER, and keeps RECORD true. An installer's own record of a path inside the journal
 /// is removed. New files are prepared in `journal_folder`. It can be repeated after a kill.
-void write_origin(const std::string& dist_info, const Origin& origin, const std::string& journal_folder);
+void write_origin(const fs::path& dist_info, const Origin& origin, const fs::path& journal_folder);
 
 }  // namespace fa_doctor::install

@@ -17,7 +17,7 @@ struct Target {
     Strings sites() const {
         return site() == folders.at("purelib") ? Strings{site()} : Strings{site(), folders.at("purelib")};
     }
-    std::string journal() const { return site() + "/" + probe::journal_folder_name; }
+    std::string journal() const { return fs::path(site()) / probe::journal_folder_name; }
 };
 
 /// The user's own site only where torch lives there: anything put in it reaches every environment of that Python.
@@ -27,6 +27,6 @@ Target find_target(const probe::Machine& machine);
 void require_changeable(const Target& target, const Python& python, bool break_system_packages);
 
 /// Waits for any other install. The installer inherits the lock, so it holds even if this process is killed.
-sys::File lock_environment(const std::string& site);
+sys::File lock_environment(const fs::path& site);
 
 }  // namespace fa_doctor::install
