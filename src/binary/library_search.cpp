@@ -49,7 +49,7 @@ Strings cached_library_paths(std::string_view cache, std::string_view soname) {
     return paths;
 }
 
-LibrarySearch::LibrarySearch(std::string cpu, const std::string& cache_file)
+LibrarySearch::LibrarySearch(std::string cpu, const fs::path& cache_file)
     : cpu_(std::move(cpu)),
       cache_(sys::read_file(cache_file).value_or("")),
       multiarch_(sys::is_folder("/usr/lib/" + cpu_ + "-linux-gnu")) {}
@@ -68,9 +68,9 @@ std::string LibrarySearch::expand(std::string_view path, const std::string& orig
 const Strings& LibrarySearch::variants_of(const std::string& folder) {
     const auto [place, is_new] = variants_.try_emplace(folder);
     if (is_new) {
-        if (sys::is_folder(folder + "/glibc-hwcaps")) {
+        if (const auto variants = fs::path(folder) / "glibc-hwcaps"; sys::is_folder(variants)) {
             for (const auto& level : usable_hardware_levels()) {
-                place->second.push_back(folder + "/glibc-hwcaps/" + level);
+                place->second.push_back(variants / level);
             }
         }
         place->second.push_back(folder);

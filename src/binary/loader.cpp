@@ -129,10 +129,8 @@ std::optional<LoadFailure> Loader::load_needs(size_t first_new) {
 
 LoadFailure Loader::missing_library(std::string_view name, const std::string& needed_by) {
     LoadFailure failure{LoadFailure::Kind::library, std::string(name), needed_by};
-    for (const auto& folder : settings_.other_folders) {
-        if (failure.better_copy.empty() && sys::is_file(folder + "/" + failure.name)) {
-            failure.better_copy = folder + "/" + failure.name;
-        }
+    for (const fs::path folder : settings_.other_folders) {
+        if (failure.better_copy.empty() && sys::is_file(folder / name)) failure.better_copy = folder / name;
     }
     return failure;
 }

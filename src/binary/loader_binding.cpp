@@ -48,8 +48,8 @@ void Loader::find_better_copy(LoadFailure& failure, size_t provider, size_t aske
         failure.better_copy = candidate.path;
         return true;
     };
-    for (const auto& folder : settings_.other_folders) {
-        if (take({folder + "/" + std::string(soname), ""})) return;
+    for (const fs::path folder : settings_.other_folders) {
+        if (take({folder / soname, ""})) return;
     }
     search(soname, asker, take);
 }
@@ -109,7 +109,7 @@ std::optional<LoadFailure> Loader::bind(size_t object, std::vector<SymbolNeed> m
 
 std::optional<LoadFailure> Loader::open_and_bind(const std::string& path, Scope scope) {
     const auto file = file_at(path);
-    if (!file) return LoadFailure{LoadFailure::Kind::library, std::string(text::file_name(path)), path};
+    if (!file) return LoadFailure{LoadFailure::Kind::library, fs::path(path).filename(), path};
     if (file->elf().cpu() != executable_->elf().cpu()) {
         return LoadFailure{LoadFailure::Kind::cpu, file->elf().cpu(), path};
     }

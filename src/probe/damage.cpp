@@ -16,10 +16,10 @@ constexpr size_t most_other_files = 3;
 bool is_nvidias(const std::string& name) { return name.starts_with("nvidia-") || name.starts_with("cuda-"); }
 
 /// People edit source files and strip libraries on purpose, so being shorter is not enough.
-bool ends_abruptly(const std::string& path, uint64_t size) {
+bool ends_abruptly(const fs::path& path, uint64_t size) {
     const auto file = sys::File::try_open(path);
     if (size == 0 || !file) return size == 0;
-    if (!is_library_name(path)) {
+    if (!is_library_name(path.native())) {
         char last = '\0';
         file->read_at(size - 1, &last, 1);
         return last != '\n';
@@ -104,7 +104,7 @@ std::optional<Damage> find_damage(const Distribution& distribution, const std::v
         const auto& row = rows[each];
         const auto& status = statuses[each];
         if (status && status->size == row.size) continue;
-        const auto path = distribution.root + "/" + row.path;
+        const std::string path = fs::path(distribution.root) / row.path;
         Damage one{.package = distribution.metadata.name, .kind = Kind::missing, .files = {row.path}, .count = 1};
         if (status) {
             const std::string top(text::before(row.path, "/"));
@@ -115,7 +115,7 @@ std::optional<Damage> find_damage(const Distribution& distribution, const std::v
                        : status->size < row.size && ends_abruptly(path, status->size) ? Kind::cut_short
                                                                                       : Kind::changed;
         }
-        // NVIDIA's packages share some headers and notices, and only a library of another's does harm.
+        // NVIDIA's packages share some headers and notices, so only an overwritten library does harm.
         const bool is_harmless = (one.kind == Kind::changed || one.kind == Kind::overwritten) && !is_library_name(path);
         if (!is_harmless) add_file(damage, std::move(one));
     }
@@ -140,7 +140,7 @@ std::vector<Damage> find_damage(const std::vector<Distribution>& distributions, 
         if (!has(Strings{"", "pip", "uv"}, distribution.installer()) && !distribution.installer().starts_with("Poetry"))
             continue;
         auto damage = find_damage(distribution, distributions, is_part ? files : Files::loadable);
-        // Outside torch, some packages are made to lie over each other.
+        // Outside torch, some packages overwrite another's files by design, as each OpenCV variant does.
         if (!damage || (!is_part && (damage->kind == Kind::overwritten || damage->kind == Kind::changed))) continue;
         damage->overwriter_is_needed = is_needed(damage->overwritten_by);
         found.push_back(std::move(*damage));

@@ -11,8 +11,8 @@ namespace {
 
 constexpr int64_t quiet_seconds_before_stale = 60;
 
-std::optional<std::vector<Series>> read_interchangeable_cudas(const std::string& folder) {
-    const auto code = sys::read_file(folder + "/ops/op_builder/builder.py").value_or("");
+std::optional<std::vector<Series>> read_interchangeable_cudas(const fs::path& folder) {
+    const auto code = sys::read_file(folder / "ops/op_builder/builder.py").value_or("");
     const auto table = text::before(text::after(code, "\ncuda_minor_mismatch_ok = {"), "}");
     if (table.empty()) return std::nullopt;
     std::vector<Series> listed;
@@ -24,8 +24,8 @@ std::optional<std::vector<Series>> read_interchangeable_cudas(const std::string&
     return listed;
 }
 
-void read_build_record(DeepSpeed& deepspeed, const std::string& folder) {
-    const auto record = sys::read_file(folder + "/git_version_info_installed.py").value_or("");
+void read_build_record(DeepSpeed& deepspeed, const fs::path& folder) {
+    const auto record = sys::read_file(folder / "git_version_info_installed.py").value_or("");
     for (const auto entry : text::split(text::trim(assigned_value(record, "installed_ops"), "{}"), ',')) {
         const auto [op, built] = text::cut(entry, ":");
         if (text::trim(built) != "False" && text::trim(built) != "0") {
@@ -50,7 +50,7 @@ bool is_found(const std::string& file, Strings folders, const char* path_variabl
         if (text::consume(word, flag)) folders.emplace_back(word);
     }
     return std::any_of(folders.begin(), folders.end(),
-                       [&](const std::string& folder) { return sys::exists(folder + "/" + file); });
+                       [&](const fs::path& folder) { return sys::exists(folder / file); });
 }
 
 bool has_libaio() {
@@ -60,10 +60,10 @@ bool has_libaio() {
            is_found("libaio.so", library_folders, "LIBRARY_PATH", "LDFLAGS", "-L");
 }
 
-bool some_process_works_in(const std::string& folder) {
+bool some_process_works_in(const fs::path& folder) {
     const auto identity = sys::status(folder).value_or(sys::FileStatus()).identity;
     for (const auto& name : sys::list_folder("/proc")) {
-        const auto place = text::number(name) ? sys::status("/proc/" + name + "/cwd") : std::nullopt;
+        const auto place = text::number(name) ? sys::status(fs::path("/proc") / name / "cwd") : std::nullopt;
         if (place && place->identity == identity) return true;
     }
     return false;
@@ -72,16 +72,17 @@ bool some_process_works_in(const std::string& folder) {
 Strings find_stale_locks(const Environment& environment) {
     // From torch 2.14 the file is only a handle for an OS lock, so a leftover one does no harm.
     if (!environment.torch || environment.torch->version.series() >= Series{2, 14}) return {};
-    auto folder = sys::variable_text("TORCH_EXTENSIONS_DIR");
+    fs::path folder = sys::variable_text("TORCH_EXTENSIONS_DIR");
     if (folder.empty()) {
         const auto& cuda = environment.torch->cuda;
-        folder = fmt::format("{}/torch_extensions/py{}_{}", sys::user_cache_folder(),
-                             environment.python->abi().tag().substr(2), cuda ? cuda_label(*cuda) : "cpu");
+        folder = fs::path(sys::user_cache_folder()) / fmt::format("torch_extensions/py{}_{}",
+                                                                  environment.python->abi().tag().substr(2),
+                                                                  cuda ? cuda_label(*cuda) : "cpu");
     }
-    auto locks = sys::expand(folder + "/*/lock");
-    std::erase_if(locks, [](const std::string& lock) {
+    auto locks = sys::expand(folder / "*/lock");
+    std::erase_if(locks, [](const fs::path& lock) {
         const auto age = sys::unix_time() - sys::status(lock).value_or(sys::FileStatus()).modified;
-        return age < quiet_seconds_before_stale || some_process_works_in(text::parent_path(lock));
+        return age < quiet_seconds_before_stale || some_process_works_in(lock.parent_path());
     });
     return locks;
 }

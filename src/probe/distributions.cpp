@@ -10,7 +10,7 @@
 namespace fa_doctor::probe {
 namespace {
 
-Metadata read_headers(const std::string& path) {
+Metadata read_headers(const fs::path& path) {
     // The headers are nearly always short, and the description after them is not.
     constexpr size_t usual_size = size_t{16} << 10;
     auto start = sys::read_file(path, usual_size).value_or("");
@@ -28,7 +28,7 @@ size_t files_at_odds(const Distribution& distribution) {
     for (const auto line : text::split(record, '\n')) {
         auto [path, digest, size] = RecordRow::parse(line);
         if (!text::consume(digest, "sha256=")) continue;
-        const auto file = distribution.root + "/" + path;
+        const auto file = fs::path(distribution.root) / path;
         const auto status = sys::status(file);
         if (!status || size != status->size) {
             ++count;
@@ -41,7 +41,7 @@ size_t files_at_odds(const Distribution& distribution) {
     return count;
 }
 
-/// Of two sets of metadata in one folder, the true one describes the files that are there, or else came last.
+/// Of two .dist-info folders of one package, prefers the one whose RECORD fits the files better, and then the newer.
 bool is_truer(const Distribution& one, const Distribution& other) {
     const auto doubt = [](const Distribution& each) {
         return std::pair(files_at_odds(each), -sys::status(each.metadata_path).value_or(sys::FileStatus()).modified);
@@ -50,8 +50,8 @@ bool is_truer(const Distribution& one, const Distribution& other) {
 }
 
 /// A value of direct_url.json, or null.
-nlohmann::json origin_field(const std::string& dist_info, const char* path) {
-    const auto contents = sys::read_file(dist_info + "/direct_url.json");
+nlohmann::json origin_field(const fs::path& dist_info, const char* path) {
+    const auto contents = sys::read_file(dist_info / "direct_url.json");
     const auto origin = contents ? nlohmann::json::parse(*contents, nullptr, false) : nlohmann::json();
     const nlohmann::json::json_pointer pointer(path);
     return origin.is_object() && origin.contains(pointer) ? origin[pointer] : nlohmann::json();
@@ -62,11 +62,11 @@ nlohmann::json origin_field(const std::string& dist_info, const char* path) {
 Version Distribution::version() const { return Version::parse(metadata.version).value_or(Version("0")); }
 
 std::string Distribution::installer() const {
-    return std::string(text::trim(sys::read_file(metadata_path + "/INSTALLER", 100).value_or("")));
+    return std::string(text::trim(sys::read_file(fs::path(metadata_path) / "INSTALLER", 100).value_or("")));
 }
 
 bool Distribution::is_editable() const {
-    if (metadata_path.ends_with(".egg-info")) return !sys::exists(metadata_path + "/installed-files.txt");
+    if (metadata_path.ends_with(".egg-info")) return !sys::exists(fs::path(metadata_path) / "installed-files.txt");
     return origin_field(metadata_path, "/dir_info/editable") == true;
 }
 
@@ -77,31 +77,29 @@ std::string Distribution::editable_folder() const {
 
 std::string Distribution::direct_url() const { return origin_text(metadata_path, "/url"); }
 
-std::string Distribution::record() const { return sys::read_file(metadata_path + "/RECORD").value_or(""); }
+std::string Distribution::record() const { return sys::read_file(fs::path(metadata_path) / "RECORD").value_or(""); }
 
 Strings Distribution::files() const {
-    if (const auto record = sys::read_file(metadata_path + "/RECORD")) return record_paths(*record);
+    if (const auto record = sys::read_file(fs::path(metadata_path) / "RECORD")) return record_paths(*record);
     Strings paths;
-    const auto listed = sys::read_file(metadata_path + "/installed-files.txt").value_or("");
+    const auto listed = sys::read_file(fs::path(metadata_path) / "installed-files.txt").value_or("");
     for (const auto line : text::split(text::trim(listed), '\n')) {
-        paths.push_back(std::string(text::file_name(metadata_path)) + "/" + std::string(line));
+        paths.push_back(fs::path(metadata_path).filename() / line);
     }
     if (!paths.empty()) return paths;
     // An egg, or a system package whose RECORD was stripped: all that is known is its top-level names.
-    const auto top_levels = sys::read_file(metadata_path + "/top_level.txt").value_or("");
+    const auto top_levels = sys::read_file(fs::path(metadata_path) / "top_level.txt").value_or("");
     for (const auto top : text::words(top_levels)) {
         if (!std::all_of(top.begin(), top.end(), text::is_word)) continue;
-        const auto base = root + "/" + std::string(top);
-        auto found = sys::files_below(base);
-        append(found, sys::expand(base + ".*so"));
-        append(found, sys::expand(base + ".py"));
-        for (const auto& path : found) paths.push_back(path.substr(root.size() + 1));
+        auto found = sys::files_below(fs::path(root) / top);
+        for (const char* ending : {".*so", ".py"}) append(found, sys::expand((fs::path(root) / top).concat(ending)));
+        for (const auto& path : found) paths.push_back(fs::path(path).lexically_relative(root));
     }
     return paths;
 }
 
 Strings Distribution::libraries() const {
-    if (const auto record = sys::read_file(metadata_path + "/RECORD")) return record_libraries(*record);
+    if (const auto record = sys::read_file(fs::path(metadata_path) / "RECORD")) return record_libraries(*record);
     auto paths = files();
     std::erase_if(paths, [](const std::string& path) { return !is_library_name(path); });
     return paths;
@@ -109,15 +107,13 @@ Strings Distribution::libraries() const {
 
 std::vector<Distribution> list_distributions(const Strings& folders) {
     std::vector<Distribution> distributions;
-    for (const auto& folder : folders) {
+    for (const fs::path folder : folders) {
         std::map<std::string, size_t> first_of_name;
         for (const auto& name : sys::list_folder(folder)) {
             const bool is_egg = name.ends_with(".egg-info") || name == "EGG-INFO";
             if ((!is_egg && !name.ends_with(".dist-info")) || name.starts_with('~')) continue;
-            const auto path = folder + "/" + name;
-            auto metadata = read_headers(!is_egg                ? path + "/METADATA"
-                                         : sys::is_folder(path) ? path + "/PKG-INFO"
-                                                                : path);
+            const auto path = folder / name;
+            auto metadata = read_headers(!is_egg ? path / "METADATA" : sys::is_folder(path) ? path / "PKG-INFO" : path);
             if (metadata.name.empty()) continue;
             const auto [first, is_new] = first_of_name.emplace(metadata.name, distributions.size());
             distributions.push_back({.metadata = std::move(metadata), .root = folder, .metadata_path = path});
@@ -144,7 +140,7 @@ std::vector<Metadata> copy_of_visible_metadata(const std::vector<Distribution>& 
     return copies;
 }
 
-std::string origin_text(const std::string& dist_info, const char* pointer) {
+std::string origin_text(const fs::path& dist_info, const char* pointer) {
     const auto value = origin_field(dist_info, pointer);
     return value.is_string() ? value.get<std::string>() : "";
 }

@@ -15,7 +15,7 @@ std::string module_of(const std::string& relative_path) {
 }
 
 struct Layout {
-    std::string root;
+    fs::path root;
     Strings libraries;  // relative to the root
     Strings top_modules;
     Strings key_modules;
@@ -24,22 +24,22 @@ struct Layout {
 Layout layout_of(const Distribution& distribution, const Interpreter& interpreter, const Knowledge& knowledge) {
     Layout layout{distribution.root};
     auto files = distribution.files();
-    // An editable install records only its pointer; the libraries lie beside the package that Python finds.
+    // An editable install's RECORD lists only its .pth file; the libraries lie beside the package that Python finds.
     const auto* known = knowledge.packages.find(distribution.metadata.name);
     const auto module = known != nullptr && !known->modules.empty()
                             ? known->top_module()
                             : text::replace_all(distribution.metadata.name, "-", "_");
-    auto folder = interpreter.package_folder(module);
-    if (!folder.empty() && text::parent_path(folder) != layout.root && distribution.is_editable()) {
-        const auto project = distribution.editable_folder();
+    fs::path folder = interpreter.package_folder(module);
+    if (!folder.empty() && folder.parent_path() != layout.root && distribution.is_editable()) {
+        const fs::path project = distribution.editable_folder();
         if (!project.empty() && !text::is_inside(sys::real_path(folder), sys::real_path(project)) &&
-            sys::is_folder(project + "/" + module)) {
-            folder = project + "/" + module;  // Python finds some other copy first
+            sys::is_folder(project / module)) {
+            folder = project / module;  // Python finds some other copy first
         }
-        layout.root = text::parent_path(folder);
+        layout.root = folder.parent_path();
         files = sys::files_below(folder);
-        append(files, sys::expand(layout.root + "/*.so"));
-        for (auto& path : files) path.erase(0, layout.root.size() + 1);
+        append(files, sys::expand(layout.root / "*.so"));
+        for (auto& path : files) path = fs::path(path).lexically_relative(layout.root);
     }
     layout.top_modules = top_level_modules(files);
     layout.key_modules = key_modules(distribution.metadata.name, files, knowledge);
@@ -49,7 +49,7 @@ Layout layout_of(const Distribution& distribution, const Interpreter& interprete
     return layout;
 }
 
-bool links_torch(const std::string& path) {
+bool links_torch(const fs::path& path) {
     try {
         const auto file = sys::File::try_open(path);
         if (!file) return false;
@@ -63,11 +63,11 @@ bool links_torch(const std::string& path) {
 /// A quick look, for the many packages that have nothing to do with torch.
 bool may_link_torch(const Distribution& distribution) {
     return distribution.is_editable() || std::ranges::any_of(distribution.libraries(), [&](const std::string& path) {
-               return links_torch(distribution.root + "/" + path);
+               return links_torch(fs::path(distribution.root) / path);
            });
 }
 
-std::optional<std::vector<Series>> torch_releases_of(const std::string& path, const Knowledge& knowledge) {
+std::optional<std::vector<Series>> torch_releases_of(const fs::path& path, const Knowledge& knowledge) {
     const binary::SharedObject library(sys::File::open(path));
     std::vector<std::string_view> names;
     for (const auto& symbol : library.elf().imports().symbols) {
@@ -84,8 +84,8 @@ std::string missing_module(const Package& package, const knowledge::PackageSpec&
     const auto& extension = spec.extension_module;
     const bool is_gone =
         std::ranges::none_of(package.libraries, &LibraryReport::required) &&
-        text::contains(sys::read_file(layout.root + "/" + spec.extension_importer).value_or(""), extension) &&
-        sys::expand(layout.root + "/" + extension + "*").empty();
+        text::contains(sys::read_file(layout.root / spec.extension_importer).value_or(""), extension) &&
+        sys::expand(layout.root / (extension + "*")).empty();
     return is_gone ? extension : "";
 }
 
@@ -97,7 +97,7 @@ void follow_shadows(Strings& paths, Layout& layout, const std::vector<Shadow>& s
             return each.kind == Shadow::Kind::search_path && each.module == text::before(module_of(library), ".");
         });
         if (shadow == shadows.end()) continue;
-        paths[index] = is_library_name(shadow->path) ? shadow->path : shadow->folder() + "/" + library;
+        paths[index] = is_library_name(shadow->path) ? shadow->path : (fs::path(shadow->folder()) / library).string();
         if (sys::exists(paths[index])) continue;
         paths.erase(paths.begin() + static_cast<ptrdiff_t>(index));
         layout.libraries.erase(layout.libraries.begin() + static_cast<ptrdiff_t>(index));
@@ -180,11 +180,10 @@ std::optional<Package> examine_distribution(const Distribution& distribution, co
     drop_other_pythons(layout.libraries, process);
     // conda splits some packages, and each part's RECORD lists the files of all.
     std::erase_if(layout.libraries, [&](const std::string& path) {
-        return listed_as_required(distribution.metadata, path, knowledge) != true &&
-               !sys::exists(layout.root + "/" + path);
+        return listed_as_required(distribution.metadata, path, knowledge) != true && !sys::exists(layout.root / path);
     });
     Strings paths;
-    for (const auto& library : layout.libraries) paths.push_back(layout.root + "/" + library);
+    for (const auto& library : layout.libraries) paths.push_back(layout.root / library);
     if (selection == Selection::only_torch_extensions && std::none_of(paths.begin(), paths.end(), links_torch)) {
         return std::nullopt;
     }
@@ -205,7 +204,7 @@ std::optional<Package> examine_distribution(const Distribution& distribution, co
     mark_required(package, distribution.metadata, layout, knowledge);
     const auto* spec = knowledge.packages.find(distribution.metadata.name);
     if (spec != nullptr && !spec->extension_module.empty() && !package.shadowed) {
-        const auto folder = layout.root + "/" + spec->top_module();
+        const std::string folder = layout.root / spec->top_module();
         if (const auto missing = missing_module(package, *spec, layout, interpreter); !missing.empty()) {
             package.libraries.push_back(
                 {.path = folder,

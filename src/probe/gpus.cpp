@@ -39,9 +39,9 @@ std::string forward_compatibility_library() {
 }
 
 /// libcuda.so.1 is a link to, or a copy of, a file such as libcuda.so.550.54.15.
-std::optional<Version> version_of_libcuda(const std::string& path) {
-    auto names = sys::list_folder(text::parent_path(path));
-    names.emplace(names.begin(), text::file_name(sys::real_path(path)));
+std::optional<Version> version_of_libcuda(const fs::path& path) {
+    auto names = sys::list_folder(path.parent_path());
+    names.emplace(names.begin(), fs::path(sys::real_path(path)).filename());
     for (std::string_view name : names) {
         const auto version = text::consume(name, "libcuda.so.") ? Version::parse(name) : std::nullopt;
         if (version && version->release().size() > 1) return version;
@@ -86,17 +86,17 @@ DriverAnswer read_nvidia_smi(std::string_view table) {
     return answer;
 }
 
-DriverAnswer read_kernel_files(const std::string& root) {
+DriverAnswer read_kernel_files(const fs::path& root) {
     DriverAnswer answer;
-    const auto banner = sys::read_file(root + "/proc/driver/nvidia/version").value_or("");
-    const auto said = std::string(text::before(banner, "\n")) + " " +
-                      sys::read_file(root + "/sys/module/nvidia/version").value_or("");
+    const auto banner = sys::read_file(root / "proc/driver/nvidia/version").value_or("");
+    const auto said =
+        std::string(text::before(banner, "\n")) + " " + sys::read_file(root / "sys/module/nvidia/version").value_or("");
     for (const auto word : text::words(said)) {
         if (const auto version = Version::parse(word); version && version->release().size() > 1 && !answer.driver) {
             answer.driver = Driver{*version};
         }
     }
-    for (const auto& path : sys::expand(root + "/proc/driver/nvidia/gpus/*/information")) {
+    for (const auto& path : sys::expand(root / "proc/driver/nvidia/gpus/*/information")) {
         const auto information = sys::read_file(path).value_or("");
         const auto field = [&](std::string_view key) {
             return std::string(text::trim(text::before(text::after(information, key), "\n")));
@@ -150,9 +150,9 @@ void GpuProbe::finish(Environment& environment, const Knowledge& knowledge) {
     take("NVML", outcome.ok() ? read_nvml_answer(outcome.out) : DriverAnswer{.failure = outcome.describe()});
     if (!answer.driver && !mismatch) {
         take("nvidia-smi", ask_nvidia_smi());
-        if (answer.driver) environment.gpu_faults.clear();  // they were only this copy of NVML's
+        if (answer.driver) environment.gpu_faults.clear();  // the faults came from a broken NVML, not from the GPUs
     }
-    if (!answer.driver) take("/proc", read_kernel_files(""));
+    if (!answer.driver) take("/proc", read_kernel_files("/"));
     if (mismatch) environment.problems.push_back({driver_mismatch, "NVML reports a driver/library version mismatch"});
     if (!answer.driver && (failed || mismatch)) return;
 

@@ -9,18 +9,19 @@
 namespace fa_doctor::probe {
 namespace {
 
-std::string prefix_of(const std::string& program) { return text::parent_path(text::parent_path(program)); }
+fs::path prefix_of(const fs::path& program) { return program.parent_path().parent_path(); }
 
 /// What a plain virtual or conda environment would say of itself. Nothing unless it has one torch.
 std::optional<Interpreter> guess_answer(const InterpreterChoice& choice) {
     const auto prefix = prefix_of(choice.path);
-    auto found = sys::expand(prefix + "/lib/python3.*/site-packages/torch");
-    // conda has a second name for the folder, as a link.
+    auto found = sys::expand(prefix / "lib/python3.*/site-packages/torch");
+    // conda links lib/python3.1 to lib/python3.12, so the same torch is found twice.
     std::erase_if(found, [](const std::string& torch) {
         return !sys::link_status(prefix_of(torch)).value_or(sys::FileStatus()).folder;
     });
     if (found.size() != 1) return std::nullopt;
-    const auto version = text::replace_all(text::after(text::file_name(prefix_of(found.front())), "python"), ".", "");
+    const auto version =
+        text::replace_all(text::after(prefix_of(found.front()).filename().string(), "python"), ".", "");
     const auto binary = sys::real_path(choice.path);
     return Interpreter{
         .python = {.prefix = prefix},
@@ -28,7 +29,7 @@ std::optional<Interpreter> guess_answer(const InterpreterChoice& choice) {
         .base_prefix = prefix_of(binary),
         .library_path = sys::variable_text("LD_LIBRARY_PATH"),
         .preload = sys::variable_text("LD_PRELOAD"),
-        .path = {text::parent_path(found.front())},
+        .path = {fs::path(found.front()).parent_path()},
         .extension_suffixes = {fmt::format(".cpython-{}-{}-linux-gnu.so", version, sys::cpu_architecture()), ".abi3.so",
                                ".so"}};
 }
@@ -39,7 +40,7 @@ HeadStart::HeadStart(const InterpreterChoice& choice, bool models_loading, const
     const auto guess = guess_answer(choice);
     if (!guess) return;
     base_prefix_ = guess->base_prefix;
-    torch_ = read_torch(guess->path.front() + "/torch", *guess, knowledge);
+    torch_ = read_torch(fs::path(guess->path.front()) / "torch", *guess, knowledge);
     try {
         if (torch_ && models_loading) process_ = std::make_unique<TorchProcess>(TorchStart(*guess, *torch_));
     } catch (const Malformed&) {

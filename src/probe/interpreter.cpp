@@ -9,34 +9,36 @@
 namespace fa_doctor::probe {
 namespace {
 
-Python::Kind kind_of(const std::string& prefix, const std::string& base_prefix) {
+Python::Kind kind_of(const fs::path& prefix, const fs::path& base_prefix) {
     if (prefix == base_prefix) {
-        return sys::is_folder(prefix + "/conda-meta") ? Python::Kind::conda : Python::Kind::system;
+        return sys::is_folder(prefix / "conda-meta") ? Python::Kind::conda : Python::Kind::system;
     }
-    const auto settings = "\n" + sys::read_file(prefix + "/pyvenv.cfg").value_or("");
+    const auto settings = "\n" + sys::read_file(prefix / "pyvenv.cfg").value_or("");
     return text::contains(settings, "\nuv =") ? Python::Kind::uv_venv : Python::Kind::venv;
 }
 
-std::string uv_project_of(const std::string& prefix) {
-    auto project = text::parent_path(prefix);
-    if (sys::exists(project + "/uv.lock")) return project;
+std::string uv_project_of(const fs::path& prefix) {
+    const fs::path project = prefix.parent_path();
+    if (sys::exists(project / "uv.lock")) return project;
     const auto moved = sys::variable_text("UV_PROJECT_ENVIRONMENT");
     return !moved.empty() && sys::absolute_path(moved) == prefix && sys::exists("uv.lock") ? sys::absolute_path(".")
                                                                                            : "";
 }
 
-/// Poetry keeps an environment in the project, or in a folder of its own that only the working folder leads back from.
-std::string poetry_project_of(const std::string& prefix) {
-    const auto project =
-        text::contains(prefix, "/pypoetry/virtualenvs/") ? sys::absolute_path(".") : text::parent_path(prefix);
-    return sys::exists(project + "/poetry.lock") ? project : "";
+/// Poetry keeps an environment in the project or in its own cache. For one in the cache, the working folder is tried.
+std::string poetry_project_of(const fs::path& prefix) {
+    const fs::path project = text::contains(prefix.native(), "/pypoetry/virtualenvs/") ? sys::absolute_path(".")
+                                                                                       : prefix.parent_path().string();
+    return sys::exists(project / "poetry.lock") ? project.string() : "";
 }
 
 }  // namespace
 
 std::string Interpreter::package_folder(const std::string& module) const {
     const auto found = modules.find(module);
-    return found != modules.end() && found->second.ends_with("/__init__.py") ? text::parent_path(found->second) : "";
+    return found != modules.end() && found->second.ends_with("/__init__.py")
+               ? fs::path(found->second).parent_path().string()
+               : "";
 }
 
 sys::Invocation python_script(const std::string& executable, const std::string& script, const Strings& arguments) {
@@ -86,7 +88,7 @@ std::optional<Interpreter> read_description(std::string_view output, const Inter
     python.kind = kind_of(python.prefix, facts["base_prefix"]);
     if (!interpreter.site_folders.empty()) python.site_packages = interpreter.site_folders.front();
     python.externally_managed =
-        python.prefix == facts["base_prefix"] && sys::exists(facts["stdlib"] + "/EXTERNALLY-MANAGED");
+        python.prefix == facts["base_prefix"] && sys::exists(fs::path(facts["stdlib"]) / "EXTERNALLY-MANAGED");
     python.uv_project = uv_project_of(python.prefix);
     python.poetry_project = poetry_project_of(python.prefix);
 
@@ -98,8 +100,9 @@ std::optional<Interpreter> read_description(std::string_view output, const Inter
     interpreter.preload = facts["preload"];
     interpreter.python_path = facts["python_path"];
     if (!facts["searches_working_folder"].empty()) interpreter.working_folder = sys::absolute_path(".");
-    interpreter.has_headers = sys::exists(fmt::format("{}/include/python{}{}/Python.h", interpreter.base_prefix,
-                                                      version->series().str(), facts["abiflags"]));
+    interpreter.has_headers =
+        sys::exists(fs::path(interpreter.base_prefix) /
+                    fmt::format("include/python{}{}/Python.h", version->series().str(), facts["abiflags"]));
     return interpreter;
 }
 

@@ -7,9 +7,9 @@
 namespace fa_doctor::probe {
 namespace {
 
-std::optional<std::string> interpreter_in(const std::string& folder) {
-    for (const char* name : {"/bin/python", "/bin/python3", "/python", "/python3"}) {
-        if (!folder.empty() && sys::is_executable(folder + name)) return sys::absolute_path(folder + name);
+std::optional<std::string> interpreter_in(const fs::path& folder) {
+    for (const char* name : {"bin/python", "bin/python3", "python", "python3"}) {
+        if (!folder.empty() && sys::is_executable(folder / name)) return sys::absolute_path(folder / name);
     }
     return std::nullopt;
 }
@@ -23,14 +23,14 @@ std::string stated_interpreter(const std::string& stated) {
     throw input_error(fmt::format("--python {}: no such interpreter", stated));
 }
 
-bool is_conda_base(const std::string& prefix) {
-    return sys::variable_text("CONDA_DEFAULT_ENV") == "base" || sys::is_folder(prefix + "/condabin");
+bool is_conda_base(const fs::path& prefix) {
+    return sys::variable_text("CONDA_DEFAULT_ENV") == "base" || sys::is_folder(prefix / "condabin");
 }
 
-std::string environment_holding_this_program() {
-    auto prefix = text::parent_path(text::parent_path(sys::own_executable()));
-    const bool is_tool = sys::exists(prefix + "/uv-receipt.toml") || sys::exists(prefix + "/pipx_metadata.json");
-    return sys::exists(prefix + "/pyvenv.cfg") && !is_tool ? prefix : "";
+fs::path environment_holding_this_program() {
+    const auto prefix = fs::path(sys::own_executable()).parent_path().parent_path();
+    const bool is_tool = sys::exists(prefix / "uv-receipt.toml") || sys::exists(prefix / "pipx_metadata.json");
+    return sys::exists(prefix / "pyvenv.cfg") && !is_tool ? prefix : fs::path();
 }
 
 }  // namespace
@@ -39,7 +39,7 @@ std::optional<InterpreterChoice> choose_interpreter(const std::string& stated) {
     if (!stated.empty()) return InterpreterChoice{stated_interpreter(stated), "--python"};
     if (const auto venv = sys::variable_text("VIRTUAL_ENV"); !venv.empty()) {
         // A broken environment is reported as such; falling through could install into another one.
-        return InterpreterChoice{interpreter_in(venv).value_or(venv + "/bin/python"), "VIRTUAL_ENV"};
+        return InterpreterChoice{interpreter_in(venv).value_or(fs::path(venv) / "bin/python"), "VIRTUAL_ENV"};
     }
     const auto conda = sys::variable_text("CONDA_PREFIX");
     if (const auto path = interpreter_in(conda); path && !is_conda_base(conda)) {
@@ -48,9 +48,9 @@ std::optional<InterpreterChoice> choose_interpreter(const std::string& stated) {
     if (const auto path = interpreter_in(environment_holding_this_program())) {
         return InterpreterChoice{*path, "it holds fa-doctor"};
     }
-    for (auto folder = sys::absolute_path(".");; folder = text::parent_path(folder)) {
-        if (const auto path = interpreter_in(folder + "/.venv")) return InterpreterChoice{*path, "the nearest .venv"};
-        if (folder == "/") break;
+    for (fs::path folder = sys::absolute_path(".");; folder = folder.parent_path()) {
+        if (const auto path = interpreter_in(folder / ".venv")) return InterpreterChoice{*path, "the nearest .venv"};
+        if (!folder.has_relative_path()) break;
     }
     for (const char* name : {"python3", "python"}) {
         if (const auto path = sys::which(name)) return InterpreterChoice{*path, fmt::format("{} on PATH", name)};

@@ -24,8 +24,8 @@ std::optional<Limit> limit_in_code(const std::string& package, const knowledge::
                                    const Interpreter& interpreter, Series newest_gpu) {
     for (const auto& file : rule.files) {
         const auto [module, inside] = text::cut(file, "/");
-        const auto folder = interpreter.package_folder(std::string(module));
-        const auto code = folder.empty() ? "" : sys::read_file(folder + "/" + std::string(inside)).value_or("");
+        const fs::path folder = interpreter.package_folder(std::string(module));
+        const auto code = folder.empty() ? "" : sys::read_file(folder / inside).value_or("");
         auto lowest = version_after(code, rule.lowest_marker);
         if (newest_gpu.major >= 10) lowest = std::max(lowest, version_after(code, rule.lowest_for_blackwell_marker));
         const auto highest = version_after(code, rule.highest_marker);

@@ -36,7 +36,7 @@ std::string build_label_of(const Distribution& distribution, const Knowledge& kn
     auto version = distribution.version();
     const auto* spec = knowledge.packages.find(distribution.metadata.name);
     if (version.local().empty() && spec != nullptr && !spec->build_label_file.empty()) {
-        const auto code = sys::read_file(distribution.root + "/" + spec->build_label_file).value_or("");
+        const auto code = sys::read_file(fs::path(distribution.root) / spec->build_label_file).value_or("");
         version = Version::parse(assigned_value(code, "__version__")).value_or(version);
     }
     if (version.local().empty()) {
@@ -114,7 +114,7 @@ Machine::Machine(const Machine& real, const Strings& sites, const std::string& v
     for (const auto& module : modules_to_locate(depth.packages, knowledge)) {
         auto& file = interpreter->modules[module];
         const bool is_elsewhere = !file.empty() && std::ranges::none_of(sites, [&](const std::string& site) {
-            return text::is_inside(sys::real_path(text::parent_path(file)), site);
+            return text::is_inside(sys::real_path(fs::path(file).parent_path()), site);
         });
         if (auto staged = module_file_in(view, module, *interpreter); !staged.empty() || !is_elsewhere)
             file = std::move(staged);
@@ -151,9 +151,9 @@ void Machine::read_python_environment(const Depth& depth, const Knowledge& knowl
     read_dependencies(depth, knowledge);
     auto folders = interpreter->site_folders;
     folders.push_back(interpreter->user_site);
-    for (const auto& folder : folders) {
-        if (!folder.empty() && sys::exists(folder + "/" + journal_folder_name)) {
-            environment.unfinished_install = folder + "/" + journal_folder_name;
+    for (const fs::path folder : folders) {
+        if (!folder.empty() && sys::exists(folder / journal_folder_name)) {
+            environment.unfinished_install = folder / journal_folder_name;
         }
     }
 }
@@ -192,8 +192,9 @@ bool Machine::is_suspect(const Distribution& distribution, const Knowledge& know
 void Machine::find_torch_shadows() {
     const auto* installed = find_distribution(distributions, "torch");
     if (installed == nullptr) return;
-    const auto root = installed->is_editable() && environment.torch ? text::parent_path(environment.torch->location)
-                                                                    : installed->root;
+    const auto root = installed->is_editable() && environment.torch
+                          ? fs::path(environment.torch->location).parent_path().string()
+                          : installed->root;
     append(environment.shadows, find_earlier_copies("torch", {"torch"}, root, *interpreter));
     append(environment.shadows, find_other_metadata("torch", distributions, *interpreter));
 }
@@ -229,7 +230,7 @@ void Machine::add_examined(const Distribution& distribution, Package package, co
 
 void Machine::examine_files(const Depth& depth, const Knowledge& knowledge) {
     if (!interpreter) return;
-    // It asks for the sizes of thousands of files. Where no thread can be had, it runs when its result is wanted.
+    // The damage check stats thousands of files, so it gets a thread. Without one, it runs when its result is wanted.
     auto damage = std::async(std::launch::async | std::launch::deferred, [&] {
         return find_damage(distributions, needs_, environment.torch_needs, depth.packages,
                            depth.all_extensions ? Files::all : Files::loadable, knowledge);

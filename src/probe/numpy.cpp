@@ -29,14 +29,14 @@ std::optional<Specifier> numpy_range_of(const std::string& path) {
     }
 }
 
-/// One module speaks for all, unless it refuses this NumPy: a package may then hold another build that does not.
+/// One module is read for the whole package. If it refuses this NumPy, the package's other builds are tried.
 std::optional<Specifier> numpy_range_of(const Distribution& distribution, const Version& numpy) {
     auto modules =
         distribution.metadata.name == "torch" ? Strings{"torch/lib/libtorch_python.so"} : distribution.libraries();
     std::erase_if(modules, [](const std::string& path) { return !path.ends_with(".so"); });
     std::optional<Specifier> refusing;
     for (size_t index = 0; index < modules.size() && (refusing || index < most_modules_tried); ++index) {
-        auto range = numpy_range_of(distribution.root + "/" + modules[index]);
+        auto range = numpy_range_of(fs::path(distribution.root) / modules[index]);
         if (range && range->contains(numpy)) return range;
         if (!refusing) refusing = std::move(range);
     }

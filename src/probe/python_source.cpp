@@ -66,18 +66,19 @@ std::vector<std::string_view> quoted_texts(std::string_view code) {
     return texts;
 }
 
-Strings unconditional_imports(const std::string& root, const Strings& tops) {
+Strings unconditional_imports(const fs::path& root, const Strings& tops) {
     Strings reached = tops;
     std::set<std::string> seen(tops.begin(), tops.end());
     Strings compiled;
-    for (const auto& path : sys::expand(root + "/*.*so"))
-        compiled.emplace_back(text::before(text::file_name(path), "."));
+    for (const fs::path path : sys::expand(root / "*.*so"))
+        compiled.emplace_back(text::before(path.filename().string(), "."));
     for (size_t next = 0; next < std::min(reached.size(), most_traced_modules); ++next) {
         const auto module = reached[next];
-        const auto base = root + "/" + text::replace_all(module, ".", "/");
-        const auto package_code = sys::read_file(base + "/__init__.py");
-        auto found = package_code ? imports_in(*package_code, module)
-                                  : imports_in(sys::read_file(base + ".py").value_or(""), parent_module(module));
+        const auto base = root / text::replace_all(module, ".", "/");
+        const auto package_code = sys::read_file(base / "__init__.py");
+        auto found = package_code
+                         ? imports_in(*package_code, module)
+                         : imports_in(sys::read_file(base.string() + ".py").value_or(""), parent_module(module));
         found.push_back(parent_module(module));
         for (const auto& name : found) {
             if ((has(tops, text::before(name, ".")) || has(compiled, name)) && seen.insert(name).second)

@@ -5,7 +5,7 @@
 namespace fa_doctor::probe {
 namespace {
 
-bool is_same_file(const std::string& one, const std::string& other) {
+bool is_same_file(const fs::path& one, const fs::path& other) {
     const auto first = sys::status(one);
     const auto second = sys::status(other);
     return first && second && first->identity == second->identity;
@@ -18,16 +18,17 @@ std::string source_of_entry(const std::string& folder, const Interpreter& interp
     }
     auto sites = interpreter.site_folders;
     if (!interpreter.user_site.empty()) sites.push_back(interpreter.user_site);
-    for (const auto& site : sites) {
+    for (const fs::path site : sites) {
         for (const auto& name : sys::list_folder(site)) {
-            const auto path = site + "/" + name;
+            const auto path = site / name;
             if (name.ends_with(".pth") && text::contains(sys::read_file(path).value_or(""), folder)) return path;
         }
     }
     return "";
 }
 
-/// Python's own answer where it was asked, since that covers import hooks too.
+/// The file that Python imports for `module` ahead of the copy in `root`. Where Python was asked, its answer is taken,
+/// since that covers import hooks too.
 std::string file_before(const std::string& root, const std::string& module, const Interpreter& interpreter) {
     const bool is_installed = !module_file_in(root, module, interpreter).empty();
     if (const auto asked = interpreter.modules.find(module); asked != interpreter.modules.end() && is_installed) {
@@ -42,11 +43,11 @@ std::string file_before(const std::string& root, const std::string& module, cons
 
 }  // namespace
 
-std::string module_file_in(const std::string& folder, const std::string& module, const Interpreter& interpreter) {
+std::string module_file_in(const fs::path& folder, const std::string& module, const Interpreter& interpreter) {
     auto suffixes = interpreter.extension_suffixes;
     append(suffixes, {".py", ".pyc"});
-    const auto base = folder + "/" + module;
-    for (const auto& stem : sys::is_folder(base) ? Strings{base + "/__init__", base} : Strings{base}) {
+    const auto base = folder / module;
+    for (const auto& stem : sys::is_folder(base) ? Strings{base / "__init__", base} : Strings{base}) {
         for (const auto& suffix : suffixes) {
             if (sys::is_file(stem + suffix)) return stem + suffix;
         }

@@ -30,10 +30,10 @@ std::string name_in_pyproject(std::string_view contents) {
 
 }  // namespace
 
-std::string package_of_source(const std::string& path) {
-    const auto read = [&](const char* file) { return sys::read_file(path + "/" + file).value_or(""); };
+std::string package_of_source(const fs::path& path) {
+    const auto read = [&](const char* file) { return sys::read_file(path / file).value_or(""); };
     const auto script = read("setup.py");
-    const auto file_name = text::file_name(path);
+    const auto file_name = path.filename().string();
     for (const auto& name : Strings{Metadata::parse(read("PKG-INFO")).name, name_in_pyproject(read("pyproject.toml")),
                                     std::string(name_in_setup_script(script))}) {
         if (const auto parsed = Requirement::parse(name)) return parsed->name;

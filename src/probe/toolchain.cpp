@@ -8,7 +8,7 @@
 namespace fa_doctor::probe {
 namespace {
 
-std::string home_of(const std::string& nvcc) { return text::parent_path(text::parent_path(nvcc)); }
+std::string home_of(const fs::path& nvcc) { return nvcc.parent_path().parent_path(); }
 
 /// As torch.utils.cpp_extension has it: the variables are not checked, and links are not resolved.
 std::pair<std::string, std::string> find_cuda_home() {
@@ -24,14 +24,13 @@ Toolkit describe_toolkit(const std::string& nvcc, Series version, const Knowledg
     Toolkit toolkit{nvcc, version, home_of(nvcc)};
     const auto cpu = sys::cpu_architecture();
     // conda and NVIDIA's installer keep headers and libraries under targets/.
-    const Strings roots{toolkit.home,
-                        fmt::format("{}/targets/{}-linux", toolkit.home, cpu == "aarch64" ? "sbsa" : cpu)};
-    toolkit.has_headers = std::any_of(roots.begin(), roots.end(), [](const std::string& root) {
-        return sys::exists(root + "/include/cuda_runtime.h");
-    });
+    const fs::path home = toolkit.home;
+    const std::vector<fs::path> roots{home, home / "targets" / ((cpu == "aarch64" ? "sbsa" : cpu) + "-linux")};
+    toolkit.has_headers = std::any_of(
+        roots.begin(), roots.end(), [](const fs::path& root) { return sys::exists(root / "include/cuda_runtime.h"); });
     for (const auto& root : roots) {
         if (toolkit.newest_gcc) break;
-        const auto limits = sys::read_file(root + "/include/crt/host_config.h").value_or("");
+        const auto limits = sys::read_file(root / "include/crt/host_config.h").value_or("");
         toolkit.newest_gcc =
             text::number(text::first_dotted_number(text::after(limits, "#if __GNUC__ > ").substr(0, 4)));
     }
@@ -42,15 +41,15 @@ Toolkit describe_toolkit(const std::string& nvcc, Series version, const Knowledg
                                          sys::variable_text("LIBRARY_PATH"));
     const auto folders = text::split(linker_path, ':');
     toolkit.has_curand = std::any_of(folders.begin(), folders.end(),
-                                     [](auto folder) { return sys::exists(std::string(folder) + "/libcurand.so"); });
+                                     [](const fs::path& folder) { return sys::exists(folder / "libcurand.so"); });
     return toolkit;
 }
 
-/// Their names give their versions, so none has to be run.
+/// g++-N on PATH, and Red Hat's toolsets. Their names give their versions, so none has to be run.
 std::vector<Compiler> find_other_compilers() {
     Strings paths = sys::expand("/opt/rh/*toolset-*/root/usr/bin/g++");
-    for (const auto& folder : sys::path_folders()) {
-        for (int version = 5; version <= 20; ++version) paths.push_back(fmt::format("{}/g++-{}", folder, version));
+    for (const fs::path folder : sys::path_folders()) {
+        for (int version = 5; version <= 20; ++version) paths.push_back(folder / fmt::format("g++-{}", version));
     }
     std::vector<Compiler> compilers;
     for (const auto& path : paths) {
@@ -67,11 +66,12 @@ std::vector<Compiler> find_other_compilers() {
 void find_ninja(Toolchain& toolchain, const std::optional<Interpreter>& interpreter) {
     toolchain.ninja = sys::which("ninja").value_or("");
     if (!toolchain.ninja.empty() || !interpreter) return;
-    Strings places{interpreter->python.prefix + "/bin", sys::variable_text("HOME") + "/.local/bin"};
-    for (const auto& entry : interpreter->path) places.push_back(entry + "/ninja/data/bin");
-    const auto found = std::find_if(places.begin(), places.end(),
-                                    [](const std::string& folder) { return sys::is_executable(folder + "/ninja"); });
-    if (found != places.end()) toolchain.ninja_off_path = *found + "/ninja";
+    std::vector<fs::path> places{fs::path(interpreter->python.prefix) / "bin"};
+    if (const fs::path home = sys::variable_text("HOME"); !home.empty()) places.push_back(home / ".local/bin");
+    for (const fs::path entry : interpreter->path) places.push_back(entry / "ninja/data/bin");
+    const auto found =
+        std::ranges::find_if(places, [](const auto& folder) { return sys::is_executable(folder / "ninja"); });
+    if (found != places.end()) toolchain.ninja_off_path = *found / "ninja";
 }
 
 }  // namespace
@@ -102,7 +102,7 @@ Strings compiler_command() {
 
 ToolchainProbe::ToolchainProbe() {
     std::tie(toolchain_.cuda_home, toolchain_.cuda_home_source) = find_cuda_home();
-    if (!toolchain_.cuda_home.empty()) ask_nvcc(toolchain_.cuda_home + "/bin/nvcc");
+    if (!toolchain_.cuda_home.empty()) ask_nvcc(fs::path(toolchain_.cuda_home) / "bin/nvcc");
     ask_nvcc(sys::which("nvcc").value_or(""));
     for (const char* pattern :
          {"/usr/local/cuda*/bin/nvcc", "/opt/cuda*/bin/nvcc", "/opt/nvidia/hpc_sdk/*/*/cuda/*/bin/nvcc"}) {
@@ -120,8 +120,9 @@ ToolchainProbe::ToolchainProbe() {
 void ToolchainProbe::finish(Environment& environment, const std::optional<Interpreter>& interpreter,
                             const Knowledge& knowledge) {
     if (interpreter) {
-        ask_nvcc(interpreter->python.prefix + "/bin/nvcc");
-        for (const auto& path : sys::expand(interpreter->python.site_packages + "/nvidia/cu*/bin/nvcc")) ask_nvcc(path);
+        ask_nvcc(fs::path(interpreter->python.prefix) / "bin/nvcc");
+        for (const auto& path : sys::expand(fs::path(interpreter->python.site_packages) / "nvidia/cu*/bin/nvcc"))
+            ask_nvcc(path);
         toolchain_.has_python_headers = interpreter->has_headers;
     }
     const auto record_failure = [&](const std::string& path, const sys::Outcome& outcome) {
@@ -131,7 +132,7 @@ void ToolchainProbe::finish(Environment& environment, const std::optional<Interp
     for (auto& [path, child] : toolkits_) {
         const auto outcome = child.wait();
         const auto version = Series::parse(text::first_dotted_number(text::after(outcome.out, "release ")));
-        const bool chosen = path == toolchain_.cuda_home + "/bin/nvcc";
+        const bool chosen = path == fs::path(toolchain_.cuda_home) / "bin/nvcc";
         if (version && chosen) environment.nvcc = describe_toolkit(path, *version, knowledge);
         if (version && !chosen) toolchain_.other_toolkits.push_back(describe_toolkit(path, *version, knowledge));
         if (!version && chosen) record_failure(path, outcome);

@@ -11,10 +11,10 @@ namespace {
 
 /// conda keeps some of torch's libraries only in the prefix's lib.
 template <class Read>
-auto read_library(const std::string& name, const std::string& folder, const Interpreter& interpreter, Read read)
+auto read_library(const std::string& name, const fs::path& folder, const Interpreter& interpreter, Read read)
     -> decltype(read(std::declval<binary::SharedObject>())) {
-    for (const auto& place : {folder + "/lib/", interpreter.base_prefix + "/lib/"}) {
-        const auto file = sys::File::try_open(place + name);
+    for (const auto& place : {folder, fs::path(interpreter.base_prefix)}) {
+        const auto file = sys::File::try_open(place / "lib" / name);
         if (!file) continue;
         try {
             return read(binary::SharedObject(*file));
@@ -50,15 +50,15 @@ std::optional<GpuCodes> architecture_list(const binary::SharedObject& bindings) 
 }
 
 /// ATen.h starts by refusing older standards: "#error C++20 or later compatible compiler is required to use ATen."
-std::optional<int> cxx_standard_of_headers(const std::string& folder) {
-    const auto header = sys::read_file(folder + "/include/ATen/ATen.h", 4096).value_or("");
+std::optional<int> cxx_standard_of_headers(const fs::path& folder) {
+    const auto header = sys::read_file(folder / "include/ATen/ATen.h", 4096).value_or("");
     return text::number(text::after(header, "#error C++").substr(0, 2));
 }
 
 }  // namespace
 
-std::optional<Torch> read_torch(const std::string& folder, const Interpreter& interpreter, const Knowledge& knowledge) {
-    const auto code = sys::read_file(folder + "/version.py", size_t{1} << 20).value_or("");
+std::optional<Torch> read_torch(const fs::path& folder, const Interpreter& interpreter, const Knowledge& knowledge) {
+    const auto code = sys::read_file(folder / "version.py", size_t{1} << 20).value_or("");
     const auto version = Version::parse(assigned_value(code, "__version__"));
     if (!version) return std::nullopt;
     Torch torch{.version = *version,
@@ -67,8 +67,9 @@ std::optional<Torch> read_torch(const std::string& folder, const Interpreter& in
                 .build = torch_build_of(*version),
                 .location = folder};
     const auto& prefix = interpreter.base_prefix;
-    const auto conda_record = prefix + "/conda-meta/pytorch-" + version->base_version().str() + "-*.json";
-    torch.from_conda = text::is_inside(folder, prefix) && !sys::expand(conda_record).empty();
+    const auto conda_record =
+        fs::path(prefix) / "conda-meta" / ("pytorch-" + version->base_version().str() + "-*.json");
+    torch.from_conda = text::is_inside(folder.native(), prefix) && !sys::expand(conda_record).empty();
     // Linux distributions and conda patch in a version such as 2.5.1a0+git..., although they build the release.
     if (torch.from_conda && torch.build == Torch::Build::source) torch.build = Torch::Build::release;
     torch.cxx11_abi = read_library("libc10.so", folder, interpreter, string_abi);

@@ -14,25 +14,26 @@ binary::ProcessSettings settings_for(const Interpreter& interpreter, const Fact<
     binary::ProcessSettings settings{interpreter.binary, interpreter.library_path,
                                      interpreter.preload + " " + sys::read_file("/etc/ld.so.preload").value_or("")};
     auto& folders = settings.other_folders;
-    if (torch) folders.push_back(torch->location + "/lib");
-    for (const auto& entry : interpreter.path) append(folders, sys::expand(entry + "/nvidia/*/lib"));
-    for (const auto& prefix : {interpreter.python.prefix, interpreter.base_prefix, sys::variable_text("CONDA_PREFIX"),
-                               sys::variable_text("CUDA_HOME")}) {
-        if (!prefix.empty()) append(folders, {prefix + "/lib", prefix + "/lib64"});
+    if (torch) folders.push_back(fs::path(torch->location) / "lib");
+    for (const fs::path entry : interpreter.path) append(folders, sys::expand(entry / "nvidia/*/lib"));
+    for (const fs::path prefix : {interpreter.python.prefix, interpreter.base_prefix,
+                                  sys::variable_text("CONDA_PREFIX"), sys::variable_text("CUDA_HOME")}) {
+        if (!prefix.empty()) append(folders, {prefix / "lib", prefix / "lib64"});
     }
     append(folders, sys::expand("/usr/local/cuda*/lib64"));
     return settings;
 }
 
-/// Those that bring a library. conda's find it beside the interpreter, where torch's own files would not look.
+/// The standard library's modules that load a shared library. Under conda they find it beside the interpreter,
+/// where torch's own libraries would not look.
 Strings standard_modules_of(const Interpreter& interpreter) {
     if (interpreter.extension_suffixes.empty()) return {};
     const auto& suffix = interpreter.extension_suffixes.front();  // ".cpython-312-x86_64-linux-gnu.so"
     const auto minor = text::before(text::after(suffix, "cpython-3"), "-");
+    const auto folder = fs::path(interpreter.base_prefix) / fmt::format("lib/python3.{}/lib-dynload", minor);
     Strings paths;
     for (const char* name : {"_ctypes", "zlib", "_bz2", "_lzma"}) {
-        auto path = fmt::format("{}/lib/python3.{}/lib-dynload/{}{}", interpreter.base_prefix, minor, name, suffix);
-        if (sys::is_file(path)) paths.push_back(std::move(path));
+        if (const auto path = folder / (name + suffix); sys::is_file(path)) paths.push_back(path);
     }
     return paths;
 }
@@ -43,9 +44,9 @@ struct ListedPreload {
 };
 
 /// torch lists them in its own __init__.py, each on a line with a folder and a pattern like "libcublas.so.*[0-9]".
-std::vector<ListedPreload> listed_preloads(const std::string& torch_folder) {
+std::vector<ListedPreload> listed_preloads(const fs::path& torch_folder) {
     constexpr std::string_view pattern_end = "*[0-9]";
-    const auto code = sys::read_file(torch_folder + "/__init__.py", size_t{64} << 10).value_or("");
+    const auto code = sys::read_file(torch_folder / "__init__.py", size_t{64} << 10).value_or("");
     std::vector<ListedPreload> preloads;
     for (const auto line : text::split(code, '\n')) {
         if (!text::contains(line, pattern_end)) continue;
@@ -63,9 +64,9 @@ std::optional<std::string> find_preload(const ListedPreload& preload, const Torc
         folders.push_back(fmt::format("nvidia/cu{}", torch.cuda->major));
     }
     folders.push_back(preload.folder);
-    for (const auto& entry : sys_path) {
+    for (const fs::path entry : sys_path) {
         for (const auto& folder : folders) {
-            for (const auto& path : sys::expand(fmt::format("{}/{}/lib/{}*", entry, folder, preload.stem))) {
+            for (const auto& path : sys::expand(entry / folder / "lib" / (preload.stem + "*"))) {
                 if (text::is_digit(path.back())) return path;
             }
         }
@@ -100,7 +101,8 @@ void TorchProcess::preload_nvidia_libraries(std::string_view only) {
 void TorchProcess::import_torch() {
     const auto series = start_.series;
     for (const auto& path : start_.standard_modules) loader_.open(path, Scope::local);
-    if (const auto global_deps = start_.torch_folder + "/lib/libtorch_global_deps.so"; sys::is_file(global_deps)) {
+    if (const auto global_deps = fs::path(start_.torch_folder) / "lib/libtorch_global_deps.so";
+        sys::is_file(global_deps)) {
         torch_failure_ = loader_.open(global_deps, Scope::global);
         if (!can_judge()) {
             preload_nvidia_libraries();
@@ -110,7 +112,7 @@ void TorchProcess::import_torch() {
         }
         if (!can_judge()) return;
     }
-    const auto bindings = sys::expand(start_.torch_folder + "/_C.*so");
+    const auto bindings = sys::expand(fs::path(start_.torch_folder) / "_C.*so");
     for (const auto& path : bindings) {
         torch_failure_ = check_suffix(path);
         if (torch_failure_) continue;
@@ -120,7 +122,7 @@ void TorchProcess::import_torch() {
 }
 
 std::optional<LoadFailure> TorchProcess::check_suffix(const std::string& path) const {
-    const auto name = text::file_name(path);
+    const auto name = fs::path(path).filename().string();
     const size_t tagged = std::min(name.find(".cpython-"), name.find(".abi3"));
     if (tagged == name.npos || has(start_.extension_suffixes, name.substr(tagged))) return std::nullopt;
     return LoadFailure{LoadFailure::Kind::python, std::string(name.substr(tagged)), path};

@@ -65,7 +65,7 @@ std::vector<const binary::WheelFile*> libraries_of(const binary::WheelArchive& w
 void relate_to_site_packages(LibraryReport& report, const std::string& site) {
     if (!report.failure) return;
     auto& path = report.failure->needed_by;
-    if (path == site + "/" + report.path) path = report.path;
+    if (path == fs::path(site) / report.path) path = report.path;
 }
 
 }  // namespace
@@ -105,7 +105,7 @@ std::vector<LibraryReport> examine_wheel(const binary::WheelArchive& wheel, cons
             if (inflated.whole) {
                 const auto object = std::make_shared<binary::SharedObject>(inflated.file);
                 report.needs = object->needs(inflated.file);
-                planned_paths.push_back(site + "/" + library->path);
+                planned_paths.push_back(fs::path(site) / library->path);
                 overlay[planned_paths.back()] = object;
             } else {
                 report = examine_start(library->path, sys::MappedFile(inflated.file).bytes(), process);
@@ -117,13 +117,13 @@ std::vector<LibraryReport> examine_wheel(const binary::WheelArchive& wheel, cons
 
     const auto is_shipped = [&](const std::string& name) {
         return std::any_of(libraries.begin(), libraries.end(),
-                           [&](auto* library) { return text::file_name(library->path) == name; });
+                           [&](auto* library) { return fs::path(library->path).filename() == name; });
     };
     for (auto& report : reports) {
         // Nothing says which libraries of an unknown package are optional, except that a lone one is not.
         report.required = listed_as_required(wheel.metadata(), report.path, knowledge)
                               .value_or(reports.size() == 1 || report.needs.links_torch);
-        const auto path = site + "/" + report.path;
+        const std::string path = fs::path(site) / report.path;
         if (overlay.contains(path) && process != nullptr && process->can_judge()) {
             report.failure = process->check_suffix(path);
             if (!report.failure) report.failure = process->loader().try_open(path, planned_paths, overlay);

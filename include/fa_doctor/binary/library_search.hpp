@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "fa_doctor/sys/path.hpp"
 #include "fa_doctor/util/text.hpp"
 
 namespace fa_doctor::binary {
@@ -11,10 +12,11 @@ namespace fa_doctor::binary {
 /// The paths that ld.so.cache has for a soname, in its order. A corrupt cache has none.
 Strings cached_library_paths(std::string_view cache, std::string_view soname);
 
-/// Where glibc's loader looks for a library, apart from the order that the asking file gives.
+/// The places where glibc's loader looks for a library. `Loader` decides their order.
+/// Candidates are strings, spelt as the loader spells them, since they are map keys and appear in reports.
 class LibrarySearch {
 public:
-    LibrarySearch(std::string cpu, const std::string& cache_file);
+    LibrarySearch(std::string cpu, const fs::path& cache_file);
 
     /// The candidates in a colon-separated list of folders, with $ORIGIN, $LIB and $PLATFORM filled in.
     Strings in_folders(std::string_view folders, const std::string& origin, std::string_view soname);

@@ -7,6 +7,7 @@
 #include "fa_doctor/model/environment.hpp"
 #include "fa_doctor/pep/metadata.hpp"
 #include "fa_doctor/probe/interpreter.hpp"
+#include "fa_doctor/sys/path.hpp"
 
 namespace fa_doctor::probe {
 
@@ -42,6 +43,6 @@ std::vector<const Metadata*> visible_metadata(const std::vector<Distribution>& d
 std::vector<Metadata> copy_of_visible_metadata(const std::vector<Distribution>& distributions);
 
 /// The text at a JSON pointer in a .dist-info's direct_url.json; empty if there is none.
-std::string origin_text(const std::string& dist_info, const char* pointer);
+std::string origin_text(const fs::path& dist_info, const char* pointer);
 
 }  // namespace fa_doctor::probe

@@ -6,6 +6,7 @@
 
 #include "fa_doctor/knowledge/knowledge.hpp"
 #include "fa_doctor/model/environment.hpp"
+#include "fa_doctor/sys/path.hpp"
 #include "fa_doctor/sys/process.hpp"
 
 namespace fa_doctor::probe {
@@ -30,7 +31,7 @@ DriverAnswer read_nvml_answer(std::string_view answer);
 DriverAnswer read_nvidia_smi(std::string_view table);
 
 /// `root` is the folder that holds proc and sys.
-DriverAnswer read_kernel_files(const std::string& root);
+DriverAnswer read_kernel_files(const fs::path& root);
 
 /// The devices that CUDA shows under CUDA_VISIBLE_DEVICES.
 std::vector<Gpu> visible_gpus(std::vector<Device> devices, const std::optional<std::string>& selection,

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "fa_doctor/sys/path.hpp"
 #include "fa_doctor/util/text.hpp"
 
 // Reading Python files as text, where importing them would be slow or is what fails.
@@ -15,6 +16,6 @@ std::string_view assigned_value(std::string_view code, std::string_view name);
 std::vector<std::string_view> quoted_texts(std::string_view code);
 
 /// The modules that importing `tops` is sure to import, below `root`: imports inside `try`, `if` or a function are not.
-Strings unconditional_imports(const std::string& root, const Strings& tops);
+Strings unconditional_imports(const fs::path& root, const Strings& tops);
 
 }  // namespace fa_doctor::probe

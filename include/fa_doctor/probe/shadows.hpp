@@ -5,12 +5,13 @@
 #include <vector>
 
 #include "fa_doctor/probe/distributions.hpp"
+#include "fa_doctor/sys/path.hpp"
 
 // Finding the copies of a package that Python would take in place of the installed one.
 namespace fa_doctor::probe {
 
 /// The file that `import module` would take from one folder of sys.path, or empty.
-std::string module_file_in(const std::string& folder, const std::string& module, const Interpreter& interpreter);
+std::string module_file_in(const fs::path& folder, const std::string& module, const Interpreter& interpreter);
 
 /// The copies of `modules` that come before the ones in `root`, on sys.path or in the working folder.
 std::vector<Shadow> find_earlier_copies(const std::string& package, const Strings& modules, const std::string& root,

@@ -6,13 +6,14 @@
 #include "fa_doctor/knowledge/knowledge.hpp"
 #include "fa_doctor/model/environment.hpp"
 #include "fa_doctor/probe/interpreter.hpp"
+#include "fa_doctor/sys/path.hpp"
 
 namespace fa_doctor::probe {
 
 /// Reads torch's facts from its files. Nothing where `folder` has no readable version.py.
-std::optional<Torch> read_torch(const std::string& folder, const Interpreter& interpreter, const Knowledge& knowledge);
+std::optional<Torch> read_torch(const fs::path& folder, const Interpreter& interpreter, const Knowledge& knowledge);
 
-/// All that the loading of torch depends on, but for the libraries' contents.
+/// The inputs to the model of `import torch`, other than the libraries' contents.
 struct TorchStart {
     struct Preload {
         std::string folder;
@@ -43,7 +44,7 @@ public:
     /// Why `import torch` would fail in the loader.
     const std::optional<LoadFailure>& torch_failure() const { return torch_failure_; }
 
-    /// Where torch itself does not load, any verdict on an extension would be an echo.
+    /// False where torch itself does not load, since every extension would then fail for torch's reason.
     bool can_judge() const { return !torch_failure_ || torch_failure_->kind == LoadFailure::Kind::driver; }
     binary::Loader& loader() { return loader_; }
 
