@@ -11,9 +11,7 @@ namespace fa_doctor::install {
 namespace {
 
 void require_no_links(const PackageChange& change) {
-    std::set<std::string> folders;
-    for (const auto& path : changed_paths(change)) folders.insert(text::parent_path(path));
-    for (const auto& each : folders) {
+    for (const auto& each : folders_of(changed_paths(change))) {
         const auto folder = sys::nearest_existing(each);
         if (sys::real_path(folder) == folder) continue;
         throw Error(Exit::failed, "linked",
@@ -31,25 +29,27 @@ void require_space(const Changes& changes, const Target& target) {
     sys::require_space(target.site(), bytes);
 }
 
-/// Of two packages that hold one path, the later one's file is taken. Each RECORD comes last, as an installer's does.
+/// Of two packages that hold one path, the later one's file is taken. Each RECORD comes first, since
+/// recovery tells the package's files from the user's by its hashes.
 void move_in_staged(const Changes& changes) {
     std::map<std::string_view, const std::string*> files;
     std::map<std::string_view, const std::string*> records;
     for (const auto& change : changes) {
-        for (const auto& [path, staged] : change.staged)
-            (path == change.dist_info + "/RECORD" ? records : files)[path] = &staged;
+        const std::string record = fs::path(change.dist_info) / "RECORD";
+        for (const auto& [path, staged] : change.staged) (path == record ? records : files)[path] = &staged;
     }
-    std::string made;
-    for (const auto* moves : {&files, &records}) {
+    std::string_view made;
+    for (const auto* moves : {&records, &files}) {
         for (const auto& [path, staged] : *moves) {
             sys::throw_if_interrupted();
-            if (auto folder = text::parent_path(path); folder != made) sys::make_folders(made = std::move(folder));
+            if (const auto folder = path.substr(0, path.rfind('/')); folder != made)
+                sys::make_folders(fs::path(made = folder));
             sys::move(*staged, std::string(path));
         }
     }
 }
 
-void install_changes(const Changes& changes, const Journal& journal, const Target& target, const Installer& installer) {
+void install_changes(const Changes& changes, Journal& journal, const Target& target, const Installer& installer) {
     journal.begin();
     move_in_staged(changes);
     Strings files;
@@ -104,11 +104,12 @@ bool apply(const Changes& changes, const Target& target, const Installer& instal
     if (!names.empty())
         sys::log_info(fmt::format("Installing {} with {}", text::shortened(text::join(names, ", "), 400),
                                   installer.is_uv() ? "uv" : "pip"));
-    const Journal journal(std::move(plan));
+    Journal journal(std::move(plan));
     bool accepted = false;
     try {
         install_changes(changes, journal, target, installer);
         accepted = accept();
+        if (accepted) journal.sync_replacements();
         sys::throw_if_interrupted();
     } catch (const std::exception& failure) {
         roll_back(journal, failure.what());

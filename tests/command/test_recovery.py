@@ -5,10 +5,20 @@ import os
 import shutil
 import signal
 import tarfile
+import zipfile
 
 import pytest
-from binaries import flash_name, flash_wheel, wheel
-from paused_installs import kill_during_the_import, killing_library, prepare, start_paused
+from binaries import distribution_files, flash_name, flash_wheel, wheel
+from paused_installs import (
+    PAUSE,
+    PAUSE_IN_IMPORT,
+    develop,
+    kill_during_the_import,
+    killing_library,
+    prepare,
+    start_paused,
+    upgrade_of_app,
+)
 from sandbox import ROOT, finish, write_files
 
 
@@ -113,6 +123,59 @@ def test_other_files_made_since_stay(box):
     assert "2.7.0" in (box.site / "flash_attn/__init__.py").read_text()
 
 
+def test_an_edit_of_a_staged_package_is_seen_from_its_record(box):
+    kill_during_the_import(box, prepare(box))
+    write_files(box.site, {"tiny.py": "mine = 1"})
+    assert "tiny, whose files were changed since" in box.text("install", "--recover").stdout
+    assert (box.site / "tiny.py").read_text() == "mine = 1"
+
+
+def test_a_file_made_where_a_staged_one_was_still_to_come_stays(box):
+    install = upgrade_of_app(box, {"app/a.py": "ours = 1", "app/b.py": "ours = 1"})
+    killer = killing_library(box)
+    for step in itertools.count(1):
+        assert box.text(*install, LD_PRELOAD=str(killer), KILL_AT_STEP=str(step)).returncode == -signal.SIGKILL
+        if (box.site / "app/a.py").exists():
+            break
+        box.text("install", "--recover")
+    write_files(box.site, {"app/b.py": "mine = 1"})
+    recover(box)
+    assert {path.name: path.read_text() for path in box.site.glob("app*/*")} == {"b.py": "mine = 1"}
+
+
+def test_a_wheel_with_a_stale_record_is_not_taken_for_an_edited_one(box):
+    write_files(box.site, {"pausing.py": PAUSE})
+    box.variables["PAUSED"] = str(box.folder / "paused")
+    box.add("app", "1", {"app/__init__.py": ""})
+    install = upgrade_of_app(box, {})
+    with zipfile.ZipFile(box.folder / "wheels/app-2-py3-none-any.whl", "w") as patched:
+        files = distribution_files("app", "2", {"app/__init__.py": "unpatched = 1"})
+        for path, contents in {**files, "app/__init__.py": PAUSE_IN_IMPORT}.items():
+            patched.writestr(path, contents)
+    before = box.snapshot()
+    kill_during_the_import(box, install)
+    recover(box)
+    assert box.snapshot() == before
+
+
+@pytest.mark.parametrize("since", ["another checkout", "another version"])
+def test_the_path_file_ends_with_a_line_for_each_egg_link(box, since):
+    checkouts = {name: develop(box, name) for name in ("other", "app")}
+    write_files(box.site, {"pausing.py": PAUSE})
+    box.variables["PAUSED"] = str(box.folder / "paused")
+    pause = f"if 'site-packages' in __file__: exec({PAUSE_IN_IMPORT!r})"
+    kill_during_the_import(box, upgrade_of_app(box, {"app/__init__.py": pause}))
+    if since == "another checkout":
+        checkouts["third"] = develop(box, "third")
+    else:
+        box.save("wheels/app-3-py3-none-any.whl", wheel("app", "3", {"app/__init__.py": ""}))
+        by_hand(box, "uv", "app==3")
+        del checkouts["app"]
+    recover(box)
+    assert {path.stem for path in box.site.glob("*.egg-link")} == set(checkouts)
+    assert sorted((box.site / "easy-install.pth").read_text().split()) == sorted(map(str, checkouts.values()))
+
+
 @pytest.mark.parametrize("old_version", ["2.7.0", "2.8.3"])
 def test_a_kill_at_every_step_of_a_good_install(box, old_version):
     """Each ends as the environment was or as a whole install leaves it, with no folder left empty."""
@@ -172,11 +235,11 @@ def test_a_journal_that_is_cut_off_is_left_alone(box):
     assert box.snapshot() == before
 
 
-def unpack_first_format(box):
-    """Unpacks before/ and killed/: site-packages around a killed upgrade to 2.8.3, with a journal of format 1."""
-    with tarfile.open(ROOT / "tests/data/journal-1.tar.gz") as sample:
-        write_files(box.folder, {each.name: sample.extractfile(each).read() for each in sample if each.isfile()})
-    shutil.copytree(box.folder / "killed", box.site, dirs_exist_ok=True)
+def unpack_sample(box, archive="journal-1", case=""):
+    """Unpacks before/ and killed/: site-packages around an upgrade to 2.8.3 in which a released version was killed."""
+    with tarfile.open(ROOT / f"tests/data/{archive}.tar.gz") as sample:
+        sample.extractall(box.folder)
+    shutil.copytree(box.folder / case / "killed", box.site, symlinks=True, dirs_exist_ok=True)
 
 
 def tree(folder):
@@ -184,14 +247,39 @@ def tree(folder):
 
 
 def test_a_journal_of_the_first_format(bare):
-    unpack_first_format(bare)
+    unpack_sample(bare)
     assert (bare.site / ".fa-doctor-journal/plan").read_bytes().startswith(b"fa-doctor-journal 1\0")
     recover(bare)
     assert tree(bare.site) == tree(bare.folder / "before")
 
 
+def test_a_journal_of_the_first_format_spares_what_was_there_before(bare):
+    unpack_sample(bare)
+    kept = {"flash_attn/new/__pycache__/late.cpython-39.pyc": "old", "tiny-0.egg-info/PKG-INFO": "Name: tiny"}
+    write_files(bare.site, kept)
+    with open(bare.site / ".fa-doctor-journal/plan", "a") as plan:
+        plan.write(f"kept\0/tmp/journal-sample/env/lib/python3.11/site-packages/{next(iter(kept))}\0")
+    recover(bare)
+    assert tree(bare.site) == tree(write_files(bare.folder / "before", kept))
+
+
+@pytest.mark.parametrize("case", ["pip-writing", "pip-finished", "moving-aside", "moving-in", "moved-in"])
+def test_a_journal_of_the_second_format(bare, case):
+    """In the first two, pip wrote into the environment itself. In the others, the files came from a stage."""
+    unpack_sample(bare, "journal-2", case)
+    assert (bare.site / ".fa-doctor-journal/plan").read_bytes().startswith(b"fa-doctor-journal 2\0")
+    recover(bare)
+    assert tree(bare.site) == tree(bare.folder / case / "before")
+
+
+def test_a_committed_journal_of_the_second_format(bare):
+    unpack_sample(bare, "journal-2", "committed")
+    recover(bare)
+    assert tree(bare.site) == tree(bare.folder / "committed/after")
+
+
 def test_a_repair_after_a_journal_of_the_first_format(bare):
-    unpack_first_format(bare)
+    unpack_sample(bare)
     bare.add_pip()
     bare.save(f"wheels/{flash_name()}", flash_wheel(code="by_hand = True", requires=["tiny"]))
     by_hand(bare, "pip", f"--force-reinstall --no-deps wheels/{flash_name()}")

@@ -2,11 +2,21 @@
 
 import itertools
 import os
+import re
 import shutil
 import signal
 
 import pytest
-from paused_installs import kill_during_the_import, killing_library, prepare, start_paused
+from binaries import library, wheel
+from paused_installs import (
+    develop,
+    kill_during_the_import,
+    killing_library,
+    prepare,
+    prepare_new_layout,
+    start_paused,
+    upgrade_of_app,
+)
 from sandbox import finish
 
 
@@ -66,7 +76,10 @@ def test_a_full_disk(box, mount, fills_midway):
 def test_a_kill_at_every_step(box):
     """The import fails, so the steps of undoing are killed too."""
     box.add_uv()
-    install = (*prepare(box, "raise ValueError"), "--installer", "uv")
+    kill_at_every_step(box, (*prepare(box, "raise ValueError"), "--installer", "uv"))
+
+
+def kill_at_every_step(box, install):
     killer = killing_library(box)
     before = box.snapshot()
     half_done = 0
@@ -77,9 +90,66 @@ def test_a_kill_at_every_step(box):
         if box.snapshot() != before:
             half_done += 1
             assert "[install.unfinished]" in box.text("check").stdout
-            assert box.text("install", "--no-publishers").returncode == 0
+            assert box.text("install", "--recover").returncode == 0
         assert box.snapshot() == before, step
-    assert (done.returncode, half_done > 20) == (1, True)
+    assert (done.returncode, half_done > 20, box.snapshot()) == (1, True, before)
+
+
+def test_files_and_folders_change_places(box):
+    install = prepare_new_layout(box)
+    (box.site / "app").chmod(0o750)
+    box.json(*install, exit=0)
+    assert sorted(path.name for path in (box.site / "app").rglob("*")) == ["__init__.py", "data", "main.py", "tool"]
+    assert (box.site / "app").stat().st_mode & 0o777 == 0o750
+
+
+def test_a_kill_at_every_step_while_files_and_folders_change_places(box):
+    kill_at_every_step(box, prepare_new_layout(box, "raise ValueError"))
+
+
+def test_replacing_develop_installs_removes_their_links(box):
+    develop(box, "app")
+    other = develop(box, "other")
+    develop(box, "my_lib", line="../../../src/my_lib")
+    checkouts = {path: state for path, state in box.snapshot().items() if path.startswith("src/")}
+    box.save("wheels/my_lib-2-py3-none-any.whl", wheel("my_lib", "2", {"my_lib.py": ""}))
+    box.json(*upgrade_of_app(box, {"app.py": ""}), "my-lib==2", exit=0)
+    assert [path.name for path in box.site.glob("*.egg-link")] == ["other.egg-link"]
+    assert (box.site / "easy-install.pth").read_text() == f"{other}\n"
+    assert {path: state for path, state in box.snapshot().items() if path.startswith("src/")} == checkouts
+
+
+def test_a_kill_at_every_step_of_replacing_a_develop_install(box):
+    develop(box, "app")
+    develop(box, "other")
+    kill_at_every_step(box, upgrade_of_app(box, {"app/__init__.py": "raise ValueError"}))
+
+
+SYNC_WATCHER = """
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+__attribute__((constructor)) static void start(void) { unsetenv("LD_PRELOAD"); }
+int syncfs(int descriptor) {
+    int is_open = faccessat(descriptor, "plan", F_OK, 0) == 0 && faccessat(descriptor, "0", F_OK, 0) == 0;
+    fputs(is_open ? "<sync before the commit>" : "<other sync>", stderr);
+    errno = EIO;
+    return getenv("SYNC_FAILS") ? -1 : 0;
+}
+"""
+
+
+def test_one_sync_comes_before_old_files_are_deleted(box):
+    install = upgrade_of_app(box, {"app.py": "version = 2"})
+    watcher = str(box.save("watcher.so", library(code=SYNC_WATCHER)))
+    assert "sync" not in box.json(*install, exit=0, LD_PRELOAD=watcher).stderr.replace(str(box.folder), "")
+    shutil.rmtree(box.site / "app-2.dist-info")
+    box.add("app", "1", {"app.py": "version = 1"})
+    before = box.snapshot()
+    assert box.json(*install, exit=3, LD_PRELOAD=watcher, SYNC_FAILS="1")["error"]["code"] == "disk"
+    assert box.snapshot() == before
+    assert re.findall("<.*?>", box.json(*install, exit=0, LD_PRELOAD=watcher).stderr) == ["<sync before the commit>"]
 
 
 def test_a_second_install_waits_for_an_orphaned_pip(box):

@@ -3,7 +3,11 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
+
+#include "fa_doctor/sys/path.hpp"
+#include "fa_doctor/util/text.hpp"
 
 namespace fa_doctor::install {
 
@@ -16,13 +20,30 @@ struct Fingerprint {
 };
 
 /// Nothing where there is no readable file.
-std::optional<Fingerprint> fingerprint_of(const std::string& path);
+std::optional<Fingerprint> fingerprint_of(const fs::path& path);
+Fingerprint fingerprint_of_text(std::string_view text);
 
-/// Absolute paths, each with its contents. Those of a file that the installer generates or rewrites are unknown.
+/// Absolute paths, each with its fingerprint. There is none where RECORD has the file's hash, or the installer makes
+/// it.
 using FileContents = std::map<std::string, std::optional<Fingerprint>>;
 
+/// "sha256=...", as RECORD has it; nothing where there is no readable file.
+std::optional<std::string> record_hash_of(const fs::path& path);
+
+/// The absolute path that a row of RECORD stands for. `root` is the absolute folder that holds the .dist-info.
+std::string path_of_row(const std::string& root, const std::string& row_path);
+
 /// The RECORD of an installed distribution: each absolute path, with its "sha256=..." or an empty text.
-std::map<std::string, std::string> read_record(const std::string& dist_info);
+std::map<std::string, std::string> read_record(const fs::path& dist_info);
+
+/// The SHA-256 of the RECORD file itself, which tells one install of a version from another.
+std::string hash_of_record(const fs::path& dist_info);
+
+/// Writes a file by way of one in `journal_folder`, so that a kill leaves nothing half written beside it.
+void replace_file(const fs::path& path, std::string_view contents, const fs::path& journal_folder);
+
+/// The parent of each absolute path.
+std::set<std::string> folders_of(const Strings& paths);
 
 /// The source file of "__pycache__/x.cpython-312.pyc"; empty for a path outside such a folder.
 std::string source_of_bytecode(const std::string& path);
