@@ -10,6 +10,7 @@ using Words = std::initializer_list<std::string_view>;
 constexpr std::string_view mask = "****";
 constexpr size_t longest_address = 4096;
 constexpr size_t longest_name = 100;
+constexpr size_t longest_user = 19;  // a longer user name may be a token
 
 bool is_one_of(std::string_view word, Words words) { return has(words, word); }
 bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
@@ -33,19 +34,17 @@ bool starts_with_host(std::string_view text) {
            !is_one_of(parts.back(), {"", "whl", "gz", "zip", "txt", "html", "json", "git", "py", "so"});
 }
 
-/// The size of the login in `address`, which is a URL after its "://". People leave `/`, `?` and `#` in passwords.
-size_t login_size(std::string_view address) {
-    const auto authority = address.substr(0, address.find_first_of("/?#"));
-    const size_t at_sign = authority.rfind('@');
-    const size_t size = at_sign == address.npos ? 0 : at_sign;
-    const size_t last = address.rfind('@');
-    if (last == address.npos || last == at_sign || !text::contains(authority, ":") || authority.starts_with('[')) {
-        return size;
-    }
-    const bool has_bad_port = at_sign == address.npos && !is_number(text::after(authority, ":"));
-    // In "host:80/page?mail=me@example.org" the `@` belongs to the query.
-    const bool in_query = text::contains(text::after(address.substr(0, last), "/"), "?");
-    return has_bad_port || (!in_query && starts_with_host(address.substr(last + 1))) ? last : size;
+/// Whether a text is exactly ${NAME}.
+bool is_variable_reference(std::string_view text) {
+    return text::consume(text, "${") && !text::take_while(text, text::is_word).empty() && text == "}";
+}
+
+/// The part of a login that is to be masked. ${NAME} gives nothing away, nor does a short user name before one.
+std::string_view secret_in_login(std::string_view login) {
+    const auto [user, password] = text::cut(login, ":");
+    if (is_variable_reference(password)) return user.size() > longest_user && !is_variable_reference(user) ? user : "";
+    if (!is_variable_reference(user)) return login;
+    return password == "x-oauth-basic" ? "" : password;
 }
 
 /// The size of the "user:password" that starts `word`, where "@host" follows and no scheme came before.
@@ -175,13 +174,14 @@ std::string_view secret_at(std::string_view earlier, std::string_view name, std:
     if (rest.starts_with("://")) {
         const auto address = text::before(first_word(rest.substr(3)), "://");  // a list of URLs may have no blanks
         const auto login = address.substr(0, login_size(address));
-        return name == "ssh" && !text::contains(login, ":") ? "" : login;  // ssh's user, as in git@, is no token
+        return name == "ssh" && !text::contains(login, ":") ? "" : secret_in_login(login);  // git@ is no token
     }
     if (const auto token = issued_token(name, text); !token.empty()) return token;
     if (earlier.ends_with("/t/") && name.size() >= 30) return name;  // a conda channel's token
     if (previous == '/' || previous == '\\') return {};              // the name of a folder or file
     if ((previous == '?' || previous == '&' || earlier.ends_with("&amp;")) && rest.starts_with('=')) {
         const auto value = text::before(text::before(first_word(rest.substr(1)), "&"), "#sha256=");
+        if (is_variable_reference(value.substr(0, value.find_first_of("#'\"`,;)]")))) return {};
         if (is_secret_parameter(name)) return without_closing_marks(value);
     }
     if (const auto value = secret_value(name, rest); !value.empty()) return value;
@@ -198,12 +198,28 @@ std::string_view secret_at(std::string_view earlier, std::string_view name, std:
 
 }  // namespace
 
+size_t login_size(std::string_view address) {
+    const auto authority = address.substr(0, address.find_first_of("/?#"));
+    const size_t at_sign = authority.rfind('@');
+    const size_t size = at_sign == address.npos ? 0 : at_sign;
+    const size_t last = address.rfind('@');
+    if (last == address.npos || last == at_sign || !text::contains(authority, ":") || authority.starts_with('[')) {
+        return size;
+    }
+    const bool has_bad_port = at_sign == address.npos && !is_number(text::after(authority, ":"));
+    // In "host:80/page?mail=me@example.org" the `@` belongs to the query.
+    const bool in_query = text::contains(text::after(address.substr(0, last), "/"), "?");
+    return has_bad_port || (!in_query && starts_with_host(address.substr(last + 1))) ? last : size;
+}
+
 bool has_unencoded_login(std::string_view url) {
     const auto address = text::after(url, "://");
     return address.substr(0, login_size(address)).find_first_of("/?#") != address.npos;
 }
 
 std::string mask_secrets(std::string_view text) {
+    const auto with_names = with_variable_names(text);
+    text = with_names;
     std::string result;
     while (!text.empty()) {
         result += text::take_while(text, [](char c) { return !is_name_part(c); });

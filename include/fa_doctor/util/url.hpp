@@ -30,6 +30,16 @@ std::string without_credentials(std::string_view url);
 /// Whether the login holds a `/`, `?` or `#` that is not encoded, so that part of it would be taken for the host.
 bool has_unencoded_login(std::string_view url);
 
+/// From now on, `mask_secrets` writes ${NAME} for this value inside URLs. A short or common value is replaced only
+/// where it is a whole user name or password, and a bare host never.
+void remember_variable(std::string name, std::string value);
+
+/// `text` with only the remembered variables replaced.
+std::string with_variable_names(std::string_view text);
+
+/// The size of the login in `address`, which is a URL after its "://". People leave `/`, `?` and `#` in passwords.
+size_t login_size(std::string_view address);
+
 /// Any text, with "****" for the logins in its URLs, for the values of names such as HF_TOKEN, --password or
 /// Authorization, and for tokens of well-known shapes.
 std::string mask_secrets(std::string_view text);
