@@ -48,6 +48,7 @@ facts = [
     ("searches_working_folder", "yes" if searches_working_folder else ""),
     ("preload", os.environ.get("LD_PRELOAD", "")),
 ]
+facts += [("marker", "platform_release=" + os.uname().release), ("marker", "platform_version=" + os.uname().version)]
 facts += [("path", os.path.abspath(folder)) for folder in sys.path]
 facts += [("site", folder) for folder in getattr(site, "getsitepackages", list)()]
 facts += [("suffix", suffix) for suffix in _imp.extension_suffixes()]

@@ -105,10 +105,16 @@ MarkerValues Environment::marker_values() const {
                         {"platform_system", is_windows() ? "Windows" : "Linux"},
                         {"platform_machine", is_windows() ? "AMD64" : std::string(tags::cpu_of(platform))},
                         {"implementation_name", "cpython"},
-                        {"platform_python_implementation", "CPython"}};
+                        {"platform_python_implementation", "CPython"},
+                        // Empty for a described machine, as in uv's --python-platform.
+                        {"platform_release", ""},
+                        {"platform_version", ""}};
     if (python) {
         values["python_version"] = python->version.series().str();
         values["python_full_version"] = values["implementation_version"] = python->version.str();
+    }
+    if (python && !is_stated("platform")) {
+        for (const auto& [name, value] : python->markers) values[name] = value;
     }
     return values;
 }

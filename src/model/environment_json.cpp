@@ -33,6 +33,7 @@ void fields(Python& it, Visit field) {
     field("externally_managed", it.externally_managed);
     field("uv_project", it.uv_project);
     field("poetry_project", it.poetry_project);
+    field("markers", it.markers, OnlyIfSet{});
 }
 
 template <class Visit>
@@ -294,7 +295,7 @@ template <class T>
 concept IsFact = requires(T value) { value.is_absent(); };
 
 bool is_unset(bool value) { return !value; }
-bool is_unset(const List auto& list) { return list.empty(); }
+bool is_unset(const std::ranges::range auto& items) { return items.empty(); }
 
 template <class T>
 Json write(T& value) {

@@ -8,6 +8,24 @@ namespace {
 
 constexpr int deepest_nesting = 32;
 
+/// Today's name for a variable that PEP 345 or setuptools spelt otherwise.
+std::string current_name(std::string_view variable) {
+    return variable == "python_implementation" ? "platform_python_implementation"
+                                               : text::replace_all(variable, ".", "_");
+}
+
+/// PEP 508 compares versions where both sides are versions, and text otherwise. Nothing for an unknown sign.
+std::optional<bool> compare_operands(const std::string& left, const std::string& sign, const std::string& right) {
+    if (!has(Strings{"==", "!=", "<", "<=", ">", ">=", "~=", "==="}, sign)) return std::nullopt;
+    // Older metadata has `python_version >= '3.6.*'`.
+    const bool is_ordering = sign.starts_with('<') || sign.starts_with('>');
+    const auto specifier = Specifier::parse(sign + std::string(is_ordering ? text::before(right, ".*") : right));
+    if (const auto version = Version::parse(left); version && specifier) return specifier->contains(*version);
+    if (left == right) return sign != "!=" && sign.ends_with('=');
+    if (!is_ordering || left.empty() || right.empty()) return sign == "!=";  // an unknown value has no order
+    return sign.starts_with('<') == (left < right);
+}
+
 class MarkerReader {
 public:
     /// With `unknown_holds`, a comparison with a variable that has no value has that outcome.
@@ -52,7 +70,7 @@ private:
         for (const char* quote : {"'", "\""}) {
             if (accept(quote)) return std::string(text::take_field(rest_, *quote));
         }
-        const auto name = text::take_while(rest_, text::is_word);
+        const auto name = current_name(text::take_while(rest_, [](char c) { return text::is_word(c) || c == '.'; }));
         if (name.empty()) readable_ = false;
         if (name == "extra") met_extra_ = true;
         const auto found = values_.find(name);
@@ -71,11 +89,9 @@ private:
             left = normalize_name(left);
             right = normalize_name(right);
         }
-        const auto version = Version::parse(left);
-        const auto specifier = Specifier::parse(sign + right);
-        if (sign.empty()) readable_ = false;
-        if (version && specifier) return specifier->contains(*version);
-        return sign == "!=" ? left != right : sign.ends_with('=') && left == right;
+        const auto outcome = compare_operands(left, sign, right);
+        if (!outcome) readable_ = false;
+        return outcome == true;
     }
 
     std::string_view rest_;
@@ -87,6 +103,19 @@ private:
 };
 
 }  // namespace
+
+std::pair<std::string_view, std::string_view> split_marker(std::string_view requirement) {
+    if (!text::contains(text::before(requirement, ";"), "://")) return text::cut(requirement, ";");
+    // PEP 508 wants a blank before the semicolon. pip takes one after it, or none.
+    for (size_t at = requirement.find(';'); at != requirement.npos; at = requirement.find(';', at + 1)) {
+        const auto marker = requirement.substr(at + 1);
+        if (text::is_space(requirement[at - 1]) || marker.empty() || text::is_space(marker.front()) ||
+            MarkerReader(marker, {}).holds().has_value()) {
+            return {requirement.substr(0, at), marker};
+        }
+    }
+    return {requirement, {}};
+}
 
 bool marker_holds(std::string_view marker, const MarkerValues& values) {
     return marker.empty() || MarkerReader(marker, values).holds() == true;

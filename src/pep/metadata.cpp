@@ -3,16 +3,30 @@
 namespace fa_doctor {
 namespace {
 
-/// Whether a line's marker is "... and extra == NAME". Most lines of most packages are so, and this spares parsing
-/// them.
+/// Whether a line's marker is "... and extra == NAME". Most lines of most packages are, and need not be parsed.
 bool needs_an_extra(std::string_view line) {
     std::string outside_brackets;
     int depth = 0;
     for (const char c : text::after(line, ";")) {
         depth += c == '(' ? 1 : c == ')' ? -1 : 0;
-        if (depth == 0) outside_brackets += c;
+        outside_brackets += depth == 0 && (text::is_word(c) || c == '=') ? c : ' ';
     }
     return text::contains(outside_brackets, "extra == ") && !text::contains(outside_brackets, " or ");
+}
+
+/// Removes and returns one header, with the indented lines that continue it.
+std::string_view take_header(std::string_view& text) {
+    const auto whole = text;
+    do {
+        text::take_field(text, '\n');
+    } while (text.starts_with(' ') || text.starts_with('\t'));
+    return whole.substr(0, whole.size() - text.size());
+}
+
+std::string unfolded(std::string_view value) {
+    std::string line(text::trim(value));
+    std::erase_if(line, [](char c) { return c == '\r' || c == '\n'; });
+    return line;
 }
 
 }  // namespace
@@ -20,14 +34,14 @@ bool needs_an_extra(std::string_view line) {
 Metadata Metadata::parse(std::string_view text) {
     Metadata metadata;
     text::consume(text, "\xEF\xBB\xBF");
-    while (!text.empty()) {
-        const auto line = text::take_field(text, '\n');
-        if (line.empty() || line == "\r") break;
-        const auto [key, value] = text::cut(line, ":");
-        if (key == "Name") metadata.name = normalize_name(text::trim(value));
-        if (key == "Version") metadata.version = text::trim(value);
-        if (key == "Requires-Python") metadata.requires_python = text::trim(value);
-        if (key == "Requires-Dist") metadata.requirements.emplace_back(text::trim(value));
+    while (!text.empty() && !text.starts_with('\n') && !text.starts_with("\r\n")) {
+        const auto [name, value] = text::cut(take_header(text), ":");
+        const auto key = text::lower(name);
+        if (key == "name") metadata.name = normalize_name(unfolded(value));
+        if (key == "version") metadata.version = unfolded(value);
+        if (key == "requires-python") metadata.requires_python = unfolded(value);
+        if (key == "requires-dist") metadata.requirements.push_back(unfolded(value));
+        if (key == "provides-extra") metadata.provides_extras.push_back(unfolded(value));
     }
     return metadata;
 }
@@ -42,7 +56,7 @@ std::vector<Requirement> Metadata::needs(MarkerValues values, std::string_view e
                    text::contains(normalize_name(line), normalize_name(text::trim(extra)));
         };
         if (needs_an_extra(line) && std::ranges::none_of(chosen_extras, is_named)) continue;
-        const auto requirement = Requirement::parse(line);
+        const auto requirement = Requirement::parse_leniently(line);
         const auto holds_with = [&](std::string_view extra) {
             values["extra"] = text::trim(extra);
             return marker_holds(requirement->marker, values);

@@ -18,6 +18,44 @@ bool shares_prefix(const Version& candidate, const Version& prefix, size_t parts
     return candidate.epoch() == prefix.epoch();
 }
 
+bool is_comparison_character(char c) { return has(std::string_view("<>=!~"), c); }
+
+/// The valid clause that is nearest to a comparison and its operand.
+std::optional<Specifier> repaired_clause(std::string comparison, std::string_view operand) {
+    const std::string version(text::trim(operand, " \t'\"()"));
+    if (comparison == "!=~") return Specifier::parse("!=" + version + ".*");
+    if (auto clause = Specifier::parse(comparison + version)) return clause;
+    const bool is_equality = comparison == "==" || comparison == "!=";
+    const auto plain = std::string(text::trim(text::before(text::before(version, "*"), "+"), "."));
+    if (auto clause = Specifier::parse(comparison + plain + (is_equality ? ".*" : ""))) return clause;
+    if (comparison == "~=") comparison = ">=";
+    if (is_equality || !text::first_dotted_number(plain).starts_with(plain.substr(0, 1))) return std::nullopt;
+    return Specifier::parse(comparison + std::string(text::first_dotted_number(plain)));
+}
+
+template <class SpecifierParser>
+std::optional<Requirement> parse_requirement(std::string_view text, SpecifierParser parse_specifier) {
+    const auto [body, marker] = split_marker(text);
+    auto rest = text::trim(body);
+    const auto name = text::take_while(rest, is_name_character);
+    if (name.empty() || !text::is_alnum(name.front()) || !text::is_alnum(name.back())) return std::nullopt;
+    Requirement requirement{.name = normalize_name(name), .marker = std::string(text::trim(marker))};
+    rest = text::trim(rest);
+    if (text::consume(rest, "[")) {
+        if (!text::contains(rest, "]")) return std::nullopt;
+        requirement.extras = text::take_field(rest, ']');
+        rest = text::trim(rest);
+    }
+    if (text::consume(rest, "@")) {
+        requirement.url = text::trim(rest);
+        return requirement;
+    }
+    const std::optional<Specifier> specifier = parse_specifier(text::trim(rest, "()"));
+    if (!specifier) return std::nullopt;
+    requirement.specifier = *specifier;
+    return requirement;
+}
+
 }  // namespace
 
 std::string normalize_name(std::string_view name) {
@@ -43,7 +81,14 @@ std::optional<Specifier> Specifier::parse(std::string_view text) {
     for (auto part : text::split(text::trim(text), ',')) {
         part = text::trim(part);
         if (part.empty()) continue;
-        const auto comparison = text::take_while(part, [](char c) { return has(std::string_view("<>=!~"), c); });
+        if (part.starts_with("===") && !Version::parse(part.substr(3))) {
+            const auto literal = text::trim(part.substr(3));
+            if (literal.find_first_of(" \t\r\n;)") != literal.npos) return std::nullopt;
+            specifier.clauses_.push_back(
+                {.comparison = "===", .version = Version("0"), .literal = std::string(literal)});
+            continue;
+        }
+        const auto comparison = text::take_while(part, is_comparison_character);
         const bool equality = comparison == "==" || comparison == "!=" || comparison == "===";
         const bool ordering = comparison == "<" || comparison == "<=" || comparison == ">" || comparison == ">=";
         if (!equality && !ordering && comparison != "~=") return std::nullopt;
@@ -53,13 +98,28 @@ std::optional<Specifier> Specifier::parse(std::string_view text) {
         if (!version || (!equality && (wildcard || !version->local().empty()))) return std::nullopt;
         if (wildcard && *version != version->base_version()) return std::nullopt;
         if (comparison == "~=" && version->release().size() < 2) return std::nullopt;
-        specifier.clauses_.push_back({std::string(comparison), *version, wildcard});
+        specifier.clauses_.push_back(
+            {.comparison = std::string(comparison), .version = *version, .wildcard = wildcard});
+    }
+    return specifier;
+}
+
+Specifier Specifier::parse_leniently(std::string_view text) {
+    if (auto valid = parse(text)) return std::move(*valid);
+    Specifier specifier;
+    while (!text.empty()) {
+        text::take_while(text, [](char c) { return !is_comparison_character(c); });
+        const std::string comparison(text::take_while(text, is_comparison_character));
+        // The comma may be missing, as in ">=7.2<8". A `!` also ends an epoch.
+        const auto operand = text.substr(0, std::min(text.find_first_of(",<>=~"), text.find("!=")));
+        text.remove_prefix(operand.size());
+        if (auto clause = repaired_clause(comparison, operand)) append(specifier.clauses_, std::move(clause->clauses_));
     }
     return specifier;
 }
 
 bool Specifier::Clause::contains(const Version& candidate) const {
-    if (comparison == "===") return text::lower(candidate.str()) == text::lower(version.str());
+    if (comparison == "===") return !literal && text::lower(candidate.str()) == text::lower(version.str());
     const auto order = candidate.compare_public(version);
     if (comparison == "==" || comparison == "!=") {
         const bool equal = wildcard ? shares_prefix(candidate, version, version.release().size())
@@ -92,7 +152,7 @@ std::optional<Series> Specifier::pinned_series() const {
 
 std::optional<Version> Specifier::exact_version() const {
     for (const auto& clause : clauses_) {
-        if (clause.comparison.starts_with("==") && !clause.wildcard) return clause.version;
+        if (clause.comparison.starts_with("==") && !clause.wildcard && !clause.literal) return clause.version;
     }
     return std::nullopt;
 }
@@ -133,31 +193,18 @@ Specifier Specifier::without_local_labels() const {
 std::string Specifier::str() const {
     Strings parts;
     for (const auto& clause : clauses_) {
-        parts.push_back(clause.comparison + clause.version.str() + (clause.wildcard ? ".*" : ""));
+        parts.push_back(clause.comparison + clause.literal.value_or(clause.version.str()) +
+                        (clause.wildcard ? ".*" : ""));
     }
     return text::join(parts, ",");
 }
 
 std::optional<Requirement> Requirement::parse(std::string_view text) {
-    const auto [body, marker] = text::cut(text, ";");
-    auto rest = text::trim(body);
-    const auto name = text::take_while(rest, is_name_character);
-    if (name.empty() || !text::is_alnum(name.front()) || !text::is_alnum(name.back())) return std::nullopt;
-    Requirement requirement{.name = normalize_name(name), .marker = std::string(text::trim(marker))};
-    rest = text::trim(rest);
-    if (text::consume(rest, "[")) {
-        if (!text::contains(rest, "]")) return std::nullopt;
-        requirement.extras = text::take_field(rest, ']');
-        rest = text::trim(rest);
-    }
-    if (text::consume(rest, "@")) {
-        requirement.url = text::trim(rest);
-        return requirement;
-    }
-    const auto specifier = Specifier::parse(text::trim(rest, "()"));
-    if (!specifier) return std::nullopt;
-    requirement.specifier = *specifier;
-    return requirement;
+    return parse_requirement(text, Specifier::parse);
+}
+
+std::optional<Requirement> Requirement::parse_leniently(std::string_view text) {
+    return parse_requirement(text, Specifier::parse_leniently);
 }
 
 std::string Requirement::str() const {

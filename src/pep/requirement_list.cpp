@@ -16,11 +16,18 @@ std::string with_variables(std::string_view line, const VariableLookup& variable
     while (text::contains(text::after(line, "${"), "}")) {
         const auto [plain, rest] = text::cut(line, "${");
         const std::string name(text::before(rest, "}"));
-        result.append(plain).append(variable(name).value_or("${" + name + "}"));
+        const auto value = variable(name);
+        result += plain;
+        const size_t word_start = result.rfind(' ') + 1;
+        result += value.value_or("${" + name + "}");
+        if (value && text::contains(std::string_view(result).substr(word_start), "://"))
+            url::remember_variable(name, *value);
         line = text::after(rest, "}");
     }
     return result.append(line);
 }
+
+bool is_quotation_mark(char c) { return c == '"' || c == '\''; }
 
 /// Blanks separate words, except inside quotes.
 Strings words_of(std::string_view options, const std::string& source) {
@@ -33,7 +40,7 @@ Strings words_of(std::string_view options, const std::string& source) {
             continue;
         }
         if (!std::exchange(is_in_word, true)) words.emplace_back();
-        if (c == quote || (quote == '\0' && (c == '"' || c == '\''))) {
+        if (c == quote || (quote == '\0' && is_quotation_mark(c))) {
             quote = c == quote ? '\0' : c;
         } else {
             words.back() += c;
@@ -50,11 +57,28 @@ struct OptionName {
 };
 
 constexpr OptionName known_options[] = {
-    {"--requirement", "-r", true}, {"--constraint", "-c", true},    {"--editable", "-e", true},
-    {"--index-url", "-i", true},   {"--pypi-url", "", true},        {"--extra-index-url", "", true},
-    {"--find-links", "-f", true},  {"--no-index", "", false},       {"--trusted-host", "", true},
-    {"--only-binary", "", true},   {"--no-binary", "", true},       {"--prefer-binary", "", false},
-    {"--pre", "", false},          {"--require-hashes", "", false}, {"--hash", "", true}};
+    {"--requirement", "-r", true}, {"--constraint", "-c", true},      {"--editable", "-e", true},
+    {"--index-url", "-i", true},   {"--pypi-url", "", true},          {"--extra-index-url", "", true},
+    {"--find-links", "-f", true},  {"--no-index", "", false},         {"--trusted-host", "", true},
+    {"--only-binary", "", true},   {"--no-binary", "", true},         {"--prefer-binary", "", false},
+    {"--pre", "", false},          {"--require-hashes", "", false},   {"--no-require-hashes", "", false},
+    {"--hash", "", true},          {"--config-settings", "-C", true}, {"--all-releases", "", true},
+    {"--only-final", "", true},    {"--use-feature", "", true}};
+
+/// As in pip, a long option may be cut short wherever only one starts that way.
+const OptionName& option_named(std::string_view name, const std::string& source) {
+    const OptionName* found = nullptr;
+    Strings longer;
+    for (const auto& option : known_options) {
+        if (name == option.name || name == option.letter) return option;
+        if (name.size() <= 2 || !std::string_view(option.name).starts_with(name)) continue;
+        found = &option;
+        longer.emplace_back(option.name);
+    }
+    if (found == nullptr) throw cannot_honour(source, fmt::format("the option {} is not supported", name));
+    if (longer.size() > 1) throw cannot_honour(source, fmt::format("{} could be {}", name, text::join(longer, " or ")));
+    return *found;
+}
 
 std::vector<RequirementList::Option> read_options(std::string_view written, const std::string& source) {
     std::vector<RequirementList::Option> options;
@@ -62,18 +86,15 @@ std::vector<RequirementList::Option> read_options(std::string_view written, cons
     for (auto word = words.begin(); word != words.end(); ++word) {
         const bool is_long = word->starts_with("--");
         const auto name = is_long ? text::before(*word, "=") : std::string_view(*word).substr(0, 2);
-        const auto* known = std::ranges::find_if(
-            known_options, [&](const OptionName& each) { return name == (is_long ? each.name : each.letter); });
         if (!word->starts_with('-')) throw cannot_honour(source, fmt::format("'{}' was not expected", *word));
-        if (known == std::end(known_options))
-            throw cannot_honour(source, fmt::format("the option {} is not supported", name));
+        const auto& known = option_named(name, source);
         std::string value(text::trim(std::string_view(*word).substr(name.size()), is_long ? "" : "="));
         if (is_long && !value.empty()) value.erase(0, 1);
-        if (known->has_value && value.empty() && word + 1 != words.end()) value = *++word;
-        if (known->has_value == value.empty()) {
-            throw cannot_honour(source, fmt::format("{} takes {} value", name, known->has_value ? "a" : "no"));
+        if (known.has_value && value.empty() && word + 1 != words.end()) value = *++word;
+        if (known.has_value == value.empty()) {
+            throw cannot_honour(source, fmt::format("{} takes {} value", name, known.has_value ? "a" : "no"));
         }
-        options.push_back({.name = known->name, .value = value, .source = source});
+        options.push_back({.name = known.name, .value = value, .source = source});
     }
     return options;
 }
@@ -100,9 +121,34 @@ void add_file_option(RequirementList& list, RequirementList::Option option) {
         list.require_hashes = true;
     } else if (name == "--hash") {
         throw cannot_honour(source, "--hash belongs after a requirement; does the line before lack its backslash?");
+    } else if (name == "--config-settings") {
+        list.ignored_options.push_back(std::move(option));
     } else {
         list.options.push_back(std::move(option));
     }
+}
+
+void add_hash(ListedRequirement& listed, std::string_view written) {
+    const auto [algorithm, digits] = text::cut(written, ":");
+    const auto digest = text::lower(digits);
+    const size_t size = algorithm == "sha256" ? 64 : algorithm == "sha384" ? 96 : algorithm == "sha512" ? 128 : 0;
+    if (size == 0 || digest.size() != size || digest.find_first_not_of("0123456789abcdef") != digest.npos) {
+        throw cannot_honour(listed.source,
+                            "a --hash must be sha256:, sha384: or sha512: and all its hexadecimal digits");
+    }
+    if (algorithm == "sha256") {
+        listed.hashes.push_back(digest);
+    } else {
+        listed.other_hashes.push_back(fmt::format("{}:{}", algorithm, digest));
+    }
+}
+
+ListedRequirement read_editable(const std::string& place, std::string_view marker, const std::string& source) {
+    auto listed = read_requirement(place, source);
+    listed.is_editable = true;
+    if (listed.requirement.url.empty()) listed.requirement = {.url = place};  // "-e mine" is a folder
+    if (!marker.empty()) listed.requirement.marker = marker;
+    return listed;
 }
 
 void add_line(RequirementList& list, std::string_view line, const std::string& source) {
@@ -110,23 +156,27 @@ void add_line(RequirementList& list, std::string_view line, const std::string& s
     const size_t first_option = line.starts_with('-') ? 0 : std::min(line.find(" -"), line.size());
     std::optional<ListedRequirement> listed;
     if (first_option > 0) listed = read_requirement(line.substr(0, first_option), source);
-    // A marker after an editable's path would be taken for more options.
-    const auto [options, marker] = text::cut(line.substr(first_option), first_option == 0 ? " ; " : "\n");
-    for (auto& option : read_options(options, source)) {
-        if (!listed && option.name == "--editable") {
-            listed = read_requirement(option.value, source);
-            listed->is_editable = true;
-            listed->requirement.marker = marker;
-            if (listed->requirement.url.empty())
-                listed->requirement = {.url = option.value, .marker = std::string(marker)};
-        } else if (!listed) {
+    // A marker after an editable's path would be taken for more options, unless it is inside the path's quotes.
+    const bool may_have_marker =
+        first_option == 0 && std::ranges::count_if(text::before(line, " ; "), is_quotation_mark) % 2 == 0;
+    const auto [written, marker] = text::cut(line.substr(first_option), may_have_marker ? " ; " : "\n");
+    auto options = read_options(written, source);
+    const auto editable = std::ranges::find(options, "--editable", &RequirementList::Option::name);
+    if (!listed && editable != options.end()) {
+        listed = read_editable(editable->value, marker, source);
+        options.erase(editable);
+    }
+    for (auto& option : options) {
+        if (!listed) {
             add_file_option(list, std::move(option));
-        } else if (option.name != "--hash") {
-            throw cannot_honour(source, option.name + " holds for a whole file, so it needs a line of its own");
-        } else if (auto hash = checked_sha256(text::after(option.value, "sha256:")); !hash.empty()) {
-            listed->hashes.push_back(std::move(hash));
+        } else if (option.name == "--hash") {
+            add_hash(*listed, option.value);
+        } else if (option.name != "--config-settings") {
+            list.ignored_options.push_back(std::move(option));
+        } else if (text::contains(option.value, "=")) {
+            listed->config_settings.push_back(std::move(option.value));
         } else {
-            throw cannot_honour(source, "a --hash must be sha256: and 64 hexadecimal digits");
+            throw cannot_honour(source, "--config-settings takes KEY=VALUE");
         }
     }
     if (listed) list.requirements.push_back(std::move(*listed));
@@ -189,8 +239,7 @@ std::vector<NumberedLine> logical_lines(std::string_view bytes, const VariableLo
 ListedRequirement read_requirement(std::string_view written, const std::string& source) {
     written = text::trim(written);
     require_one_line(written, source);
-    // A URL may hold a semicolon, so its marker needs a blank after one.
-    const auto [body, marker] = text::cut(written, text::contains(written, "://") ? "; " : ";");
+    const auto [body, marker] = split_marker(written);
     const auto [named, address] = text::cut(body, "@");
     auto requirement = is_place(body) ? requirement_at(text::trim(body)) : Requirement::parse(named);
     if (requirement && requirement->url.empty() && text::contains(body, "@")) {

@@ -67,6 +67,7 @@ std::optional<Interpreter> read_description(std::string_view output, const Inter
         if (key == "path") add_once(interpreter.path, std::string(value));
         if (key == "site") interpreter.site_folders.emplace_back(value);
         if (key == "suffix") interpreter.extension_suffixes.emplace_back(value);
+        if (key == "marker") interpreter.python.markers.emplace(text::cut(value, "="));
         if (key == "module") interpreter.modules.emplace(text::cut(value, "="));
     }
     const auto version = Version::parse(facts["version"]);

@@ -1,3 +1,4 @@
+import os
 import shutil
 import sys
 
@@ -170,3 +171,8 @@ def test_torch_without_code_for_the_gpu(box):
     report = box.json("check", exit=1)
     assert report.finding("gpu.no-kernel")["package"] == "torch"
     assert "torch==2.7.1+cu128" in report.says("gpu.no-kernel")
+
+
+def test_markers_get_the_real_kernel(bare):
+    markers = bare.json("check")["environment"]["python"]["markers"]
+    assert markers == {"platform_release": os.uname().release, "platform_version": os.uname().version}

@@ -26,8 +26,9 @@ struct Python {
     std::string site_packages;
     bool has_pip = true;
     bool externally_managed = false;
-    std::string uv_project;      // the folder of a uv.lock that governs this environment
-    std::string poetry_project;  // the same for a poetry.lock
+    std::string uv_project;                      // the folder of a uv.lock that governs this environment
+    std::string poetry_project;                  // the same for a poetry.lock
+    std::map<std::string, std::string> markers;  // the PEP 508 variables that only a probe can tell
 
     tags::PythonAbi abi() const { return {version.series(), free_threaded, cpython}; }
 };

@@ -13,12 +13,13 @@ namespace fa_doctor {
 struct Metadata {
     std::string name;  // normalised
     std::string version;
-    Strings requirements;
+    Strings requirements;  // every Requires-Dist as it is written, on one line
     std::string requires_python;
+    Strings provides_extras;
 
     static Metadata parse(std::string_view text);
 
-    /// The requirements whose markers hold, with `extras` (comma-separated) switched on.
+    /// The requirements whose markers hold, with `extras` (comma-separated) switched on. Versions are read leniently.
     std::vector<Requirement> needs(MarkerValues values, std::string_view extras = "") const;
 
     /// The versions of one package that it accepts. Local labels are left out, since PyPI's torch has none.

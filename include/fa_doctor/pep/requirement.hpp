@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "fa_doctor/pep/version.hpp"
@@ -21,6 +22,10 @@ public:
     /// For constants and built-in data; throws where `parse` would fail.
     explicit Specifier(std::string_view text);
     static std::optional<Specifier> parse(std::string_view text);
+
+    /// For published metadata, which predates PEP 440's rules. Repairs clauses such as `>=1.0.*` as uv does, and leaves
+    /// out those that name no version.
+    static Specifier parse_leniently(std::string_view text);
 
     bool contains(const Version& version) const;
     bool empty() const { return clauses_.empty(); }
@@ -44,6 +49,7 @@ private:
         std::string comparison;
         Version version;
         bool wildcard = false;
+        std::optional<std::string> literal;  // after `===`, where it is no version
 
         bool contains(const Version& candidate) const;
         bool operator==(const Clause&) const = default;
@@ -61,10 +67,16 @@ struct Requirement {
     std::string marker;
 
     static std::optional<Requirement> parse(std::string_view text);
+
+    /// Reads the versions with `Specifier::parse_leniently`.
+    static std::optional<Requirement> parse_leniently(std::string_view text);
     std::string str() const;
 };
 
 using MarkerValues = std::map<std::string, std::string, std::less<>>;
+
+/// A requirement or a URL, and its marker. A semicolon inside a URL starts no marker.
+std::pair<std::string_view, std::string_view> split_marker(std::string_view requirement);
 
 /// An empty marker holds; one that cannot be read does not.
 bool marker_holds(std::string_view marker, const MarkerValues& values);

@@ -10,11 +10,13 @@
 namespace fa_doctor {
 
 struct ListedRequirement {
-    Requirement requirement;  // without a name where only building what is at its URL would tell
+    Requirement requirement;  // nameless for a path or URL that does not show its name
     bool is_editable = false;
-    Strings hashes;      // SHA-256, any one of which will do
-    std::string source;  // "requirements.txt, line 3"; empty for an argument
-    std::string index;   // the one that a project's sources name for it
+    Strings hashes;           // SHA-256, any one of which will do
+    std::string source;       // "requirements.txt, line 3"; empty for an argument
+    std::string index;        // the one that a project's sources name for it
+    Strings other_hashes;     // "sha384:HEX" or "sha512:HEX"; each will do as well as one of `hashes`
+    Strings config_settings;  // "KEY=VALUE", for its build backend
 };
 
 struct RequirementList {
@@ -42,6 +44,7 @@ struct RequirementList {
     bool require_hashes = false;
     std::vector<Option> options;
     std::optional<ListedRequirement> python;  // the range of a project's requires-python
+    std::vector<Option> ignored_options;      // misplaced, as --index-url after a requirement is; pip ignores them too
 };
 
 /// The value of an environment variable, if it is set.
@@ -53,12 +56,13 @@ struct NumberedLine {
 };
 
 /// The lines as pip sees them: without comments, with continued lines joined and ${NAME} filled in. None is empty.
+/// A value that lands in a URL is given to `url::remember_variable`.
 std::vector<NumberedLine> logical_lines(std::string_view bytes, const VariableLookup& variable);
 
 /// "SOURCE: WHY", or only the second for an argument.
 Error cannot_honour(const std::string& source, const std::string& why);
 
-/// What is read is written into a file for the installer, where a line break would start an option.
+/// Throws for a line break, which would start an option in the file that we write for the installer.
 void require_one_line(std::string_view written, const std::string& source);
 
 /// A requirement, a path or a URL. A path stays as it is written.

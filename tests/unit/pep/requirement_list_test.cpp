@@ -1,6 +1,7 @@
 #include "fa_doctor/pep/requirement_list.hpp"
 
 #include "catch.hpp"
+#include "fa_doctor/util/url.hpp"
 
 using namespace fa_doctor;
 
@@ -14,8 +15,9 @@ RequirementList read(std::string_view text) {
 
 Strings texts_of(const std::vector<ListedRequirement>& listed) {
     Strings texts;
-    for (const auto& [requirement, is_editable, hashes, source, index] : listed) {
-        texts.push_back((is_editable ? "-e " : "") + requirement.name + "|" + requirement.extras + "|" +
+    for (const auto& each : listed) {
+        const auto& requirement = each.requirement;
+        texts.push_back((each.is_editable ? "-e " : "") + requirement.name + "|" + requirement.extras + "|" +
                         requirement.specifier.str() + "|" + requirement.url + "|" + requirement.marker);
     }
     return texts;
@@ -33,6 +35,12 @@ TEST_CASE("each kind of line in a requirements file") {
         {"https://h/b-1-py3-none-any.whl", "b|||https://h/b-1-py3-none-any.whl|"},
         {"-e git+https://h/c.git@v1#egg=c", "-e c|||git+https://h/c.git@v1#egg=c|"},
         {"-e .[train]", "-e |train||.|"},
+        {"a @ https://h/a.zip;os_name=='nt'", "a|||https://h/a.zip|os_name=='nt'"},
+        {"https://h/a.zip ;os_name=='nt'", "|||https://h/a.zip|os_name=='nt'"},
+        {"a @ https://h/a.zip;v=1; os.name=='nt'", "a|||https://h/a.zip;v=1|os.name=='nt'"},
+        {"a @ https://h/a.zip;v=1", "a|||https://h/a.zip;v=1|"},
+        {"-e \"a @ git+https://h/a ; os_name == 'nt'\"", "-e a|||git+https://h/a|os_name == 'nt'"},
+        {"a===not-a-version", "a||===not-a-version||"},
     }));
     CHECK(texts_of(read(line).requirements) == Strings{expected});
 }
@@ -44,6 +52,39 @@ TEST_CASE("options in each of pip's spellings") {
     CHECK((list.includes[1].place == "my pins.txt" && list.includes[1].is_constraints));
     CHECK((list.index == "https://a/simple" && list.find_links == Strings{"wheels"} && list.no_index));
     CHECK(list.options.at(0).name == "--pre");
+}
+
+TEST_CASE("a long option may be cut short") {
+    const auto list = read("--extra-index https://a/simple\n--find-link=w\n--index https://b/simple\n--pre\n--pref");
+    CHECK((list.extra_indexes == Strings{"https://a/simple"} && list.find_links == Strings{"w"}));
+    CHECK(list.index == "https://b/simple");
+    CHECK((list.options.at(0).name == "--pre" && list.options.at(1).name == "--prefer-binary"));
+    CHECK_THROWS_WITH(read("--only a"), "r.txt, line 1: --only could be --only-binary or --only-final");
+}
+
+TEST_CASE("pip's newer options are kept for the installer") {
+    Strings kept;
+    for (const auto& option : read("--all-releases a\n--only-final=:all:\n--use-feature fast-deps").options)
+        kept.push_back(option.name + " " + option.value);
+    CHECK(kept == Strings{"--all-releases a", "--only-final :all:", "--use-feature fast-deps"});
+}
+
+TEST_CASE("options after a requirement") {
+    const auto sha512 = "sha512:" + std::string(128, 'a');
+    const auto list =
+        read("a --index-url https://a/simple --hash " + sha512 + " -C x=1 --config-settings=y=2\n-Cz=3 -e .");
+    CHECK((list.index.empty() && list.ignored_options.size() == 1 && list.ignored_options[0].name == "--index-url"));
+    REQUIRE(list.requirements.size() == 2);
+    CHECK((list.requirements[0].hashes.empty() && list.requirements[0].other_hashes == Strings{sha512}));
+    CHECK(list.requirements[0].config_settings == Strings{"x=1", "y=2"});
+    CHECK(list.requirements[1].config_settings == Strings{"z=3"});
+    CHECK_THROWS(read("a --hash sha384:" + std::string(64, 'a')));
+}
+
+TEST_CASE("only a variable inside a URL is kept out of the output") {
+    read_requirements_text("${PLAIN}\n-f https://h/${SIGNED}/", "r.txt",
+                           [](const std::string& name) { return "of-" + name; });
+    CHECK(url::mask_secrets("https://h/of-PLAIN/of-SIGNED") == "https://h/of-PLAIN/${SIGNED}");
 }
 
 TEST_CASE("a continued line is named by its first line") {
