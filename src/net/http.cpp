@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <cmath>
 #include <exception>
 #include <mutex>
 
@@ -120,6 +121,10 @@ void Client::configure(const std::string& url) {
     curl_easy_setopt(handle, CURLOPT_BUFFERSIZE, 256L << 10);
     const double connect_limit = settings_.connect_timeout > 0 ? settings_.connect_timeout : settings_.timeout;
     curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(connect_limit * 1000));
+    // One second more than the time-out, so that a silent server is reported as stalled.
+    curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME,
+                     static_cast<long>(std::ceil(std::min(settings_.timeout, 30000.0))) + 1);
+    curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, slowest_speed);
 
     const bool plain = url::origin(url).starts_with("http:");
     // libcurl reads every proxy variable but this one.

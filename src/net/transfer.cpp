@@ -194,6 +194,12 @@ void check_size(const TransferOrder& order, const RemoteFacts& facts) {
                             *facts.size, *order.size));
 }
 
+/// Whether an attempt brought more than its connections would have brought by trickling.
+bool is_real_progress(uint64_t bytes, double seconds) {
+    constexpr double least_bytes = 4096;
+    return static_cast<double>(bytes) > least_bytes + seconds * static_cast<double>(connections * slowest_speed);
+}
+
 }  // namespace
 
 void discard_transfer(const std::string& path) {
@@ -207,11 +213,13 @@ Transferred transfer(const Settings& settings, const TransferOrder& order) {
     uint64_t furthest = 0;
     for (int changes = 0;;) {
         std::optional<Attempt> attempt;
+        const double started = sys::monotonic_seconds();
         try {
             auto facts = ask_about(client, order.source, !order.has_hash);
             check_size(order, facts);
             if (changes > 1) facts.serves_ranges = false;
             attempt.emplace(settings, order, facts);
+            furthest = std::max(furthest, attempt->done());
             const bool resumed = attempt->done() > 0;
             return {.sha256 = attempt->run(), .resumed = resumed};
         } catch (const FileChanged& error) {
@@ -219,11 +227,9 @@ Transferred transfer(const Settings& settings, const TransferOrder& order) {
             if (++changes > 2) throw;
             sys::log_info(std::string(error.what()) + "; starting again");
         } catch (const NetworkError& error) {
-            // Only failures that bring nothing new count against the retries.
-            if (attempt && attempt->done() > furthest) {
-                furthest = attempt->done();
-                backoff.reset();
-            }
+            // Only failures that bring next to nothing new count against the retries.
+            const uint64_t earlier = std::exchange(furthest, std::max(furthest, attempt ? attempt->done() : 0));
+            if (is_real_progress(furthest - earlier, sys::monotonic_seconds() - started)) backoff.reset();
             attempt.reset();
             backoff.wait_after(error);
         } catch (const Error& error) {

@@ -71,6 +71,39 @@ def test_a_faulty_server(box, server, contents, order, misbehave):
     assert saved(box) == contents
 
 
+def drip(request, body, size, pause):
+    """Without ranges, `size` bytes at a time."""
+    request.reply(200, headers={"Content-Length": len(body)})
+    for start in range(0, len(body), size):
+        request.wfile.write(body[start : start + size])
+        time.sleep(pause)
+
+
+@pytest.mark.parametrize("path", [PATH, "/wheels/"])
+def test_a_trickle_ends(box, server, contents, order, path):
+    def trickle(request):
+        if request.is_first_look:
+            return request.serve(contents)
+        wanted = request.headers.get("Range", "").removeprefix("bytes=")
+        if not wanted:
+            return drip(request, contents, 1, 0.2)
+        request.serve(contents, send_only=0)
+        for byte in contents[int(wanted.split("-")[0]) :]:
+            request.wfile.write(bytes([byte]))
+            time.sleep(0.2)
+
+    server.routes[path] = trickle
+    assert "too slow" in box.json(*order, "--timeout", "1", "--retries", "1", exit=3)["error"]["message"]
+
+
+def test_a_slow_link_is_no_trickle(box, server):
+    contents = flash_wheel(more={"flash_attn/weights.bin": random.Random(0).randbytes(70_000)})
+    page = server.add_page("/wheels/", {NAME: contents})
+    server.routes[PATH] = lambda request: drip(request, contents, 2000, 0.1)
+    box.json("download", "-d", "out", "--no-publishers", "--find-links", page, "--timeout=1", "--retries=0", exit=0)
+    assert saved(box) == contents
+
+
 @pytest.mark.parametrize("missing", [407, 1407, 404])
 def test_a_byte_count_is_no_status(box, server, missing):
     body, cuts = flash_wheel(), [missing]

@@ -12,6 +12,9 @@
 
 namespace fa_doctor::net {
 
+/// A connection that stays under this many bytes a second for the whole time-out has failed.
+inline constexpr long slowest_speed = 100;
+
 class NetworkError : public Error {
 public:
     NetworkError(const std::string& message, bool worth_retrying, long status = 0, double retry_after = 0)

@@ -12,7 +12,7 @@ struct Settings {
     Strings mirrors;
     std::string proxy;
     std::string cert;
-    double timeout = 30;         // seconds without a connection or without a byte
+    double timeout = 30;         // seconds without a connection, or with next to no data
     double connect_timeout = 0;  // a shorter limit for connecting alone; 0 is none
     int retries = 4;
     std::string github_api = "https://api.github.com";
