@@ -26,7 +26,7 @@ std::vector<Wheel> wheels_in_file(const std::string& path, const std::string& pu
     }
 }
 
-/// With the facts of each build, and without addresses: those are the installer's index's to give.
+/// With the facts of each build. Addresses are left out, since they depend on the index that the installer uses.
 std::vector<Wheel> wheels_on_pypi(const knowledge::Publisher& pypi, const net::Settings& settings,
                                   const Strings& indexes, const Knowledge& knowledge) {
     std::vector<Wheel> all;
@@ -49,6 +49,7 @@ std::vector<Wheel> wheels_on_pypi(const knowledge::Publisher& pypi, const net::S
     }
     for (auto& wheel : all) {
         wheel.listed_url.clear();
+        wheel.requires_python = {};  // its facts have it
         wheel.release = knowledge.publishers.make_release(pypi.label);
     }
     return all;

@@ -42,7 +42,7 @@ std::vector<Look> read_side_by_side(const std::vector<Wheel*>& wheels, const net
 
 }  // namespace
 
-/// A known publisher's builds for several Pythons are alike. Any other wheel is known by its hash, if it has one.
+/// A known publisher's builds for several Pythons share one key. Any other wheel's key is its hash, if it has one.
 std::string FactStore::key_of(const Wheel& wheel, const Known& known) {
     const auto& release = *wheel.release;
     const auto built_in =
@@ -113,7 +113,7 @@ Strings FactStore::look_inside(const std::vector<Wheel*>& wheels) {
         const auto& [facts, failure] = looks[index];
         auto& known = known_of(wheel.name.package());
         const auto key = key_of(wheel, known);
-        wheel.facts = known.by_key[key] = std::make_shared<WheelFacts>(facts.value_or(WheelFacts()));
+        wheel.facts = known.by_key[key] = std::make_shared<WheelFacts>(facts.value_or(WheelFacts{.was_tried = true}));
         if (!facts)
             sys::log_debug(failures.emplace_back("cannot look inside " + wheel.name.filename() + ": " + failure));
         if (!facts || key.starts_with(unstored_key)) continue;

@@ -10,10 +10,11 @@
 namespace fa_doctor::index {
 namespace {
 
-/// For the text between "&" and ";". Only characters that a URL may hold are known.
+/// For the text between "&" and ";". Only characters that a URL or a version range may hold are known.
 std::optional<char> character_for(std::string_view entity) {
-    static const std::map<std::string_view, char> named{{"amp", '&'},    {"apos", '\''}, {"plus", '+'},  {"sol", '/'},
-                                                        {"equals", '='}, {"num", '#'},   {"percnt", '%'}};
+    static const std::map<std::string_view, char> named{{"amp", '&'},    {"apos", '\''},  {"plus", '+'},
+                                                        {"sol", '/'},    {"equals", '='}, {"num", '#'},
+                                                        {"percnt", '%'}, {"lt", '<'},     {"gt", '>'}};
     if (const auto found = named.find(entity); found != named.end()) return found->second;
     if (!text::consume(entity, "#")) return std::nullopt;
     const bool is_hex = text::consume(entity, "x") || text::consume(entity, "X");
@@ -75,7 +76,8 @@ PageLinks links_in(std::string_view bytes) {
             page.links.push_back({.target = std::move(target),
                                   .yanked = attributes.contains("data-yanked"),
                                   .has_metadata = attributes.contains("data-core-metadata") ||
-                                                  attributes.contains("data-dist-info-metadata")});
+                                                  attributes.contains("data-dist-info-metadata"),
+                                  .requires_python = decode_entities(attributes["data-requires-python"])});
         } else if (page.base.empty()) {
             page.base = std::move(target);
         }

@@ -36,14 +36,14 @@ std::optional<uint64_t> size_in(const json& object) {
 
 bool has_list(const json& object, const char* key) { return object.contains(key) && object[key].is_array(); }
 
-/// The name is that of the file linked: some pages show other text.
-std::optional<Wheel> linked_wheel(const std::string& link, const std::string& page_url,
+/// Without a `filename`, the name comes from the link's address, since some pages show other text.
+std::optional<Wheel> linked_wheel(const std::string& link, const std::string& filename, const std::string& page_url,
                                   const std::shared_ptr<const Release>& release) {
-    auto wheel = wheel_named(url::file_name(link), release);
+    auto wheel = link.empty() ? std::nullopt : wheel_named(filename.empty() ? url::file_name(link) : filename, release);
     if (!wheel) return std::nullopt;
     const auto [target, fragment] = text::cut(link, "#");
     wheel->listed_url = net::resolve_url(page_url, std::string(target));
-    wheel->sha256 = checked_sha256(text::after(fragment, "sha256="));
+    wheel->sha256 = checked_sha256(text::before(text::after(fragment, "sha256="), "&"));
     // A remote page must not point at this machine's files.
     const bool allowed =
         url::is_remote(wheel->listed_url) || (!url::is_remote(page_url) && wheel->listed_url.starts_with("file://"));
@@ -96,8 +96,10 @@ std::vector<Wheel> read_json_page(std::string_view body, const std::string& page
         Release{.publisher = publisher, .serves_metadata = std::ranges::any_of(page["files"], has_metadata)});
     std::vector<Wheel> wheels;
     for (const auto& file : page["files"]) {
-        auto wheel = linked_wheel(string_in(file, "url"), page_url, release);
-        if (!wheel || (file.contains("yanked") && file["yanked"] != false && !file["yanked"].is_null())) continue;
+        auto wheel = linked_wheel(string_in(file, "url"), string_in(file, "filename"), page_url, release);
+        if (!wheel) continue;
+        wheel->is_yanked = file.contains("yanked") && file["yanked"] != false && !file["yanked"].is_null();
+        wheel->requires_python = Specifier::parse_leniently(string_in(file, "requires-python"));
         wheel->size = size_in(file);
         if (wheel->sha256.empty() && file.contains("hashes")) {
             wheel->sha256 = checked_sha256(string_in(file["hashes"], "sha256"));
@@ -115,9 +117,11 @@ std::vector<Wheel> read_html_page(std::string_view html, const std::string& page
     const auto& base = url::is_remote(stated_base) ? stated_base : page_url;
     std::vector<Wheel> wheels;
     for (const auto& link : page.links) {
-        if (auto wheel = linked_wheel(link.target, base, release); wheel && !link.yanked) {
-            wheels.push_back(std::move(*wheel));
-        }
+        auto wheel = linked_wheel(link.target, "", base, release);
+        if (!wheel) continue;
+        wheel->is_yanked = link.yanked;
+        wheel->requires_python = Specifier::parse_leniently(link.requires_python);
+        wheels.push_back(std::move(*wheel));
     }
     return wheels;
 }

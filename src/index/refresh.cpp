@@ -10,6 +10,7 @@
 #include "fa_doctor/model/environment.hpp"
 #include "fa_doctor/net/http.hpp"
 #include "fa_doctor/sys/log.hpp"
+#include "fa_doctor/sys/parallel.hpp"
 #include "fa_doctor/sys/sha256.hpp"
 #include "fa_doctor/sys/system.hpp"
 #include "fa_doctor/util/url.hpp"
@@ -17,11 +18,12 @@
 namespace fa_doctor::index {
 namespace {
 
+constexpr size_t most_requests_at_once = 16;
 constexpr double optional_connect_seconds = 4;
 constexpr int64_t failure_lifetime_seconds = 3600;
 constexpr uint64_t wheels_of_a_large_publisher = 1000;
 
-/// A failure is no guide once the user has changed any of these.
+/// A hash of the network settings. A stored failure counts only while they stay the same.
 std::string route_of(const net::Settings& settings) {
     auto route = fmt::format("{} {} {} {} {}", settings.github_api, settings.proxy, settings.cert, settings.timeout,
                              sys::variable_text("GITHUB_TOKEN").empty());
@@ -32,7 +34,7 @@ std::string route_of(const net::Settings& settings) {
     return sys::sha256_of_text(url::mask_secrets(route)).substr(0, 16);
 }
 
-/// Those that cost a wait, and on GitHub those that cost rationed requests or are likely to last.
+/// Time-outs are, and so are GitHub's failures that use up its rate limit or are likely to last.
 bool is_worth_remembering(const RefreshOrder& order, const net::NetworkError& error) {
     return error.timed_out || (order.source->status.kind == "github" && (error.worth_retrying || error.status >= 500 ||
                                                                          error.status == 403 || error.status == 429));
@@ -142,10 +144,12 @@ net::Settings in_a_hurry(net::Settings settings) {
 
 std::vector<Refreshed> refresh_listings(const net::Settings& settings, const std::vector<RefreshOrder>& orders,
                                         const Knowledge& knowledge) {
-    std::vector<std::future<std::string>> replies;
-    for (const auto& order : orders) {
-        replies.push_back(std::async(std::launch::async, fetch, settings, order, std::cref(knowledge)));
-    }
+    std::vector<std::future<std::string>> replies(orders.size());
+    sys::on_threads(orders.size(), most_requests_at_once, [&](size_t index) {
+        std::packaged_task<std::string()> task([&] { return fetch(settings, orders[index], knowledge); });
+        replies[index] = task.get_future();
+        task();
+    });
     // Only this thread writes to the cache, since two orders may name one source.
     std::vector<Refreshed> results;
     for (size_t index = 0; index < orders.size(); ++index) {

@@ -12,7 +12,7 @@
 namespace fa_doctor::index {
 namespace {
 
-/// "cu128" in .../whl/cu128/xformers/ and in .../torch-2.8.0+cu128.html. One file name is another build in each.
+/// "cu128" in .../whl/cu128/xformers/ and in .../torch-2.8.0+cu128.html. Folders reuse file names for different builds.
 std::string folder_in(const std::string& address) {
     auto path = url::decode(text::before(text::after(text::after(address, "://"), "/"), "?"));
     std::ranges::replace_if(path, [](char c) { return c == '+' || c == '.'; }, '/');
@@ -25,14 +25,23 @@ std::string folder_in(const std::string& address) {
     return folder;
 }
 
+/// Each folder's page on PyTorch's index also links the wheels that lie in /whl/ itself, which are of no folder.
+std::string table_of_folder(std::vector<Wheel> wheels, const std::string& folder) {
+    if (folder.empty()) return write_table(std::move(wheels));
+    const auto outside = std::ranges::stable_partition(wheels, [](const Wheel& wheel) {
+        return !text::parent_path(text::before(wheel.listed_url, "?")).ends_with("/whl");
+    });
+    return write_table({outside.begin(), outside.end()}) + "folder " + folder + "\n" +
+           write_table({wheels.begin(), outside.begin()});
+}
+
 Page fetch_link_page(net::Client& client, const net::Settings& settings, const std::string& address,
                      std::string_view previous) {
     const auto read = [&](const net::Response& response) {
         const auto reader = text::contains(response.header("content-type"), "json") ? read_json_page : read_html_page;
         auto wheels = reader(response.body, response.url, "");
         for (auto& wheel : wheels) wheel.listed_url = settings.without_mirror(wheel.listed_url);
-        const auto folder = folder_in(address);
-        return (folder.empty() ? "" : "folder " + folder + "\n") + write_table(std::move(wheels));
+        return table_of_folder(std::move(wheels), folder_in(address));
     };
     net::Request request{.headers = {"Accept: application/vnd.pypi.simple.v1+json, "
                                      "application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"}};

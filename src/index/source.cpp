@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <map>
+
 #include "fa_doctor/index/pages.hpp"
 #include "fa_doctor/index/remote.hpp"
 #include "fa_doctor/sys/system.hpp"
@@ -25,6 +27,17 @@ Strings addresses_for(const knowledge::Publisher& publisher, const std::vector<T
         }
     }
     return addresses;
+}
+
+/// Adds the built-in wheels that `listed` lacks, or has with another hash.
+void add_unlisted(std::vector<Wheel>& listed, std::vector<Wheel> built_in) {
+    std::map<std::string, std::string> hashes;
+    for (const auto& wheel : listed) hashes[wheel.name.filename()] = wheel.sha256;
+    for (auto& wheel : built_in) {
+        const auto same = hashes.find(wheel.name.filename());
+        wheel.is_unlisted = same == hashes.end() || (!same->second.empty() && same->second != wheel.sha256);
+        if (wheel.is_unlisted) listed.push_back(std::move(wheel));
+    }
 }
 
 }  // namespace
@@ -57,14 +70,18 @@ void Source::take(StoredListing listing, const char* state) {
 void Source::read(const std::string& package, const WheelFilter& keep, std::vector<Wheel>& wheels,
                   const Knowledge& knowledge) const {
     if (!project.empty() && project != package) return;
-    const auto* spec = publisher != nullptr ? knowledge.packages.find(package) : nullptr;
-    const auto is_left_out = [&](const Wheel& wheel) {
-        const bool is_nightly = wheel.name.version.is_development() && !project.empty();
-        return spec != nullptr && (wheel.name.version < spec->oldest_version || is_nightly);
-    };
     const auto earlier = std::ssize(wheels);
     read_table(table(), status.name, package, keep, wheels, knowledge);
-    wheels.erase(std::remove_if(wheels.begin() + earlier, wheels.end(), is_left_out), wheels.end());
+    if (publisher != nullptr && !project.empty()) {
+        const auto is_nightly = [](const Wheel& wheel) { return wheel.name.version.is_development(); };
+        wheels.erase(std::remove_if(wheels.begin() + earlier, wheels.end(), is_nightly), wheels.end());
+    }
+    // The cached list may be that of another environment's index, which has only some of PyPI's versions.
+    if (is_of_kind(Kind::installer) && status.state == "cached") {
+        std::vector<Wheel> known;
+        read_table(built_in, status.name, package, keep, known, knowledge);
+        add_unlisted(wheels, std::move(known));
+    }
     std::ranges::copy_if(local.wheels, std::back_inserter(wheels), [&](const Wheel& wheel) {
         return wheel.name.package() == package && keep(outline_of(wheel.name));
     });

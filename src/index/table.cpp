@@ -42,6 +42,13 @@ std::string variant_of(const Wheel& wheel) {
     return std::string(text::trim(variant, "|"));
 }
 
+/// The lines that stand above a build's line and describe it.
+std::string notes_on(const Wheel& wheel) {
+    std::string notes = wheel.is_yanked ? "yanked yes\n" : "";
+    if (!wheel.requires_python.empty()) notes += "python " + wheel.requires_python.str() + "\n";
+    return notes;
+}
+
 /// Whether a build's line starts with the package's name, however that is spelt there.
 bool is_line_of(std::string_view line, const std::string& package) {
     if (package.empty()) return true;
@@ -62,10 +69,14 @@ public:
         if (text::consume(line, " ")) {
             if (tag_ && is_line_of(line, package_)) read_build(line, keep, wheels);
             facts_.reset();
+            requires_python_ = {};
+            is_yanked_ = false;
             return;
         }
         const auto key = text::take_field(line, ' ');
         if (key == "facts") facts_ = line;
+        if (key == "python") requires_python_ = line;
+        if (key == "yanked") is_yanked_ = true;
         if (key == "folder") folder_ = line;
         if (key == "metadata") serves_metadata_ = true;
         if (key == "release") {
@@ -96,8 +107,12 @@ private:
             if (stem != stem_) name_ = WheelName::parse_partial(stem_ = stem);
             if (!name_) return;
             if (facts_ && !facts) facts = std::make_shared<WheelFacts>(WheelFacts::parse(*facts_));
-            auto& wheel = wheels.emplace_back(
-                Wheel{.name = *name_, .release = release(), .twin_glibc = Series::parse(twin), .facts = facts});
+            auto& wheel = wheels.emplace_back(Wheel{.name = *name_,
+                                                    .release = release(),
+                                                    .twin_glibc = Series::parse(twin),
+                                                    .requires_python = Specifier::parse_leniently(requires_python_),
+                                                    .is_yanked = is_yanked_,
+                                                    .facts = facts});
             wheel.name.python_tag = outline.python_tag;
             wheel.name.abi_tag = outline.abi_tag;
             wheel.name.platform_tag = outline.platform_tag;
@@ -126,7 +141,9 @@ private:
     const std::string& package_;
     const Knowledge& knowledge_;
     std::optional<std::string_view> tag_;
-    std::optional<std::string_view> facts_;  // of the next build
+    std::optional<std::string_view> facts_;  // these three describe the next build
+    std::string_view requires_python_;
+    bool is_yanked_ = false;
     std::string_view folder_;
     std::string_view stem_;
     std::optional<WheelName> name_;  // of that stem
@@ -141,13 +158,14 @@ std::string write_table(std::vector<Wheel> wheels) {
     pair_twins(wheels);
     // Sorted throughout, so that a new wheel changes one line.
     using Variants = std::map<std::tuple<size_t, std::string, std::string>, std::string>;
-    std::map<std::pair<std::optional<Version>, std::string>, std::map<std::string, Variants>> releases;
+    using Builds = std::map<std::pair<std::string, std::string>, Variants>;  // by the line's start, and its notes
+    std::map<std::pair<std::optional<Version>, std::string>, Builds> releases;
     std::map<std::string, std::string> facts;
     for (const auto& wheel : wheels) {
         const auto& name = wheel.name;
         const auto build = fmt::format("{} {}{}", stem_of(name), name.platform_tag,
                                        wheel.twin_glibc ? "~" + wheel.twin_glibc->str() : "");
-        releases[{Version::parse(wheel.release->tag), wheel.release->tag}][build]
+        releases[{Version::parse(wheel.release->tag), wheel.release->tag}][{build, notes_on(wheel)}]
                 [{name.python_tag.size(), name.python_tag, name.abi_tag}] = variant_of(wheel);
         if (wheel.facts) facts[build] = wheel.facts->str();
     }
@@ -155,7 +173,9 @@ std::string write_table(std::vector<Wheel> wheels) {
     std::string table = serves_metadata ? "metadata yes\n" : "";
     for (const auto& [release, builds] : releases) {
         table += fmt::format("release {}\n", release.second);
-        for (const auto& [build, variants] : builds) {
+        for (const auto& [key, variants] : builds) {
+            const auto& [build, notes] = key;
+            table += notes;
             if (facts.contains(build)) table += std::string(text::trim("facts " + facts[build])) + "\n";
             table += " " + build;
             for (const auto& variant : variants) table += " " + variant.second;

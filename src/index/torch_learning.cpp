@@ -33,7 +33,8 @@ void add_wheels(TorchWheels& found, std::string_view table, const Knowledge& kno
     read_table(table, "", "torch", is_wanted, wheels, knowledge);
     for (const auto& wheel : wheels) {
         const auto& version = wheel.name.version;
-        if (!version.is_prerelease() && version.series() >= knowledge.torch.releases().front().newest.series())
+        if (!wheel.is_yanked && !version.is_prerelease() &&
+            version.series() >= knowledge.torch.releases().front().newest.series())
             found[version.series()][version.public_version()].push_back(wheel);
     }
 }
@@ -127,6 +128,23 @@ void add_cudas(TorchRelease& release, const TorchWheels& found) {
     std::ranges::sort(release.cudas);
 }
 
+/// An index may list only some of a release's files, so what it does not show stays as it was known.
+void keep_known(TorchRelease& release, const TorchRelease& known) {
+    for (const auto cuda : known.cudas) add_once(release.cudas, cuda);
+    std::ranges::sort(release.cudas);
+    if (!release.pypi_cuda) release.pypi_cuda = known.pypi_cuda;
+    release.oldest_python = std::min(release.oldest_python, known.oldest_python);
+    release.newest_python = std::max(release.newest_python, known.newest_python);
+    for (const auto python : known.free_threaded_pythons) add_once(release.free_threaded_pythons, python);
+    std::ranges::sort(release.free_threaded_pythons);
+    for (size_t patch = 0; patch < std::min(release.tritons.size(), known.tritons.size()); ++patch) {
+        if (release.tritons[patch] == "?") release.tritons[patch] = known.tritons[patch];
+    }
+    if (release.newest != known.newest) return;
+    release.torchvision = known.torchvision;
+    release.torchaudio = known.torchaudio;
+}
+
 /// The newest version that is sure to fit PyPI's build, and if there is one, that has its very CUDA.
 std::string companion_of(const TorchRelease& release, const std::string& package, const match::WheelSupply& wheels,
                          const Knowledge& knowledge) {
@@ -199,12 +217,7 @@ private:
             auto release = release_of(versions, settings_);
             if (const auto known = releases_.find(series); known != releases_.end()) {
                 if (known->second.newest > release.newest) continue;  // this index lags
-                for (const auto cuda : known->second.cudas) add_once(release.cudas, cuda);
-                std::ranges::sort(release.cudas);
-                if (!release.pypi_cuda) release.pypi_cuda = known->second.pypi_cuda;
-                // Only PyTorch's own index has the first free-threaded builds.
-                if (release.free_threaded_pythons.empty())
-                    release.free_threaded_pythons = known->second.free_threaded_pythons;
+                keep_known(release, known->second);
             }
             releases_[series] = std::move(release);
             learnt_.push_back(series);
@@ -212,13 +225,16 @@ private:
     }
 
     void add_companions() {
-        Sources sources({.no_index = true}, settings_, knowledge_, {}, [&] { return indexes_; });
+        Sources sources({.no_publishers = true}, settings_, knowledge_, {}, [&] { return indexes_; });
         sources.refresh_on_demand(Refresh::when_stale);
         const auto wheels = sources.supply();
         for (const auto series : learnt_) {
             auto& release = releases_[series];
-            release.torchvision = companion_of(release, "torchvision", wheels, knowledge_);
-            release.torchaudio = companion_of(release, "torchaudio", wheels, knowledge_);
+            for (const auto& [package, version] :
+                 {std::pair{"torchvision", &release.torchvision}, {"torchaudio", &release.torchaudio}}) {
+                if (auto found = companion_of(release, package, wheels, knowledge_); !found.empty())
+                    *version = std::move(found);
+            }
         }
     }
 

@@ -45,9 +45,10 @@ WheelFacts pins_in(const Metadata& metadata, const WheelName& name) {
     const Environment machine{.platform = on_windows ? name.platform_tag : "linux_" + std::string(cpu),
                               .python = Python{.version = Version(python ? python->version.str() : "3.12")}};
     const auto markers = machine.marker_values();
-    return {.python = Specifier::parse(metadata.requires_python).value_or(Specifier()),
+    return {.python = Specifier::parse_leniently(metadata.requires_python),
             .torch = metadata.range_of("torch", markers),
-            .triton = metadata.range_of("triton", markers)};
+            .triton = metadata.range_of("triton", markers),
+            .was_tried = true};
 }
 
 /// The label in a text such as `__version__ = '0.25.0+cu128'`.
@@ -124,8 +125,10 @@ Metadata read_metadata(const Wheel& wheel, const net::Settings& settings) {
 WheelFacts read_facts(const Wheel& wheel, const net::Settings& settings, const Knowledge& knowledge) {
     const auto& name = wheel.name;
     const bool may_be_stable = name.abi_tag == "abi3" || name.abi_tag == "none" || !url::is_remote(wheel.url());
-    if (name.platform_tag == "any" || (name.label.torch && !may_be_stable))
-        return pins_in(read_metadata(wheel, settings), name);
+    const auto* spec = knowledge.packages.find(name.package(), name.version);
+    // Old bitsandbytes wheels are tagged `any`, and hold a library for each CUDA.
+    const bool is_pure = name.platform_tag == "any" && (spec == nullptr || spec->one_of_libraries.empty());
+    if (is_pure || (name.label.torch && !may_be_stable)) return pins_in(read_metadata(wheel, settings), name);
 
     std::optional<WheelFacts> facts;
     if (const auto metadata = wheel.release->serves_metadata ? metadata_beside(wheel, settings) : std::nullopt) {
@@ -136,7 +139,7 @@ WheelFacts read_facts(const Wheel& wheel, const net::Settings& settings, const K
     try {
         with_archive(wheel, settings, [&](const binary::WheelArchive& archive) {
             if (!facts) facts = pins_in(archive.metadata(), name);
-            add_from_files(*facts, archive, knowledge.packages.find(name.package(), name.version));
+            add_from_files(*facts, archive, spec);
         });
     } catch (const Malformed&) {
         if (!facts) throw;

@@ -52,7 +52,7 @@ std::vector<const Verdict*> may_be_stable(const Ranking& ranking, const Torch& t
     return verdicts;
 }
 
-/// The makers' other lists hold other builds of the same versions, and so have the same pins.
+/// If so, the makers' other lists need not be fetched: they hold other builds of the same versions, with the same pins.
 bool every_pin_refuses_torch(const Ranking& ranking) {
     if (!ranking.fitting.empty() || ranking.rejected.empty()) return false;
     const auto& nearest = ranking.rejected.front();
@@ -72,8 +72,7 @@ std::vector<Wheel> sample_of(const WheelSupply& supply, const std::string& packa
     });
 }
 
-/// Those for this Python and platform, less the hundreds that are tied to a torch far from the nearest one that has
-/// any.
+/// The wheels for this Python and platform. Of those built for another torch, only the nearest torch's are kept.
 std::vector<Wheel> nearest_of(const std::vector<Wheel>& wheels, const Environment& environment, const Query& query,
                               const Knowledge& knowledge) {
     const auto torch = environment.torch->version.series();
@@ -154,13 +153,17 @@ Choice choose(const WheelSupply& supply, const std::vector<Environment>& nodes, 
     const auto rank_these = [&](std::vector<Wheel> wheels) {
         choice.ranking = rank_with_contents(wheels, supply, nodes, query, knowledge);
     };
+    const auto candidates_among = [&](std::vector<Wheel> wheels) {
+        std::erase_if(wheels, [&](const Wheel& wheel) { return !is_candidate(wheel, machine, query, knowledge); });
+        return wheels;
+    };
     if (listing == Listing::all || (listing == Listing::best && !choice.matchable)) {
-        choice.listed = supply.all_of(package);
+        choice.listed = candidates_among(supply.all_of(package));
         if (choice.matchable) rank_these(choice.listed);
     } else if (choice.matchable) {
         rank_these(supply.near(package, machine));
         if (listing == Listing::best && choice.ranking.fitting.empty()) {
-            choice.listed = sample_of(supply, package, machine);
+            choice.listed = candidates_among(sample_of(supply, package, machine));
             auto wheels = nearest_of(choice.listed, machine, query, knowledge);
             rank_these(wheels.empty() ? supply.all_of(package) : std::move(wheels));
         }

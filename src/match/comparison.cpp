@@ -45,6 +45,10 @@ bool is_prerelease_neighbour(Series built_for, const Torch& torch) {
 
 knowledge::BuildProfile profile_of(const Wheel& wheel, const Knowledge& knowledge) {
     auto profile = knowledge.build_profiles.profile_of(wheel, knowledge.torch);
+    if (!wheel.requires_python.empty()) {
+        const auto range = value_of(profile.needs.python_range).value_or(Specifier()) & wheel.requires_python;
+        profile.needs.python_range = {.value = range, .origin = NeedOrigin::metadata};
+    }
     if (const auto* spec = knowledge.packages.find(wheel.name.package(), wheel.name.version)) {
         if (!spec->platforms.empty())
             profile.needs.platforms = {.value = spec->platforms, .origin = NeedOrigin::build_profile};

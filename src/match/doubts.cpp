@@ -78,6 +78,7 @@ Strings doubts_about(const Verdict& verdict, const Environment& environment, con
     const auto& profile = verdict.profile;
     const auto& needs = profile.needs;
     Strings doubts{profile.last_resort, torch_doubt(verdict, *environment.torch), profile.doubt};
+    if (verdict.wheel.is_yanked) doubts.emplace_back("its publisher has yanked it");
     const auto* spec = knowledge.packages.find(verdict.wheel.name.package());
     const bool may_be_for_cpu = spec != nullptr && spec->cpu_build_serves;
     const bool was_read = verdict.wheel.facts && verdict.wheel.facts->link != WheelFacts::Link::unknown;

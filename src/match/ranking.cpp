@@ -15,6 +15,12 @@ int standing_of(const Release& release, const Knowledge& knowledge) {
     return knowledge.publishers.find_by_name(release.known_as)->has_open_recipe ? 1 : 0;
 }
 
+/// The wheel format orders build tags by their leading number, then by the rest. Having none comes first.
+std::pair<std::optional<uint64_t>, std::string> build_order(std::string_view build_tag) {
+    const auto number = text::number<uint64_t>(text::take_while(build_tag, text::is_digit));
+    return {number, std::string(build_tag)};
+}
+
 /// Greater is better.
 auto merit(const Verdict& verdict, const Torch& torch, const Knowledge& knowledge) {
     const auto& wheel = verdict.wheel;
@@ -34,7 +40,7 @@ auto merit(const Verdict& verdict, const Torch& torch, const Knowledge& knowledg
     const auto place = std::tuple(address.starts_with("file:"), !release.official, release.folder.empty());
     return std::tuple(trust, wheel.name.version.public_version(), nearness, place,
                       text::contains(wheel.name.platform_tag, "manylinux"), label.revision, Version::parse(release.tag),
-                      labelled_right, address, wheel.name.filename());
+                      build_order(wheel.name.build_tag), labelled_right, address, wheel.name.filename());
 }
 
 /// How many releases lie between torch and the one that a wheel is for, and whether its CUDA is another.
@@ -47,7 +53,7 @@ std::pair<int, bool> distance_of(const Verdict& verdict, const Torch& torch) {
             torch.cuda && needs.cuda_major && needs.cuda_major->value != torch.cuda->major};
 }
 
-/// Verdicts are large, so their places are sorted and each is moved once.
+/// Verdicts are large, so pointers to them are sorted and each is moved once.
 void sort_nearest_first(std::vector<Verdict>& verdicts, const Torch& torch) {
     std::vector<std::pair<std::pair<int, bool>, Verdict*>> order;
     for (auto& verdict : verdicts) order.emplace_back(distance_of(verdict, torch), &verdict);
@@ -93,6 +99,15 @@ std::optional<Verdict> newest_community_build(const std::vector<Verdict>& fittin
     return newest != nullptr ? std::optional(*newest) : std::nullopt;
 }
 
+/// The index that was last asked lacks the unlisted wheels, so they stay only where they give a surer answer.
+void drop_needless_unlisted(Ranking& ranking) {
+    const auto is_unlisted = [](const Verdict& verdict) { return verdict.wheel.is_unlisted; };
+    const auto listed = std::ranges::find_if_not(ranking.fitting, is_unlisted);
+    if (listed == ranking.fitting.end() || listed->doubts.size() > ranking.fitting.front().doubts.size()) return;
+    std::erase_if(ranking.fitting, is_unlisted);
+    std::erase_if(ranking.rejected, is_unlisted);
+}
+
 }  // namespace
 
 bool can_match(const Environment& environment, const std::string& package, const Knowledge& knowledge) {
@@ -113,6 +128,7 @@ Ranking rank(const std::vector<Wheel>& wheels, const std::vector<Environment>& n
     const auto& torch = *nodes.front().torch;
     std::vector<std::pair<decltype(merit(std::declval<Verdict>(), torch, knowledge)), Verdict>> scored;
     for (const auto& wheel : wheels) {
+        if (!is_candidate(wheel, nodes.front(), query, knowledge)) continue;
         auto verdict = judge_for_all(wheel, nodes, query, knowledge);
         if (verdict.fits()) {
             auto score = merit(verdict, torch, knowledge);
@@ -124,6 +140,7 @@ Ranking rank(const std::vector<Wheel>& wheels, const std::vector<Environment>& n
     std::sort(scored.begin(), scored.end(),
               [](const auto& left, const auto& right) { return left.first > right.first; });
     for (auto& each : scored) ranking.fitting.push_back(std::move(each.second));
+    drop_needless_unlisted(ranking);
 
     auto& fitting = ranking.fitting;
     const auto keeps_limits = [](const Verdict& verdict) { return verdict.broken_limits.empty(); };

@@ -93,6 +93,27 @@ bool could_fit(const WheelOutline& name, const Environment& environment) {
            has_fitting_tags(name, environment);
 }
 
+bool is_candidate(const Wheel& wheel, const Environment& environment, const Query& query, const Knowledge& knowledge) {
+    const auto& publisher = wheel.release->known_as;
+    // PyPI's file names give no torch, so an unread wheel would seem to fit every torch.
+    const bool is_unread =
+        wheel.facts && !wheel.facts->was_tried && publisher == knowledge.publishers.installer_index().name;
+    const auto& wanted = query.requirement.specifier;
+    if ((wheel.is_yanked || is_unread) && !(wanted.exact_version() && wanted.contains(wheel.name.version)))
+        return false;
+
+    const auto* spec = publisher.empty() ? nullptr : knowledge.packages.find(query.package());
+    if (spec == nullptr || wheel.name.version >= spec->oldest_version) return true;
+    const auto& torch = environment.torch;
+    if (torch && wheel.facts && wheel.facts->torch.pinned_series() && wheel.facts->torch.contains(torch->pinned_as()))
+        return true;
+    auto accepted = wanted;
+    for (const auto& limit : environment.limits) {
+        if (limit.package == query.package()) accepted = accepted & limit.range;
+    }
+    return accepted.contains(wheel.name.version) && !accepted.overlaps(Specifier(">=" + spec->oldest_version->str()));
+}
+
 Verdict judge(const Wheel& wheel, const Environment& environment, const Query& query, const Knowledge& knowledge) {
     Verdict verdict{.wheel = wheel, .profile = profile_of(wheel, knowledge)};
     const auto fit = compare(wheel.name, verdict.profile.needs, environment);

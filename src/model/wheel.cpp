@@ -12,7 +12,7 @@ constexpr std::array<std::string_view, 4> link_names{"unknown", "none", "stable"
 }  // namespace
 
 WheelFacts WheelFacts::parse(std::string_view words) {
-    WheelFacts facts;
+    WheelFacts facts{.was_tried = true};
     for (auto value : text::words(words)) {
         const auto key = text::take_while(value, text::is_alpha);
         const auto range = [&] { return Specifier::parse(value).value_or(Specifier()); };

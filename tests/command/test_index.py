@@ -1,5 +1,7 @@
+import itertools
 import json
 import threading
+import time
 
 import pytest
 import servers
@@ -102,7 +104,7 @@ def test_install_goes_on_when_the_refresh_fails(box, server):
     assert report["match"]["wheel"]["url"] == chosen["url"]
 
 
-def test_package_indexes_skip_yanked_files(box, server):
+def test_yanked_files_are_taken_only_for_an_exact_pin(box, server):
     files = [
         {"filename": flash_name("2.9.0"), "url": flash_name("2.9.0"), "hashes": {}, "yanked": "broken"},
         {"filename": flash_name(), "url": f"../../files/{flash_name()}", "hashes": {"sha256": "A" * 64}, "size": 5},
@@ -125,7 +127,105 @@ def test_package_indexes_skip_yanked_files(box, server):
         5,
     ]
     assert chosen("html")["url"] == f"{server.url}/f/{flash_name()}"
-    assert counts(box)[f"{server.url}/json"] == (1, "cached")
+    assert counts(box)[f"{server.url}/json"] == (2, "cached")
+    for index in ("json", "html"):
+        source = ("--no-publishers", "--extra-index-url", f"{server.url}/{index}")
+        box.json("match", "flash-attn>=2.9", *source, exit=1)
+        assert "yanked" in box.json("match", "flash-attn==2.9.0", *source, exit=0).says("wheel.doubtful")
+
+
+def serve_files(server, path, files):
+    kind = {"Content-Type": "application/vnd.pypi.simple.v1+json"}
+    server.routes[path] = lambda request: request.serve(json.dumps({"files": files}).encode(), kind)
+
+
+def test_what_a_page_says_of_its_files(box, server):
+    new, tagged, *others = (f"foo-{each}-py3-none-any.whl" for each in ("2.0", "1.0-10", "1.0-9", "1.0"))
+    files = [{"filename": name, "url": f"/blob/{number}"} for number, name in enumerate([new, tagged, *others])]
+    files[0]["requires-python"] = ">=3.99.*"
+    files[1]["url"] += f"#sha256={'a' * 64}&egg=foo"
+    serve_files(server, "/json/foo/", files)
+    links = (
+        f'<a href="{new}" data-requires-python="&gt;=3.99"><a href="{tagged}#egg=foo&amp;sha256={"a" * 64}&amp;x=1">'
+    )
+    server.routes["/html/foo/"] = (links + "".join(f'<a href="{name}">' for name in others)).encode()
+    for index, offline in itertools.product(("json", "html"), ([], ["--offline"])):
+        wheel = box.json("match", "foo", "--extra-index-url", f"{server.url}/{index}", *offline, exit=0)["match"][
+            "wheel"
+        ]
+        assert (wheel["filename"], wheel["sha256"]) == (tagged, "a" * 64)
+
+
+def test_a_wheel_outside_the_folder_is_not_of_its_cuda(bare, server):
+    name = "torchvision-0.22.0-cp312-cp312-manylinux_2_28_aarch64.whl"
+    machine = ("--python-version", "3.12", "--platform", "linux_aarch64", "--torch", "2.7.0+cu128")
+    for folder, exit in (("whl", 1), ("whl/cu128", 0)):
+        server.routes["/download.pytorch.org/whl/cu128/torchvision/"] = (
+            f'<a href="https://download.pytorch.org/{folder}/{name}">'.encode()
+        )
+        bare.json("cache", "clean", exit=0)
+        bare.json("match", "torchvision", *machine, exit=exit)
+
+
+def test_at_most_sixteen_lists_are_fetched_at_once(bare, server):
+    lock, open_now, most = threading.Lock(), [], []
+
+    def slow(request):
+        with lock:
+            open_now.append(request)
+            most.append(len(open_now))
+        time.sleep(0.3)
+        with lock:
+            open_now.remove(request)
+        request.reply(200)
+
+    server.routes.update({f"/page{number}": slow for number in range(40)})
+    pages = [word for path in server.routes for word in ("--find-links", server.url + path)]
+    bare.json("index", "update", "--no-publishers", *pages, exit=0)
+    assert len(most) == 40
+    assert 1 < max(most) <= 16
+
+
+def best_for(bare, requirement, torch):
+    machine = ("--python-version", "3.10", "--platform", "linux_x86_64", "--torch", torch, "--offline")
+    report = bare.json("match", requirement, *machine)
+    return (report["match"].get("wheel") or {}).get("version"), report.codes("error", "warning")
+
+
+@pytest.mark.parametrize(
+    ("requirement", "torch", "version"),
+    [
+        ("bitsandbytes==0.42.0", "2.1.2", "0.42.0"),
+        ("bitsandbytes<0.42", "2.1.2", "0.41.3.post2"),
+        ("bitsandbytes==0.42.0", "2.10.0", None),  # it has no library for CUDA 12.8
+        ("torchvision", "1.13.1+cu117", "0.14.1"),
+        ("xformers", "1.13.1+cu117", "0.0.16"),
+        ("vllm<0.3", "2.10.0", None),  # 0.2.5 accepts any torch, and loads on one
+    ],
+)
+def test_old_releases_are_taken_on_request(bare, requirement, torch, version):
+    assert best_for(bare, requirement, torch)[0] == version
+
+
+@pytest.mark.parametrize("hashes", [{}, {"sha256": "a" * 64}])
+def test_a_refreshed_list_makes_no_answer_worse(bare, server, hashes):
+    """The index has one version that is built in, and a later one that `match` may not read."""
+    for name, known in (("vllm", "0.11.0-cp38-abi3-manylinux1"), ("bitsandbytes", "0.45.5-py3-none-manylinux_2_24")):
+        names = [f"{name}-{each}_x86_64.whl" for each in (known, "9.0-py3-none-manylinux_2_24")]
+        serve_files(server, f"/simple/{name}/", [{"filename": each, "url": each, "hashes": hashes} for each in names])
+    questions = [
+        ("vllm", "2.8.0"),
+        ("vllm", "2.6.0"),
+        ("vllm", "2.16.0"),
+        ("bitsandbytes", "2.0.1"),
+        ("xformers", "2.8.0"),
+    ]
+    before = [best_for(bare, *each) for each in questions]
+    assert before[0] == ("0.11.0", [])
+    bare.json("index", "update")
+    assert counts(bare)["PyPI"] == (4, "cached")
+    assert [best_for(bare, *each) for each in questions] == before
+    assert best_for(bare, "vllm==9.0", "2.16.0") == ("9.0", ["wheel.doubtful"])
 
 
 def test_the_generator_gives_one_table_from_github_and_from_a_file(box, first_page):

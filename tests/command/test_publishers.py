@@ -294,6 +294,12 @@ def test_a_list_that_the_first_release_cached_hides_no_package(box, server):
         assert chosen(box.json("match", "kernels-x", *source, exit=0)) == other
 
 
+def test_an_index_with_few_of_a_torchs_files_takes_no_python_away(bare, server):
+    name = "torch-2.8.1-cp312-cp312-manylinux_2_28_x86_64.whl"
+    server.add_page("/simple/torch/", {name: wheel("torch", "2.8.1", {}, ["triton==3.4.1"])})
+    assert "2.8.1\t3.9-3.13\t3.13\t12.6 12.8 12.9\t12.8\t-\t-\t3.4.0 3.4.1\n" in bare.text("generate", "torch").stdout
+
+
 def test_a_future_torch_is_learnt(box, server):
     def torch(version, python, requires=()):
         return {f"torch-{version}-{python}-manylinux_2_28_x86_64.whl": wheel("torch", version, {}, requires)}

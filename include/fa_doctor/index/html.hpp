@@ -10,6 +10,7 @@ struct Link {
     std::string target;  // as written, with entities such as &amp; decoded
     bool yanked = false;
     bool has_metadata = false;  // PEP 658
+    std::string requires_python;
 };
 
 struct PageLinks {

@@ -24,7 +24,7 @@ struct Refreshed {
 /// The settings for a request that the run can do without.
 net::Settings in_a_hurry(net::Settings settings);
 
-/// Asks the sources side by side, and stores what they answer. One that fails does not stop the others.
+/// Asks the sources, 16 at a time, and stores what they answer. One that fails does not stop the others.
 /// The results are in the order of `orders`, and no thread outlives the call.
 std::vector<Refreshed> refresh_listings(const net::Settings& settings, const std::vector<RefreshOrder>& orders,
                                         const Knowledge& knowledge);

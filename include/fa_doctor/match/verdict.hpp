@@ -41,6 +41,11 @@ bool has_fitting_tags(const WheelOutline& name, const Environment& environment);
 /// reject, or would take the wheel as a last resort.
 bool could_fit(const WheelOutline& name, const Environment& environment);
 
+/// Whether a wheel takes part in a search at all. These do only on request:
+/// - one that is yanked, or that is on PyPI and could not be read in this run: for an exact pin;
+/// - one before its package's `oldest_version`: where no later version is accepted, or where it pins this torch.
+bool is_candidate(const Wheel& wheel, const Environment& environment, const Query& query, const Knowledge& knowledge);
+
 /// Unknown facts reject nothing. The environment must pass `can_match`.
 Verdict judge(const Wheel& wheel, const Environment& environment, const Query& query, const Knowledge& knowledge);
 

@@ -14,7 +14,7 @@
 
 namespace fa_doctor {
 
-/// A view of a name whose version is not parsed, which is most of the cost. Thousands can be sifted by it.
+/// A wheel's name with the version left unparsed, which makes it cheap to filter thousands.
 struct WheelOutline {
     std::string_view version_text;
     const BuildLabel& label;
@@ -40,6 +40,7 @@ struct WheelFacts {
     Specifier triton;
     Strings builds;  // labels such as "cu128", "cu12" or "cpu"; several where it has a library for each
     Link link = Link::unknown;
+    bool was_tried = false;  // false where this run was not allowed to read the wheel
 
     /// "python>=3.10 torch==2.10.0 build=cu128 link=full". Words that are not known are passed over.
     static WheelFacts parse(std::string_view words);
@@ -67,6 +68,9 @@ struct Wheel {
     std::optional<uint64_t> size;
     std::string sha256;
     std::optional<Series> twin_glibc;  // the floor of a manylinux copy of the same binary
+    Specifier requires_python;         // as its index page gives it
+    bool is_yanked = false;            // PEP 592
+    bool is_unlisted = false;          // in the built-in list, but not in the list that is cached
 
     std::shared_ptr<const WheelFacts> facts;  // null until it has been looked into
 

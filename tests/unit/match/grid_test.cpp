@@ -104,6 +104,7 @@ Truth xformers(const WheelName& name, const Point& at) {
 }
 
 Truth vllm(const WheelName& name, const Point& at) {
+    if (is(name, "==0.2.1.post1")) return at.is("==2.0.1") ? Truth::unsure : Truth::broken;
     if (is(name, "<0.17")) return at.is("<2.10") && at.cuda.major == 12 ? Truth::unsure : Truth::broken;
     const auto torch = by_version<const char*>(
         name, {{"<0.20", "==2.10.0"}, {"<0.27", "==2.11.0"}, {"<0.33", "==2.13.0"}, {"<0.36", "==2.14.0"}});
