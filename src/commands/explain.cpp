@@ -73,7 +73,6 @@ void run(const ExplainRequest& request, const Knowledge& knowledge, Result& resu
                                             .knowledge = knowledge,
                                             .wheels = wheels,
                                             .choice = result.choice ? &*result.choice : nullptr,
-                                            .wanted = make_query("", {}, knowledge),
                                             .repair = &repair});
     result.shows_plan = repair.selection.changes_anything();
     if (result.shows_plan) result.advice.plan = plan::plan_of(repair.selection, nodes.front(), knowledge);

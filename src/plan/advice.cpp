@@ -2,17 +2,18 @@
 
 #include <fmt/core.h>
 
+#include "fa_doctor/diagnose/nodes.hpp"
 #include "fa_doctor/diagnose/review.hpp"
 #include "fa_doctor/diagnose/source_build.hpp"
 #include "fa_doctor/plan/assembly.hpp"
 #include "fa_doctor/plan/next_step.hpp"
 #include "fa_doctor/plan/packages.hpp"
 #include "fa_doctor/plan/pip_alone.hpp"
-#include "fa_doctor/plan/routes.hpp"
 #include "fa_doctor/plan/selection_plan.hpp"
 #include "fa_doctor/plan/source_build.hpp"
-#include "fa_doctor/plan/survival.hpp"
+#include "fa_doctor/plan/suggestions.hpp"
 #include "fa_doctor/plan/tools.hpp"
+#include "fa_doctor/plan/torch_change.hpp"
 
 namespace fa_doctor::plan {
 namespace {
@@ -24,124 +25,149 @@ struct Answer {
     bool replaces_advice = false;  // it is not what the finding's advice describes, so its own summary is shown
 };
 
-bool asks_for_other_torch(const Finding& finding) {
-    return std::ranges::any_of(
-        finding.remedies, [](const Remedy& remedy) { return std::holds_alternative<remedy::ChangeTorch>(remedy); });
+bool asks_for_other_torch(const Finding& finding) { return torch_remedy_of(finding) != nullptr; }
+
+/// Whether the report follows the repair. It does not where `fix` would choose a torch without regard to an absent
+/// package that the command is about.
+bool follows_repair(const AdviceInput& input) {
+    const auto* repair = input.repair;
+    if (repair == nullptr) return false;
+    if (!repair->selection.torch || !repair->request.other_torch || input.choice == nullptr) return true;
+    const auto& package = input.choice->query.package();
+    return input.nodes.front().installed_version(package) || repair->request.find(package) != nullptr;
 }
 
-/// The torch that `fix` would install. It does not count where the command is after a package that is absent, since
-/// `fix` would not look for that one's wheel.
-std::optional<TorchBuild> torch_of_repair(const Situation& situation) {
-    const auto* repair = situation.repair;
-    if (repair == nullptr || !repair->selection.torch) return std::nullopt;
-    const auto wanted = situation.choice != nullptr ? situation.choice->query : situation.wanted;
-    const bool wants_more = wanted && !situation.nodes.front().installed_version(wanted->package());
-    return wants_more && repair->request.other_torch ? std::nullopt : repair->selection.torch->build;
-}
-
-/// The repair's torch, or the one within the bounds that a log gave.
-std::optional<TorchBuild> settled_torch(const Findings& findings, const Situation& situation) {
-    if (auto torch = torch_of_repair(situation)) return torch;
-    for (const auto& finding : findings) {
-        for (const auto& remedy : finding.remedies) {
-            const auto* wanted = std::get_if<remedy::ChangeTorch>(&remedy);
-            if (wanted != nullptr && (!wanted->range.empty() || wanted->hardware_is_unknown))
-                return torch_within(*wanted, situation.nodes, situation.knowledge);
-        }
-    }
-    return std::nullopt;
-}
-
-Command fix_command(const Repair& repair) {
+Command fix_command(const Repair& repair, const Environment& environment) {
     Strings words{"fix"};
     append(words, repair.named);
-    if (repair.selection.torch) words.emplace_back("--change-torch");
+    if (repair.selection.torch && environment.torch) words.emplace_back("--change-torch");
     return make_command(Command::Tool::doctor, words);
 }
 
-class Adviser {
+bool needs_no_wheel(const AdviceInput& input) {
+    return input.keeps_working_copy &&
+           diagnose::works_everywhere(input.nodes, input.choice->query.package(), input.knowledge);
+}
+
+/// Words the fixes and suggestions of one report, all for one torch.
+class FixWriter {
 public:
-    Adviser(const Findings& findings, const Situation& situation)
-        : situation_(situation),
-          knowledge_(situation.knowledge),
-          torch_must_change_(std::ranges::any_of(findings, asks_for_other_torch)),
-          routes_(situation, torch_must_change_, settled_torch(findings, situation)) {
-        // Settled before any fix is made, since every fix must be for the torch that the plan leaves.
-        const bool wheel_needs_it =
-            std::ranges::any_of(findings, [&](const Finding& each) { return is_best_met_by_other_torch(each); });
-        moves_torch_ = (torch_must_change_ || wheel_needs_it || torch_of_repair(situation)) && routes_.chosen_torch();
+    FixWriter(const Findings& findings, const AdviceInput& input)
+        : input_(input), environment_(input.nodes.front()), knowledge_(input.knowledge), search_(input) {
+        for (const auto& finding : findings) {
+            const auto* wanted = torch_remedy_of(finding);
+            if (wanted != nullptr && (other_torch_ == nullptr || other_torch_->range.empty())) other_torch_ = wanted;
+            for (const auto& remedy : finding.severity == Severity::note ? Remedies() : finding.remedies) {
+                if (auto wheel = wheel_asked_by(remedy, input.nodes.at(finding.node))) needed_.push_back(*wheel);
+            }
+        }
+        select_torch();
     }
 
     Fix fix_for(const Finding& finding) {
-        const auto& environment = situation_.nodes.at(finding.node);
-        const auto* repair = situation_.repair;
+        const auto& environment = input_.nodes.at(finding.node);
+        const auto* repair = input_.repair;
         Fix fix{.summary = finding.advice,
                 .is_automatic = repair != nullptr && repair->mends(finding, environment, knowledge_)};
-        if (fix.is_automatic && !repair->selection.mended_by_torch.empty()) return going_back(*repair, environment);
         std::string consequence;
         for (const auto& remedy : finding.remedies) {
-            auto answer = std::visit([&](const auto& wanted) { return resolve(wanted, environment); }, remedy);
-            if (answer.replaces_advice && answer.fix.steps.empty() && !fix.steps.empty()) continue;
-            if (answer.replaces_advice || fix.summary.empty()) fix.summary = answer.fix.summary;
-            if (answer.replaces_advice || consequence.empty()) consequence = answer.consequence;
-            if (answer.fix.with_root) fix.with_root = answer.fix.with_root;
-            add_steps(fix.steps, answer.fix.steps, finding.summary);
+            auto answer = fix.is_automatic ? by_repair(remedy, finding, environment) : std::nullopt;
+            if (!answer) answer = std::visit([&](const auto& wanted) { return resolve(wanted, environment); }, remedy);
+            if (answer->replaces_advice && answer->fix.steps.empty() && !fix.steps.empty()) continue;
+            if (answer->replaces_advice || fix.summary.empty()) fix.summary = answer->fix.summary;
+            if (answer->replaces_advice || consequence.empty()) consequence = answer->consequence;
+            if (answer->fix.with_root) fix.with_root = answer->fix.with_root;
+            add_steps(fix.steps, answer->fix.steps, finding.summary);
         }
         if (!consequence.empty() && !finding.advice.empty()) fix.summary += "; " + consequence;
         return fix;
     }
 
-    std::vector<Suggestion> suggestions() {
-        return routes_.suggestions_for(situation_.choice->query, Loosening::allowed);
+    /// The suggestions for a query that no wheel fits, smallest change first.
+    std::vector<Suggestion>& suggestions_for(const match::Query& query, bool may_loosen) {
+        const auto [entry, is_new] = suggestions_.try_emplace({query.requirement.str(), may_loosen});
+        auto& found = entry->second;
+        if (!is_new) return found;
+        const auto add = [&](std::optional<Suggestion> suggestion) {
+            if (suggestion) found.push_back(std::move(*suggestion));
+            return suggestion.has_value();
+        };
+        const bool keeps_torch = other_torch_ == nullptr;
+        if (is_worth_selecting(query)) {
+            const auto& choice = search_.choice_for(query);
+            if (keeps_torch) add(asking_makers(choice, environment_, knowledge_));
+            if (!environment_.torch || environment_.torch->rocm.empty()) {
+                if (keeps_torch && may_loosen) add(looser_query(query, search_, input_));
+                const bool has_other_torch = add(by_other_torch(query));
+                // Another Python keeps the installed release of torch, so the report would name two.
+                if (!selection_.torch) add(other_python(query, input_));
+                if (keeps_torch || (selection_.torch && !has_other_torch))
+                    add(source_build(choice, keeps_torch ? environment_ : with_planned_torch(environment_),
+                                     knowledge_));
+            }
+        }
+        // A user who asks for certain versions has a reason to want this very package.
+        if (query.requirement.specifier.empty() && keeps_torch && !nodes_differ() && environment_.has_cuda_torch())
+            append(found, alternatives_to(query.package(), environment_, search_, knowledge_));
+        if (environment_.torch && diagnose::have_one_stack(input_.nodes))
+            add(going_without(query.package(), knowledge_));
+        return found;
     }
 
-    /// The environment with the torch that the plan leaves.
-    Environment with_planned_torch(const Environment& environment) const {
-        return moves_torch_ ? with_torch(environment, *routes_.chosen_torch(), knowledge_) : environment;
-    }
+    /// The torch that the fixes install, if they change it.
+    const SelectedTorch* planned_torch() const { return moves_torch_ ? &*selection_.torch : nullptr; }
 
 private:
-    /// The installer alone would leave the libraries that the later torch's packages overwrote, so this is left to
-    /// `fix`.
-    Fix going_back(const Repair& repair, const Environment& environment) const {
-        auto steps = plan_of(repair.selection, environment, knowledge_).steps;
-        for (auto& step : steps) step.command.reset();
-        std::ranges::stable_partition(steps, [](const Step& step) { return step.package == "torch"; });
-        steps.front().command = fix_command(repair);
-        steps.front().command->words.emplace_back("--yes");
-        return {.summary = describe_going_back(repair.selection, environment), .steps = steps, .is_automatic = true};
-    }
-
-    /// A wheel that a remedy asks for.
-    struct WheelWish {
+    struct WantedWheel {
         match::Query query;
-        const char* summary = "install a build that fits";
         bool is_pinned = false;  // another package set the range, so it may not be loosened
     };
 
-    match::Query query_for(const std::string& package) const {
-        const auto* choice = situation_.choice;
-        return choice != nullptr && choice->query.package() == package ? choice->query
-                                                                       : match::Query{.requirement = {.name = package}};
+    /// Settles the report's torch: the repair's, or the one that `plan` would choose for the wheels that are wanted.
+    void select_torch() {
+        const auto* repair = follows_repair(input_) && input_.repair->selection.torch ? input_.repair : nullptr;
+        if (repair != nullptr && !repair->selection.nodes.empty()) {
+            selection_ = repair->selection;
+            is_repairs_selection_ = moves_torch_ = true;
+            return;
+        }
+        std::vector<match::Query> queries;
+        if (input_.choice != nullptr && !needs_no_wheel(input_)) queries.push_back(input_.choice->query);
+        for (const auto& wanted : needed_) queries.push_back(wanted.query);
+        std::erase_if(queries, [&](const match::Query& query) { return !is_worth_selecting(query); });
+        const auto lacks_wheel = [&](const match::Query& query) {
+            return can_tell_what_fits(environment_) && !search_.choice_for(query).chosen;
+        };
+        const bool must_move = repair != nullptr || other_torch_ != nullptr;
+        if (!must_move && std::ranges::none_of(queries, lacks_wheel)) return;
+
+        auto request = request_for_wheels(queries);
+        if (repair != nullptr) {
+            require_torch(request, *repair->selection.torch);
+        } else if (other_torch_ != nullptr) {
+            require_other_torch(request, *other_torch_, environment_);
+        }
+        selection_ = select_for_advice(request, search_, input_.nodes);
+        // An empty environment is better replaced than filled with a torch that has no wheel.
+        if (repair == nullptr && environment_.torch.is_absent() && !queries.empty() && selection_.wheels.empty() &&
+            selection_.ordinary.empty() && other_python(queries.front(), input_))
+            selection_ = {};
+        const auto is_best_way = [&](const WantedWheel& wanted) {
+            if (!lacks_wheel(wanted.query)) return false;
+            const auto& ways = suggestions_for(wanted.query, !wanted.is_pinned);
+            return !ways.empty() && ways.front().kind == Suggestion::Kind::torch;
+        };
+        moves_torch_ = selection_.torch && (must_move || std::ranges::any_of(needed_, is_best_way));
     }
 
-    /// Nothing where the remedy is not about a package with wheels, or conda is to replace it.
-    std::optional<WheelWish> wish_of(const Remedy& remedy, const Environment& environment) const {
-        std::optional<WheelWish> wish;
-        if (const auto* install = std::get_if<remedy::Install>(&remedy)) wish = {.query = query_for(install->package)};
-        if (const auto* reinstall = std::get_if<remedy::Reinstall>(&remedy)) {
-            wish = {.query = query_for(reinstall->package)};
-        }
-        if (const auto* pin = std::get_if<remedy::Pin>(&remedy)) {
-            wish = {.query = {.requirement = {.name = pin->package, .specifier = pin->range}},
-                    .summary = "install a version in that range",
-                    .is_pinned = true};
-        }
-        const bool is_searched_for =
-            wish && situation_.choice != nullptr && situation_.choice->query.package() == wish->query.package();
-        const bool is_ours = wish && (knowledge_.packages.has_wheels(wish->query.package()) || is_searched_for) &&
-                             !conda_fix(wish->query.requirement, environment);
-        return is_ours ? wish : std::nullopt;
+    Environment with_planned_torch(const Environment& environment) const {
+        return moves_torch_ ? with_torch(environment, selection_.torch->torch) : environment;
+    }
+
+    bool nodes_differ() const { return diagnose::compare_nodes(input_.nodes, Severity::note).has_value(); }
+
+    bool is_worth_selecting(const match::Query& query) const {
+        return environment_.python && !search_.has_unsupported_gpu(query.package()) && !nodes_differ();
     }
 
     static bool can_tell_what_fits(const Environment& environment) {
@@ -149,58 +175,129 @@ private:
                !(environment.torch && environment.torch->cuda.is_unknown());
     }
 
+    /// All the repair's steps. Only `fix` does them safely: it keeps the old files until the new ones import, and puts
+    /// back the libraries that a later torch's packages overwrote.
+    Steps repair_steps() const {
+        auto command = fix_command(*input_.repair, environment_);
+        command.words.emplace_back("--yes");
+        return done_by(plan_of(input_.repair->selection, environment_, knowledge_).steps, std::move(command));
+    }
+
+    /// Nothing for a remedy that `fix` leaves to the user.
+    std::optional<Answer> by_repair(const Remedy& remedy, Finding finding, const Environment& environment) {
+        if (!follows_repair(input_)) return std::nullopt;
+        const auto& repair = *input_.repair;
+        const auto whole = request_for(finding, repair.named, environment, knowledge_);
+        finding.remedies = {remedy};
+        const auto request = request_for(finding, repair.named, environment, knowledge_);
+        if (request.empty()) return std::nullopt;
+        if (!is_repairs_selection_) {
+            const auto steps = repair_steps();
+            return Answer{.fix = {.summary = describe_steps(steps, whole), .steps = steps}};
+        }
+        if (const auto wanted = wheel_asked_by(remedy, environment);
+            wanted && provides(selection_, wanted->query.package()))
+            return get_wheel(*wanted, environment);
+        if (request.other_torch && selection_.mended_by_torch.empty())
+            return resolve(remedy::ChangeTorch{}, environment);
+        return Answer{.fix = change_of_torch(), .replaces_advice = true};
+    }
+
+    /// The change of torch, with the wheels that findings ask for, and that of `package`.
+    Fix change_of_torch(const std::string& package = "") const {
+        if (is_repairs_selection_)
+            return {.summary = describe_change(selection_, environment_), .steps = repair_steps()};
+        const auto is_unasked = [&](const RequestItem& item) {
+            const auto is_for_item = [&](const WantedWheel& each) { return each.query.package() == item.package(); };
+            return item.package() != package && !environment_.installed_version(item.package()) &&
+                   std::ranges::none_of(needed_, is_for_item);
+        };
+        auto selection = selection_;
+        std::erase_if(selection.wheels, [&](const SelectedWheel& each) { return is_unasked(each.item); });
+        std::erase_if(selection.ordinary, is_unasked);
+        std::erase_if(selection.builds, is_unasked);
+        return torch_change_fix(selection, environment_, knowledge_);
+    }
+
+    /// The query's package beside the report's torch, where that is not the installed one.
+    std::optional<Suggestion> by_other_torch(const match::Query& query) const {
+        if (!selection_.torch) return std::nullopt;
+        const auto& package = query.package();
+        Suggestion suggestion{.kind = Suggestion::Kind::torch};
+        auto selection = selection_;
+        if (provides(selection, package)) {
+            suggestion.fix = change_of_torch(package);
+        } else {
+            auto request = request_for_wheels({query});
+            require_torch(request, *selection_.torch);
+            selection = select_for_advice(request, search_, input_.nodes);
+            if (!selection.torch || !provides(selection, package)) return std::nullopt;
+            suggestion.fix = torch_change_fix(selection, environment_, knowledge_);
+        }
+        suggestion.wheel = wheel_in(selection, package);
+        if (suggestion.wheel && selection.mended_by_torch.empty()) {
+            suggestion.fix.summary += fmt::format(", which has {} wheel",
+                                                  suggestion.wheel->release->official ? "an official" : "a community");
+        } else if (std::ranges::count(selection.builds, package, &RequestItem::package) > 0) {
+            suggestion.fix.summary += fmt::format(", then compile {}, which can take hours", package);
+        }
+        return suggestion;
+    }
+
+    /// Nothing where the remedy is not about a package with wheels, or conda is to replace the package.
+    std::optional<WantedWheel> wheel_asked_by(const Remedy& remedy, const Environment& environment) const {
+        WantedWheel wanted;
+        auto& requirement = wanted.query.requirement;
+        if (const auto* install = std::get_if<remedy::Install>(&remedy)) requirement.name = install->package;
+        if (const auto* reinstall = std::get_if<remedy::Reinstall>(&remedy)) requirement.name = reinstall->package;
+        if (const auto* pin = std::get_if<remedy::Pin>(&remedy)) {
+            requirement = {.name = pin->package, .specifier = pin->range};
+            wanted.is_pinned = true;
+        }
+        const bool is_searched_for = input_.choice != nullptr && input_.choice->query.package() == requirement.name;
+        if (is_searched_for && !wanted.is_pinned) wanted.query = input_.choice->query;
+        const bool has_wheels = is_searched_for || knowledge_.packages.has_wheels(requirement.name);
+        return has_wheels && !conda_fix(requirement, environment) ? std::optional(wanted) : std::nullopt;
+    }
+
     std::optional<Wheel> wheel_for_present_torch(const match::Query& query, const Environment& environment) {
-        auto chosen = routes_.is_hopeless(query.package()) ? std::nullopt : routes_.choice_for(query).chosen;
+        auto chosen = search_.has_unsupported_gpu(query.package()) ? std::nullopt : search_.choice_for(query).chosen;
         // An installed copy is one node's own, and may be replaced although no wheel fits all nodes.
-        if (!chosen && situation_.nodes.size() > 1 && environment.package(query.package()) != nullptr) {
-            chosen = match::choose(situation_.wheels, {environment}, query, knowledge_).chosen;
+        if (!chosen && input_.nodes.size() > 1 && environment.package(query.package()) != nullptr) {
+            chosen = match::choose(input_.wheels, {environment}, query, knowledge_).chosen;
         }
         return chosen ? std::optional(chosen->wheel) : std::nullopt;
-    }
-
-    std::vector<Suggestion>& ways_to(const WheelWish& wish) {
-        return routes_.suggestions_for(wish.query, wish.is_pinned ? Loosening::forbidden : Loosening::allowed);
-    }
-
-    /// Notes do not count, since their steps stay out of the plan.
-    bool is_best_met_by_other_torch(const Finding& finding) {
-        const auto& environment = situation_.nodes.at(finding.node);
-        if (finding.severity == Severity::note || !can_tell_what_fits(environment)) return false;
-        return std::ranges::any_of(finding.remedies, [&](const Remedy& remedy) {
-            const auto wish = wish_of(remedy, environment);
-            if (!wish || wheel_for_present_torch(wish->query, environment)) return false;
-            const auto& ways = ways_to(*wish);
-            return !ways.empty() && ways.front().kind == Suggestion::Kind::torch;
-        });
     }
 
     /// Names the release to install, for a user who has only a log and may not have fa-doctor on that machine.
     std::string naming_release(const match::Query& query, const Environment& environment) const {
         const auto wheel =
-            environment.installed ? std::nullopt : likely_wheel(query, environment, situation_.wheels, knowledge_);
+            environment.installed ? std::nullopt : likely_wheel(query, environment, input_.wheels, knowledge_);
         if (!wheel) return "";
         return fmt::format("for torch {} that is {} {}", environment.torch->version.public_version().str(),
                            query.package(), wheel->name.version.public_version().str());
     }
 
-    /// `fa-doctor install` is offered only where a wheel fits, or too little is known to tell.
-    Answer get_wheel(const WheelWish& wish, const Environment& environment) {
+    /// `fa-doctor install` where a wheel fits, or too little is known to tell; else the first suggestion.
+    Answer get_wheel(const WantedWheel& wanted, const Environment& environment) {
+        const auto& query = wanted.query;
         const bool can_tell = can_tell_what_fits(environment);
-        const auto wheel = !can_tell || torch_must_change_ || moves_torch_
+        const auto wheel = !can_tell || other_torch_ != nullptr || moves_torch_
                                ? std::nullopt
-                               : wheel_for_present_torch(wish.query, environment);
-        const bool is_open = !can_tell && !routes_.is_hopeless(wish.query.package());
+                               : wheel_for_present_torch(query, environment);
+        const bool is_open = !can_tell && !search_.has_unsupported_gpu(query.package());
         if (is_open && environment.is_windows()) {
-            if (auto fix = by_pip_alone(wish.query, environment, situation_.wheels, knowledge_))
+            if (auto fix = by_pip_alone(query, environment, input_.wheels, knowledge_))
                 return {.fix = *fix,
                         .consequence = fix->steps.front().action == Step::Action::manual ? fix->summary : ""};
         } else if (wheel || is_open) {
-            const auto options = wish.is_pinned ? Strings{"--reinstall"} : Strings();
-            return {.fix = {.summary = wish.summary,
-                            .steps = {wheel_step(wish.query, wheel, environment, knowledge_, options)}},
-                    .consequence = naming_release(wish.query, environment)};
+            const auto options = wanted.is_pinned ? Strings{"--reinstall"} : Strings();
+            return {
+                .fix = {.summary = wanted.is_pinned ? "install a version in that range" : "install a build that fits",
+                        .steps = {wheel_step(query, wheel, environment, knowledge_, options)}},
+                .consequence = naming_release(query, environment)};
         }
-        auto& ways = ways_to(wish);
+        auto& ways = suggestions_for(query, !wanted.is_pinned);
         auto best = moves_torch_ ? std::ranges::find(ways, Suggestion::Kind::torch, &Suggestion::kind) : ways.end();
         // Another package is only ever suggested; it is not the fix for the one that was asked for.
         if (best == ways.end())
@@ -211,12 +308,11 @@ private:
         return {.fix = best->fix, .replaces_advice = true};
     }
 
-    /// A fix that was made for the planned torch. Where that is another one, the change comes first and is said.
-    Answer after_torch_change(Fix fix, const std::string& package, const Environment& environment) const {
+    /// Puts the change of torch, if there is one, before a fix that was made for the new torch.
+    Answer after_torch_change(Fix fix, const std::string& package) const {
         if (!moves_torch_) return {.fix = std::move(fix)};
-        auto change = torch_change_fix(*routes_.chosen_torch(), environment, knowledge_);
-        const bool is_companion = std::ranges::count(change.steps, package, &Step::package) > 0;
-        if (!is_companion) {
+        auto change = change_of_torch();
+        if (std::ranges::count(change.steps, package, &Step::package) == 0) {
             change.summary += ", then " + fix.summary;
             add_steps(change.steps, fix.steps, "");
         }
@@ -224,9 +320,9 @@ private:
     }
 
     Answer resolve(const remedy::Install& wanted, const Environment& environment) {
-        if (const auto wish = wish_of(wanted, environment)) return get_wheel(*wish, environment);
+        if (const auto wheel = wheel_asked_by(wanted, environment)) return get_wheel(*wheel, environment);
         if (auto by_conda = conda_fix({.name = wanted.package}, environment)) return {.fix = std::move(*by_conda)};
-        return after_torch_change(install_fix(wanted, with_planned_torch(environment)), wanted.package, environment);
+        return after_torch_change(install_fix(wanted, with_planned_torch(environment)), wanted.package);
     }
 
     Answer resolve(const remedy::Reinstall& wanted, const Environment& environment) {
@@ -234,21 +330,17 @@ private:
             return moves_torch_ ? resolve(remedy::ChangeTorch{}, environment)
                                 : Answer{.fix = restore_torch(environment, knowledge_)};
         }
-        if (const auto wish = wish_of(wanted, environment)) {
-            auto answer = get_wheel(*wish, environment);
-            auto& steps = answer.fix.steps;
-            // pip would take the broken copy for the wanted one, if their versions agree.
-            const auto adding = std::ranges::find(steps, wanted.package, &Step::package);
-            if (environment.is_windows() && adding != steps.end() && adding->command)
-                steps.insert(adding, removal_steps({wanted.package}, environment).front());
+        if (const auto wheel = wheel_asked_by(wanted, environment)) {
+            auto answer = get_wheel(*wheel, environment);
+            if (environment.is_windows()) force_replacement(answer.fix.steps, wanted.package, environment);
             return answer;
         }
         if (auto by_conda = conda_fix({.name = wanted.package}, environment)) return {.fix = std::move(*by_conda)};
-        return after_torch_change(reinstall_fix(wanted, with_planned_torch(environment)), wanted.package, environment);
+        return after_torch_change(reinstall_fix(wanted, with_planned_torch(environment)), wanted.package);
     }
 
     Answer resolve(const remedy::Pin& wanted, const Environment& environment) {
-        if (const auto wish = wish_of(wanted, environment)) return get_wheel(*wish, environment);
+        if (const auto wheel = wheel_asked_by(wanted, environment)) return get_wheel(*wheel, environment);
         const Requirement requirement{.name = wanted.package, .specifier = wanted.range};
         if (auto by_conda = conda_fix(requirement, environment)) return {.fix = std::move(*by_conda)};
         return {.fix = pin_fix(requirement, with_planned_torch(environment))};
@@ -264,31 +356,12 @@ private:
         if (!can_offer) {
             return {.fix = {.summary = "compile it against this torch, with --no-build-isolation --no-cache-dir"}};
         }
-        return after_torch_change(own_build_fix(requirement, planned, knowledge_), wanted.package, environment);
+        return after_torch_change(own_build_fix(requirement, planned, knowledge_), wanted.package);
     }
 
-    Answer resolve(const remedy::ChangeTorch& /*wanted*/, const Environment& environment) {
+    Answer resolve(const remedy::ChangeTorch& /*wanted*/, const Environment& environment) const {
         if (!moves_torch_) return {};
-        const auto& build = *routes_.chosen_torch();
-        Answer answer{.fix = torch_change_fix(build, environment, knowledge_),
-                      .consequence = change_of_version(build, environment)};
-        Strings left_broken;
-        const auto planned = with_planned_torch(environment);
-        for (const auto& package : tied_to_torch(environment, knowledge_)) {
-            if (std::ranges::count(answer.fix.steps, package, &Step::package) > 0 ||
-                would_work_beside(package, environment, planned, knowledge_))
-                continue;
-            const auto wish = wish_of(remedy::Reinstall{.package = package}, environment);
-            const auto way = wish && !routes_.is_hopeless(package) ? routes_.by_other_torch(wish->query) : std::nullopt;
-            way ? add_steps(answer.fix.steps, way->fix.steps, "it must be built for the new torch")
-                : left_broken.push_back(package);
-        }
-        if (!left_broken.empty()) {
-            answer.consequence +=
-                fmt::format("{}{} will need a build for the new torch", answer.consequence.empty() ? "" : ", and ",
-                            text::join(left_broken, ", "));
-        }
-        return answer;
+        return {.fix = change_of_torch(), .consequence = consequence_of_change(selection_, environment)};
     }
 
     Answer resolve(const remedy::GetToolkit& wanted, const Environment& environment) const {
@@ -327,18 +400,23 @@ private:
         return {.fix = {.steps = {manual_step(wanted.command)}}};
     }
 
-    const Situation& situation_;
+    const AdviceInput& input_;
+    const Environment& environment_;
     const Knowledge& knowledge_;
-    bool torch_must_change_;  // it is absent, or cannot run here
-    Routes routes_;
-    bool moves_torch_ = false;  // because it must, or as the best way to a wheel
+    WheelSearch search_;
+    std::vector<WantedWheel> needed_;                   // by errors and warnings; a note's steps stay out of the plan
+    const remedy::ChangeTorch* other_torch_ = nullptr;  // torch is absent, or cannot run here
+    Selection selection_;                               // its torch is the only one that the report names
+    bool is_repairs_selection_ = false;
+    bool moves_torch_ = false;  // the fixes install that torch; otherwise it is only suggested
+    std::map<std::pair<std::string, bool>, std::vector<Suggestion>> suggestions_;
 };
 
 /// The `install` that would put the chosen wheel in, where that is of use.
-std::optional<Command> install_command(const Findings& findings, const Situation& situation, bool works) {
-    const auto& choice = *situation.choice;
-    const auto* installed = situation.nodes.front().package(choice.query.package());
-    auto words = install_words(choice.query, situation.knowledge);
+std::optional<Command> install_command(const Findings& findings, const AdviceInput& input, bool works) {
+    const auto& choice = *input.choice;
+    const auto* installed = input.nodes.front().package(choice.query.package());
+    auto words = install_words(choice.query, input.knowledge);
     if (installed != nullptr && installed->installer == "conda") words.emplace_back("--force");
     if (works) {
         if (installed == nullptr || choice.chosen->is_last_resort() ||
@@ -357,35 +435,32 @@ std::optional<Command> install_command(const Findings& findings, const Situation
 
 }  // namespace
 
-Advice advise(const Findings& findings, const Situation& situation) {
-    Adviser adviser(findings, situation);
+Advice advise(const Findings& findings, const AdviceInput& input) {
+    FixWriter writer(findings, input);
     Advice advice;
     for (const auto& finding : findings) {
         const bool has_just_failed =
             finding.code == Code::torch_newer_than_index && has_code(findings, Code::index_stale);
-        advice.findings.push_back({.finding = finding, .fix = has_just_failed ? Fix() : adviser.fix_for(finding)});
+        advice.findings.push_back({.finding = finding, .fix = has_just_failed ? Fix() : writer.fix_for(finding)});
     }
-    if (const auto* choice = situation.choice) {
-        const bool works = situation.keeps_working_copy &&
-                           diagnose::works_everywhere(situation.nodes, choice->query.package(), situation.knowledge);
-        if (choice->ranking.fitting.empty() && !works) advice.suggestions = adviser.suggestions();
+    if (const auto* choice = input.choice) {
+        const bool works = needs_no_wheel(input);
+        if (choice->ranking.fitting.empty() && !works) advice.suggestions = writer.suggestions_for(choice->query, true);
         for (auto& suggestion : advice.suggestions) {
             // That finding's own advice is to go without.
             if (suggestion.kind == Suggestion::Kind::without && has_code(findings, Code::gpu_unsupported)) {
                 suggestion.is_a_fix = true;
             }
         }
-        if (choice->chosen && situation.offers_install) {
-            advice.install_command = install_command(findings, situation, works);
+        if (choice->chosen && input.offers_install) {
+            advice.install_command = install_command(findings, input, works);
         }
     }
     const auto is_automatic = [](const AdvisedFinding& each) { return each.fix.is_automatic; };
-    if (std::ranges::any_of(advice.findings, is_automatic) &&
-        (!situation.repair->selection.torch || torch_of_repair(situation))) {
-        advice.fix_command = fix_command(*situation.repair);
-    }
-    advice.plan = assemble(advice.findings, adviser.with_planned_torch(situation.nodes.front()));
-    advice.next = choose_next_step(advice, situation);
+    if (std::ranges::any_of(advice.findings, is_automatic) && follows_repair(input))
+        advice.fix_command = fix_command(*input.repair, input.nodes.front());
+    advice.plan = assemble(advice.findings, input.nodes.front(), writer.planned_torch());
+    advice.next = choose_next_step(advice, input);
     return advice;
 }
 

@@ -1,6 +1,5 @@
-#include "fa_doctor/plan/alternatives.hpp"
-
 #include "fa_doctor/plan/packages.hpp"
+#include "fa_doctor/plan/suggestions.hpp"
 
 namespace fa_doctor::plan {
 namespace {
@@ -17,8 +16,7 @@ bool applies(const knowledge::Alternative& alternative, const Environment& envir
 
 }  // namespace
 
-std::vector<Suggestion> alternatives_to(const std::string& package, const Environment& environment,
-                                        const std::function<const match::Choice&(const match::Query&)>& choice_for,
+std::vector<Suggestion> alternatives_to(const std::string& package, const Environment& environment, WheelSearch& search,
                                         const Knowledge& knowledge) {
     const auto* spec = knowledge.packages.find(package);
     if (spec == nullptr) return {};
@@ -33,7 +31,7 @@ std::vector<Suggestion> alternatives_to(const std::string& package, const Enviro
         }
         if (!alternative.package.empty()) {
             const match::Query query{.requirement = {.name = alternative.package}};
-            const auto& choice = choice_for(query);
+            const auto& choice = search.choice_for(query);
             if (!choice.chosen) continue;
             suggestion.wheel = choice.chosen->wheel;
             // Removing the broken copy may take shared files with it.

@@ -12,6 +12,13 @@ void add_steps(Steps& steps, const Steps& more, const std::string& why) {
     }
 }
 
+Steps done_by(Steps steps, Command command) {
+    for (auto& step : steps) step.command.reset();
+    std::ranges::stable_partition(steps, [](const Step& step) { return step.package == "torch"; });
+    if (!steps.empty()) steps.front().command = std::move(command);
+    return steps;
+}
+
 Environment after_steps(Environment environment, const Steps& steps) {
     for (const auto& step : steps) {
         if (step.action == Step::Action::manual) continue;
@@ -62,7 +69,7 @@ bool leaves_an_error(const std::vector<AdvisedFinding>& findings) {
     });
 }
 
-Plan assemble(const std::vector<AdvisedFinding>& findings, Environment environment) {
+Plan assemble(const std::vector<AdvisedFinding>& findings, Environment environment, const SelectedTorch* torch) {
     Plan plan;
     for (const auto& [finding, fix] : findings) {
         if (finding.severity == Severity::error && fix.steps.empty()) plan.complete = false;
@@ -81,8 +88,8 @@ Plan assemble(const std::vector<AdvisedFinding>& findings, Environment environme
     std::ranges::stable_sort(ranked, {}, &std::pair<int, Step>::first);
     plan.steps.clear();
     for (auto& entry : ranked) plan.steps.push_back(std::move(entry.second));
-    plan.changes_torch =
-        std::ranges::any_of(plan.steps, [&](const Step& step) { return is_of_torch(step) && step.from != step.to; });
+    plan.changes_torch = torch != nullptr && std::ranges::any_of(plan.steps, is_of_torch);
+    if (torch != nullptr) environment = with_torch(std::move(environment), torch->torch);
     plan.after = after_steps(std::move(environment), plan.steps);
     return plan;
 }

@@ -10,35 +10,7 @@
 namespace fa_doctor::plan {
 namespace {
 
-using Tool = Command::Tool;
-
-/// `install` with the torch and the wheels of these steps. Nothing unless they change torch and it can do them all.
-std::optional<Command> install_with_torch(const Steps& steps, const Environment& machine, const Situation& situation) {
-    const bool is_within_reach = machine.installed && !machine.is_windows() && !machine.is_condas("torch");
-    if (!is_within_reach || steps.empty()) return std::nullopt;
-    const auto& torch = steps.front();
-    if (torch.package != "torch" || torch.from == torch.to || !torch.command ||
-        torch.command->tool != Tool::installer_add) {
-        return std::nullopt;
-    }
-    Command command{.tool = Tool::doctor, .words = {"install", torch.command->words.front()}};
-    for (auto step = steps.begin() + 1; step != steps.end(); ++step) {
-        if (!step->command) continue;  // a companion of torch's, which `install` moves by itself
-        if (step->command->tool != Tool::doctor || step->action == Step::Action::build) return std::nullopt;
-        const auto* choice = situation.choice;
-        const bool is_searched_for = choice != nullptr && choice->query.package() == step->package;
-        command.words.emplace_back(is_searched_for ? choice->query.requirement.str() : step->package);
-    }
-    return command;
-}
-
-NextStep shortest_form(const Fix& fix, const Environment& machine, const Situation& situation) {
-    const auto command = install_with_torch(fix.steps, machine, situation);
-    return command ? next_command(fix.summary, *command) : NextStep{.fix = fix};
-}
-
-/// Puts the finding before the fix's summary, unless the verdict shows it: the first error, or the warning that is
-/// answered.
+/// The fix's summary. It starts with the finding's, unless the verdict just above shows that finding.
 std::string words_for(size_t index, const Advice& advice) {
     const auto& [finding, fix] = advice.findings[index];
     const bool is_in_verdict = index == 0 || finding.severity == Severity::warning;
@@ -62,7 +34,7 @@ NextStep by_fix_command(const Advice& advice) {
     return next;
 }
 
-std::optional<NextStep> for_findings_of(Severity severity, const Advice& advice, const Situation& situation) {
+std::optional<NextStep> for_findings_of(Severity severity, const Advice& advice, const AdviceInput& input) {
     const auto& findings = advice.findings;
     const auto is_automatic = [&](const AdvisedFinding& each) {
         return each.finding.severity == severity && each.fix.is_automatic;
@@ -78,10 +50,10 @@ std::optional<NextStep> for_findings_of(Severity severity, const Advice& advice,
         if (finding.code == Code::gpu_unsupported && has_steps) continue;
         const bool has_answer = severity == Severity::error ? !fix.summary.empty() : !fix.steps.empty();
         if (finding.severity != severity || !has_answer || finding.code == Code::torch_newer_than_index) continue;
-        auto next = shortest_form(fix, situation.nodes[finding.node], situation);
+        NextStep next{.fix = fix};
         next.fix.summary = words_for(index, advice);
-        if (situation.nodes.size() > 1 && finding.code != Code::nodes_differ)
-            next.fix.summary = fmt::format("on {}, {}", situation.nodes[finding.node].node, next.fix.summary);
+        if (input.nodes.size() > 1 && finding.code != Code::nodes_differ)
+            next.fix.summary = fmt::format("on {}, {}", input.nodes[finding.node].node, next.fix.summary);
         next.findings = {index};
         next.node = finding.node;
         return next;
@@ -89,46 +61,48 @@ std::optional<NextStep> for_findings_of(Severity severity, const Advice& advice,
     return std::nullopt;
 }
 
-std::optional<NextStep> for_lack_of_wheel(const Advice& advice, const Situation& situation) {
+std::optional<NextStep> for_lack_of_wheel(const Advice& advice, const AdviceInput& input) {
     const auto& ways = advice.suggestions;
     const auto best =
         std::ranges::find_if(ways, [](const Suggestion& way) { return way.kind != Suggestion::Kind::alternative; });
     if (best == ways.end()) return std::nullopt;
-    const auto& machine = situation.nodes.front();
-    auto next = shortest_form(best->fix, machine, situation);
+    NextStep next{.fix = best->fix};
     const auto stale = std::ranges::find_if(advice.findings, [](const AdvisedFinding& each) {
         return each.finding.code == Code::torch_newer_than_index && !each.fix.steps.empty();
     });
+    const auto& steps = best->fix.steps;
+    const bool is_by_install = best->kind == Suggestion::Kind::torch && best->wheel && input.nodes.front().installed &&
+                               steps.front().command->tool == Command::Tool::doctor;
     // `install` refreshes the lists first, and keeps this torch if they then have a wheel for it.
-    if (stale != advice.findings.end() && install_with_torch(best->fix.steps, machine, situation)) {
-        const Strings words{"install", situation.choice->query.requirement.str(), "--change-torch"};
+    if (stale != advice.findings.end() && is_by_install) {
+        const Strings words{"install", input.choice->query.requirement.str(), "--change-torch"};
         next = next_command("look for a newer wheel, and failing that change to torch " +
-                                Version(best->fix.steps.front().to).public_version().str(),
-                            make_command(Tool::doctor, words));
+                                Version(steps.front().to).public_version().str(),
+                            make_command(Command::Tool::doctor, words));
         next.findings = {static_cast<size_t>(stale - advice.findings.begin())};
     }
     next.suggestion = best - ways.begin();
     return next;
 }
 
-std::optional<NextStep> for_chosen_wheel(const Advice& advice, const Situation& situation) {
-    const auto& [choice, machine] = std::tie(*situation.choice, situation.nodes.front());
+std::optional<NextStep> for_chosen_wheel(const Advice& advice, const AdviceInput& input) {
+    const auto& [choice, machine] = std::tie(*input.choice, input.nodes.front());
     const auto& package = choice.query.package();
-    if (diagnose::works_everywhere(situation.nodes, package, situation.knowledge)) return std::nullopt;
+    if (diagnose::works_everywhere(input.nodes, package, input.knowledge)) return std::nullopt;
     if (advice.install_command) return next_command("install it", *advice.install_command);
     if (advice.plan.changes_torch) return std::nullopt;
     return NextStep{.fix = {.summary = "install it, on that machine",
-                            .steps = {wheel_step(choice.query, choice.chosen->wheel, machine, situation.knowledge)}}};
+                            .steps = {wheel_step(choice.query, choice.chosen->wheel, machine, input.knowledge)}}};
 }
 
 }  // namespace
 
-std::optional<NextStep> choose_next_step(const Advice& advice, const Situation& situation) {
+std::optional<NextStep> choose_next_step(const Advice& advice, const AdviceInput& input) {
     const auto is_error = [](const AdvisedFinding& each) { return each.finding.severity == Severity::error; };
-    if (std::ranges::any_of(advice.findings, is_error)) return for_findings_of(Severity::error, advice, situation);
-    if (auto next = for_findings_of(Severity::warning, advice, situation)) return next;
-    if (situation.choice == nullptr) return std::nullopt;
-    return situation.choice->chosen ? for_chosen_wheel(advice, situation) : for_lack_of_wheel(advice, situation);
+    if (std::ranges::any_of(advice.findings, is_error)) return for_findings_of(Severity::error, advice, input);
+    if (auto next = for_findings_of(Severity::warning, advice, input)) return next;
+    if (input.choice == nullptr) return std::nullopt;
+    return input.choice->chosen ? for_chosen_wheel(advice, input) : for_lack_of_wheel(advice, input);
 }
 
 NextStep next_command(std::string summary, Command command) {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 #include "fa_doctor/diagnose/diagnose.hpp"
 #include "fa_doctor/plan/tools.hpp"
 
@@ -26,7 +28,7 @@ Fix by_doctor(const std::string& command, const std::string& package, const Envi
     return {.summary = "install the release that suits the installed torch", .steps = {step}};
 }
 
-/// Its build must see the installed torch: an isolated one picks the core for PyPI's newest.
+/// Transformer Engine's build must see the installed torch: an isolated build picks the core for PyPI's newest.
 Steps transformer_engine_steps(const remedy::Install& wanted, const Environment& environment) {
     auto version = environment.installed_version(transformer_engine);
     const auto cuda = environment.has_cuda_torch() ? std::optional(*environment.torch->cuda) : wanted.torch_cuda;
@@ -92,6 +94,44 @@ std::optional<Step> asking_step(const match::Query& query, const match::UnaskedL
     return step;
 }
 
+void force_replacement(Steps& steps, const std::string& package, const Environment& environment) {
+    const auto adding = std::ranges::find(steps, package, &Step::package);
+    if (adding == steps.end() || !adding->command || adding->command->tool != Tool::installer_add) return;
+    if (auto& words = adding->command->words; has(words, Word("--no-deps"))) {
+        words.insert(words.begin(), "--force-reinstall");
+        return;
+    }
+    auto forced = *adding;
+    auto& words = forced.command->words;
+    for (const auto& pin : with_torch_held({}, environment)) std::erase(words, Word(pin));
+    words.insert(words.begin(), {"--force-reinstall", "--no-deps"});
+    steps.insert(adding, std::move(forced));
+}
+
+std::string describe_steps(const Steps& steps, const Request& request) {
+    std::array<std::pair<const char*, Strings>, 3> verbs{{{"remove ", {}}, {"install ", {}}, {"compile ", {}}}};
+    for (const auto& step : steps) {
+        const auto* item = request.find(step.package);
+        if (std::ranges::count(request.removals, step.package, &RequestItem::package) > 0) {
+            verbs[0].second.push_back(step.package);
+        } else if (item != nullptr && step.action == Step::Action::build) {
+            verbs[2].second.push_back(step.package);
+        } else if (item != nullptr) {
+            const bool keeps_version = !step.to.empty() && text::before(step.from, "+") == step.to;
+            verbs[1].second.push_back(step.to.empty()  ? step.package + step.range
+                                      : !keeps_version ? step.package + " " + step.to
+                                      : item->requirement.specifier.exact_version()
+                                          ? step.package + " again"
+                                          : "another build of " + step.package);
+        }
+    }
+    Strings parts;
+    for (const auto& [verb, packages] : verbs) {
+        if (!packages.empty()) parts.push_back(verb + text::join(packages, ", "));
+    }
+    return text::join(parts, "; ");
+}
+
 Steps removal_steps(const Strings& packages, const Environment& environment) {
     Steps steps;
     for (const auto& package : packages) {
@@ -137,11 +177,11 @@ Fix reinstall_fix(const remedy::Reinstall& wanted, const Environment& environmen
         return fix;
     }
     if (!environment.torch) return by_doctor("fix", package, environment);
-    auto steps = removal_steps({package}, environment);
-    steps.push_back(
-        {.action = Step::Action::install,
-         .package = package,
-         .command = make_command(Tool::installer_add, with_torch_held({"--no-cache-dir", package}, environment))});
+    // The first command replaces the copy and cannot touch torch. The second adds its dependencies, and goes back to
+    // an older release if the newest does not accept this torch.
+    Steps steps(2, package_step(package, environment));
+    steps[0].command = make_command(Tool::installer_add, {"--force-reinstall", "--no-deps", "--no-cache-dir", package});
+    steps[1].command = make_command(Tool::installer_add, with_torch_held({"--no-cache-dir", package}, environment));
     return {.summary = fmt::format(
                 "install the {} that was built for this torch; if there is none, build it with --no-build-isolation",
                 package),
@@ -165,6 +205,27 @@ Fix restore_fix(const std::string& package, const Environment& environment) {
     step.command = make_command(Tool::installer_add, {"--force-reinstall", "--no-deps", "--no-cache-dir",
                                                       package + (present ? "==" + step.to : "")});
     return {.summary = "install it again", .steps = {step}};
+}
+
+Fix restore_torch(const Environment& environment, const Knowledge& knowledge) {
+    const auto& torch = *environment.torch;
+    const auto version = torch.version.public_version().str();
+    Step step{
+        .action = Step::Action::replace, .package = "torch", .from = torch.version.str(), .to = torch.version.str()};
+    if (torch.from_conda) {
+        step.command =
+            make_command(Tool::conda_add, {"--force-reinstall", "pytorch=" + torch.version.base_version().str()});
+        return {.summary = "let conda mend torch", .steps = {step}};
+    }
+    if (torch.build != Torch::Build::release) {
+        return {.summary = "install this torch again from where it came, since no index keeps a snapshot"};
+    }
+    const auto folder = folder_of_torch(environment, knowledge);
+    Strings arguments{"torch==" + (folder.empty() ? version : torch.version.str())};
+    if (!folder.empty()) append(arguments, {"--index-url", torch_index(folder)});
+    arguments.emplace_back("--force-reinstall");
+    step.command = make_command(Tool::installer_add, arguments);
+    return {.summary = "install torch again, with the libraries that it brings", .steps = {step}};
 }
 
 std::optional<Fix> conda_fix(const Requirement& requirement, const Environment& environment) {

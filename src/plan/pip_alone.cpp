@@ -29,9 +29,11 @@ Fix from_torchs_index(const std::string& package, const Environment& environment
     // torchaudio has torch's number, and its newer releases do not pin torch.
     const bool has_torchs_number = package == "torchaudio";
     if (!environment.has_cuda_torch()) {
+        // pip runs twice: to replace a broken copy of any version, and then to go back to the release for this torch.
         const auto code = fmt::format(
             "import subprocess, sys, torch; v, _, cuda = torch.__version__.partition('+'); "
-            "subprocess.run([sys.executable, '-m', 'pip', 'install', {}, 'torch==' + v, '--index-url', '{}' + cuda])",
+            "[subprocess.run([sys.executable, '-m', 'pip', 'install', {}, '--index-url', '{}' + cuda] + more) "
+            "for more in (['--force-reinstall', '--no-deps'], ['torch==' + v])]",
             has_torchs_number ? "'torchaudio<=' + v" : "'" + package + "'", torch_index(""));
         fix.steps = {running(package, environment, Tool::python, {"-c", code})};
         return fix;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <limits>
 #include <utility>
 
 #include "fa_doctor/diagnose/diagnose.hpp"
@@ -14,7 +15,8 @@
 namespace fa_doctor::plan {
 namespace {
 
-/// Less is better.
+/// What a choice of torch costs; less is better, and an earlier field outweighs all later ones. Among equal costs, the
+/// first of `torch_candidates` wins.
 struct Cost {
     size_t unmet = 0;
     size_t unmet_optional = 0;
@@ -295,6 +297,14 @@ bool can_be_had(const SelectedTorch& torch, const Request& request) {
     return folder.empty() || is_named || !request.reaches_folder || request.reaches_folder(folder);
 }
 
+/// Whether the selection holds only wheels that the user asked for. A doubt about one of those does not move torch, so
+/// that `plan` agrees with `match` and with an `install` that may not change torch.
+bool is_as_asked(const Selection& selection) {
+    return selection.unmet.empty() && selection.builds.empty() &&
+           std::ranges::all_of(selection.ordinary, &RequestItem::is_direct) &&
+           std::ranges::all_of(selection.wheels, [](const SelectedWheel& each) { return each.item.is_direct; });
+}
+
 }  // namespace
 
 bool Selection::leaves_unmet(const std::string& package) const {
@@ -325,24 +335,27 @@ Selection select_packages(const Request& request, TorchPolicy policy, const std:
     Attempt present(request, std::nullopt, nodes, kept, knowledge);
     present.choose_wheels(std::nullopt, true);
     auto least = present.cost;
-    const Cost cheapest_change{.changes_torch = true};
-    if (policy == TorchPolicy::keep || least < cheapest_change) return std::move(present.selection);
+    if (policy == TorchPolicy::keep || least < Cost{.changes_torch = true} || is_as_asked(present.selection))
+        return std::move(present.selection);
 
-    // Where torch itself is asked for, any that will do is nearer to the wish than none.
-    const auto most_unmet = request.packages.size() + nodes.front().packages.size();
-    if (present.selection.leaves_unmet("torch") && request.find("torch") != nullptr) least.unmet = most_unmet + 1;
-    std::optional<SelectedTorch> best;
-    for (auto& candidate : torch_candidates(request, nodes, knowledge)) {
+    // A request that names torch is better met by any torch in its range, even one that leaves all else unmet.
+    if (present.selection.leaves_unmet("torch") && request.find("torch") != nullptr)
+        least.unmet = std::numeric_limits<size_t>::max();
+    const auto& installed = nodes.front().torch;
+    auto best = std::move(present.selection);
+    for (const auto& candidate : torch_candidates(request, nodes, knowledge)) {
+        const bool is_other_release = !installed || installed->version.series() != candidate.torch.version.series();
+        if (Cost{.changes_torch = true, .changes_release = is_other_release} >= least) continue;  // it cannot win
         Attempt attempt(request, candidate, nodes, kept, knowledge);
         attempt.choose_wheels(least, false);
         if (attempt.cost >= least || !can_be_had(candidate, request)) continue;
         least = attempt.cost;
-        best = std::move(candidate);
+        best = std::move(attempt.selection);
     }
-    if (!best) return std::move(present.selection);
-    Attempt chosen(request, best, nodes, kept, knowledge);
-    chosen.choose_wheels(std::nullopt, least.unmet + least.unmet_optional > 0);
-    return std::move(chosen.selection);
+    if (!best.torch || best.unmet.empty()) return best;
+    Attempt explained(request, best.torch, nodes, kept, knowledge);
+    explained.choose_wheels(std::nullopt, true);
+    return std::move(explained.selection);
 }
 
 }  // namespace fa_doctor::plan

@@ -4,8 +4,10 @@
 
 #include "fa_doctor/diagnose/source_build.hpp"
 #include "fa_doctor/plan/packages.hpp"
+#include "fa_doctor/plan/selection_plan.hpp"
 #include "fa_doctor/plan/source_build.hpp"
 #include "fa_doctor/plan/tools.hpp"
+#include "fa_doctor/plan/torch_change.hpp"
 
 namespace fa_doctor::plan {
 namespace {
@@ -13,91 +15,89 @@ namespace {
 using Kind = Suggestion::Kind;
 using Tool = Command::Tool;
 
-Suggestion new_environment(Series python, const TorchBuild& build, const Wheel& wheel, const match::Query& query,
-                           const Environment& environment, const Knowledge& knowledge) {
+/// Makes a virtual environment with `empty`'s Python, and installs the selection into it.
+Fix new_environment(const Selection& selection, const Environment& empty, const Knowledge& knowledge) {
+    const auto python = empty.python->version.series();
     const auto folder = fmt::format("venv3{}", python.minor);
-    const auto uv_install = [&](const Strings& what) {
-        Strings words{"uv", "pip", "install", "--python", folder};
-        append(words, what);
-        return make_command(Tool::program, words);
-    };
-    auto install = install_words(query, knowledge);
-    for (const auto gpu : environment.capabilities()) append(install, {"--gpu", gpu.str()});
-    append(install, {"--python", folder});
-    const Environment empty{.platform = environment.platform, .torch = Fact<Torch>::absent()};
-    return {
-        .kind = Kind::python,
-        .fix = {.summary = fmt::format("use Python {} with torch {}, in a new environment", python.str(),
-                                       build.version().str()),
-                .steps = {manual_step(make_command(Tool::program, {"uv", "venv", "--python", python.str(), folder})),
-                          manual_step(uv_install(torch_arguments(build, empty, knowledge))),
-                          manual_step(
-                              environment.is_windows()
-                                  ? uv_install({wheel.url().empty() ? query.package() + "==" + wheel.name.version.str()
-                                                                    : wheel.url()})
-                                  : make_command(Tool::doctor_alone, install))}},
-        .wheel = wheel};
+    Steps steps{manual_step(make_command(Tool::program, {"uv", "venv", "--python", python.str(), folder}))};
+    if (empty.is_windows()) {
+        for (const auto& step : plan_of(selection, empty, knowledge).steps) {
+            if (!step.command) continue;
+            auto command = make_command(Tool::program, {"uv", "pip", "install", "--python", folder});
+            append(command.words, step.command->words);
+            steps.push_back(manual_step(std::move(command)));
+        }
+    } else {
+        auto words = install_words(selection, empty);
+        for (const auto gpu : empty.capabilities()) append(words, {"--gpu", gpu.str()});
+        append(words, {"--python", folder});
+        steps.push_back(manual_step(make_command(Tool::doctor_alone, words)));
+    }
+    return {.summary = fmt::format("use Python {} with torch {}, in a new environment", python.str(),
+                                   selection.torch->torch.version.public_version().str()),
+            .steps = std::move(steps)};
 }
 
 }  // namespace
 
-std::optional<Suggestion> looser_query(const std::vector<Wheel>& wheels, const match::Query& query,
-                                       const Environment& environment, const Knowledge& knowledge) {
+std::optional<Suggestion> looser_query(const match::Query& query, const WheelSearch& search, const AdviceInput& input) {
+    const auto wheel_for = [&](const match::Query& looser) {
+        return wheel_in(search.select(request_for_wheels({looser}), TorchPolicy::keep, input.nodes), query.package());
+    };
     match::Query looser{.requirement = query.requirement};
-    const bool has_options = query.official_only || query.require_hashes;
-    auto best = has_options ? best_wheel(wheels, environment, looser, knowledge) : std::nullopt;
-    std::string change = query.official_only ? "allow community wheels" : "allow a wheel with no known hash";
-    if (!best && !query.requirement.specifier.empty()) {
+    auto wheel = query.official_only || query.require_hashes ? wheel_for(looser) : std::nullopt;
+    std::string summary = query.official_only ? "allow community wheels" : "allow a wheel with no known hash";
+    if (!wheel && !query.requirement.specifier.empty()) {
         looser = query;
         looser.requirement.specifier = {};
-        best = best_wheel(wheels, environment, looser, knowledge);
-        if (best) {
-            change =
-                fmt::format("take {} {}, which fits", query.package(), best->wheel.name.version.public_version().str());
-        }
+        wheel = wheel_for(looser);
+        if (wheel)
+            summary =
+                fmt::format("take {} {}, which fits", query.package(), wheel->name.version.public_version().str());
     }
-    if (!best) return std::nullopt;
-    return Suggestion{.kind = Kind::requirement,
-                      .fix = {.summary = change, .steps = {wheel_step(looser, best->wheel, environment, knowledge)}},
-                      .wheel = best->wheel};
+    if (!wheel) return std::nullopt;
+    return Suggestion{
+        .kind = Kind::requirement,
+        .fix = {.summary = summary, .steps = {wheel_step(looser, wheel, input.nodes.front(), input.knowledge)}},
+        .wheel = wheel};
 }
 
-Suggestion suggest_torch(const TorchBuild& build, const Wheel& wheel, const match::Query& query,
-                         const Environment& environment, const Knowledge& knowledge) {
-    auto fix = torch_change_fix(build, environment, knowledge);
-    fix.summary += fmt::format(", which has {} wheel", wheel.release->official ? "an official" : "a community");
-    if (std::ranges::count(fix.steps, query.package(), &Step::package) == 0) {
-        fix.steps.push_back(wheel_step(query, wheel, with_torch(environment, build, knowledge), knowledge));
-    }
-    return {.kind = Kind::torch, .fix = fix, .wheel = wheel};
-}
-
-std::optional<Suggestion> other_python(const std::vector<Wheel>& wheels, const match::Query& query,
-                                       const Environment& environment, const Knowledge& knowledge) {
+std::optional<Suggestion> other_python(const match::Query& query, const AdviceInput& input) {
+    const auto& environment = input.nodes.front();
     const auto& present = *environment.python;
-    auto changed = environment;
+    auto request = request_for_wheels({query});
+    request.packages.front().may_compile = false;
+    if (environment.has_cuda_torch()) {
+        const Specifier same_release("==" + environment.torch->version.series().str() + ".*");
+        request.constraints = {{.package = "torch", .range = same_release}};
+        request.torch_folder = folder_of_torch(environment, input.knowledge);
+    }
+    Environment empty{.platform = environment.platform,
+                      .glibc = environment.glibc,
+                      .musl = environment.musl,
+                      .torch = Fact<Torch>::absent(),
+                      .driver = environment.driver,
+                      .gpus = environment.gpus};
     for (const int step : {0, -1, 1, -2, 2, -3, 3, -4, 4}) {
         const Series python{3, present.version.series().minor + step};
         if (python.minor < 8 || (step == 0 && present.cpython && !present.free_threaded)) continue;
-        changed.python = Python{.version = Version(python.str())};
-        for (const auto& build : runnable_torches({changed}, knowledge)) {
-            const bool is_other_torch =
-                environment.has_cuda_torch() && (build.version().series() != environment.torch->version.series() ||
-                                                 build.cuda.major != environment.torch->cuda->major);
-            const auto best = is_other_torch
-                                  ? std::nullopt
-                                  : best_wheel(wheels, with_torch(changed, build, knowledge), query, knowledge);
-            if (best && !best->is_last_resort())
-                return new_environment(python, build, best->wheel, query, environment, knowledge);
-        }
+        empty.python = Python{.version = Version(python.str())};
+        if (torch_candidates(request, {empty}, input.knowledge).empty()) continue;
+        const auto selection =
+            select_packages(request, TorchPolicy::may_change, {empty}, input.wheels, input.knowledge);
+        if (selection.wheels.empty() || selection.wheels.front().choice.chosen->is_last_resort()) continue;
+        return Suggestion{.kind = Kind::python,
+                          .fix = new_environment(selection, empty, input.knowledge),
+                          .wheel = wheel_in(selection, query.package())};
     }
     return std::nullopt;
 }
 
-std::optional<Suggestion> source_build(const std::vector<Wheel>& wheels, const match::Query& query,
-                                       const Environment& environment, const Knowledge& knowledge) {
-    if (diagnose::source_build_obstacle(environment, query.requirement, wheels, knowledge)) return std::nullopt;
-    return Suggestion{.kind = Kind::source, .fix = source_build_fix(query.requirement, environment, knowledge)};
+std::optional<Suggestion> source_build(const match::Choice& choice, const Environment& environment,
+                                       const Knowledge& knowledge) {
+    const auto& requirement = choice.query.requirement;
+    if (diagnose::source_build_obstacle(environment, requirement, choice.listed, knowledge)) return std::nullopt;
+    return Suggestion{.kind = Kind::source, .fix = source_build_fix(requirement, environment, knowledge)};
 }
 
 std::optional<Suggestion> asking_makers(const match::Choice& choice, const Environment& environment,

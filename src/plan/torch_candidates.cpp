@@ -4,6 +4,57 @@
 namespace fa_doctor::plan {
 namespace {
 
+bool runs_on(const TorchBuild& build, const Environment& environment, const Knowledge& knowledge) {
+    const auto series = build.version().series();
+    if (environment.python && !build.release->supports(environment.python->abi())) return false;
+    if (environment.driver && !knowledge.nvidia.driver_runs(*environment.driver, build.cuda)) return false;
+    const bool is_manylinux_2_28 = knowledge.torch.cxx11_abi(series, build.cuda, environment.platform) == true;
+    if (environment.musl || (is_manylinux_2_28 && environment.glibc && *environment.glibc < Series{2, 28})) {
+        return false;
+    }
+    if (environment.platform == "linux_aarch64" && build.cuda < Series{12, 6}) return false;
+    // A learnt release has no list of GPUs, so it is taken to serve all that its CUDA supports.
+    const auto code = knowledge.torch.gpu_code(series, build.cuda, environment.platform);
+    const auto* toolkit = knowledge.nvidia.find_cuda_release(build.cuda);
+    const auto oldest = (toolkit != nullptr ? *toolkit : knowledge.nvidia.cuda_releases().back()).oldest_gpu;
+    return std::ranges::all_of(environment.capabilities(),
+                               [&](Series gpu) { return code ? any_runs_on(*code, gpu) : gpu >= oldest; });
+}
+
+/// Which torch is preferred; less is better. The release nearest to the installed one comes first, and the newer of two
+/// that are as near; with none installed, the newest. Within a release, the CUDA nearest to the installed torch's comes
+/// first, or to PyPI's where there is none.
+auto distance_from_installed(const TorchBuild& build, const Environment& environment, const Knowledge& knowledge) {
+    const auto release = build.release->newest.series();
+    const auto present =
+        environment.torch ? environment.torch->version.series() : knowledge.torch.releases().back().newest.series();
+    const auto pypi_cuda = build.release->pypi_cuda.value_or(build.cuda);
+    auto cuda = pypi_cuda;
+    if (environment.has_cuda_torch()) {
+        const TorchBuild installed{.release = knowledge.torch.find_release(present), .cuda = *environment.torch->cuda};
+        // A user of PyPI's build may have no access to PyTorch's index, so PyPI's CUDA of the same major is nearest.
+        if (!installed.is_on_pypi(environment.platform) || installed.cuda.major != pypi_cuda.major)
+            cuda = installed.cuda;
+    }
+    return std::tuple(match::releases_between(release, present), release < present,
+                      match::releases_between(build.cuda, cuda));
+}
+
+std::vector<TorchBuild> nearest_first(std::vector<TorchBuild> builds, const Environment& environment,
+                                      const Knowledge& knowledge) {
+    std::ranges::stable_sort(
+        builds, {}, [&](const TorchBuild& build) { return distance_from_installed(build, environment, knowledge); });
+    return builds;
+}
+
+std::vector<TorchBuild> cpu_torches(const Environment& environment, const Knowledge& knowledge) {
+    std::vector<TorchBuild> builds;
+    for (const auto& release : knowledge.torch.releases()) {
+        if (release.supports(environment.python->abi())) builds.push_back({.release = &release});
+    }
+    return nearest_first(std::move(builds), environment, knowledge);
+}
+
 /// A torch that is named by its file, or by a version or a label that the table does not have.
 std::optional<Version> torch_outside_table(const RequestItem& item, const Knowledge& knowledge) {
     if (item.wheel) return item.wheel->name.version;
@@ -16,8 +67,8 @@ std::optional<Version> torch_outside_table(const RequestItem& item, const Knowle
     return is_listed ? std::nullopt : exact;
 }
 
-SelectedTorch order_of(RequestItem item, const Version& version, std::optional<TorchBuild> build,
-                       const Environment& environment, const Knowledge& knowledge) {
+SelectedTorch candidate_for(RequestItem item, const Version& version, std::optional<TorchBuild> build,
+                            const Environment& environment, const Knowledge& knowledge) {
     item.requirement.name = "torch";
     item.requirement.specifier = Specifier("==" + version.str());
     item.reinstall = Reinstall::always;
@@ -28,33 +79,39 @@ SelectedTorch order_of(RequestItem item, const Version& version, std::optional<T
     return {.item = std::move(item), .torch = std::move(torch), .build = build};
 }
 
-std::vector<SelectedTorch> official_torches(const RequestItem& item, const std::string& folder,
+/// Every patch release of the official builds that run here, as far as `range` has it.
+std::vector<SelectedTorch> official_torches(const RequestItem& item, const Specifier& range, const std::string& folder,
                                             const std::vector<Environment>& nodes, const Knowledge& knowledge) {
     const auto& environment = nodes.front();
-    std::vector<SelectedTorch> orders;
-    if (folder == "cpu") {
-        for (const auto& release : knowledge.torch.releases()) {
-            for (TorchBuild build{.release = &release};
-                 release.supports(environment.python->abi()) && build.patches_back <= release.newest.part(2);
-                 ++build.patches_back) {
-                orders.push_back(
-                    order_of(item, Version(build.version().str() + "+cpu"), std::nullopt, environment, knowledge));
-            }
-        }
-        return orders;
-    }
+    const bool is_cpu = folder == "cpu";
     const bool names_label = !item.requirement.specifier.exact_version().value_or(Version()).local().empty();
-    for (auto build : runnable_torches(nodes, knowledge)) {
+    std::vector<SelectedTorch> candidates;
+    for (auto build : is_cpu ? cpu_torches(environment, knowledge) : runnable_torches(nodes, knowledge)) {
         const bool is_plain = build.is_on_pypi(environment.platform) && !names_label && folder != build.label();
+        const auto label = is_cpu ? "+cpu" : is_plain ? "" : "+" + build.label();
         for (; build.patches_back <= build.release->newest.part(2); ++build.patches_back) {
-            const auto version = is_plain ? build.version() : Version(build.version().str() + "+" + build.label());
-            orders.push_back(order_of(item, version, build, environment, knowledge));
+            const Version version(build.version().str() + label);
+            if (!range.contains(version)) continue;
+            candidates.push_back(
+                candidate_for(item, version, is_cpu ? std::nullopt : std::optional(build), environment, knowledge));
         }
     }
-    return orders;
+    return candidates;
 }
 
 }  // namespace
+
+std::vector<TorchBuild> runnable_torches(const std::vector<Environment>& nodes, const Knowledge& knowledge) {
+    std::vector<TorchBuild> builds;
+    for (const auto& release : knowledge.torch.releases()) {
+        for (const auto cuda : release.cudas) {
+            const TorchBuild build{.release = &release, .cuda = cuda};
+            if (std::ranges::all_of(nodes, [&](const Environment& node) { return runs_on(build, node, knowledge); }))
+                builds.push_back(build);
+        }
+    }
+    return nearest_first(std::move(builds), nodes.front(), knowledge);
+}
 
 bool is_met_by_present_torch(const RequestItem& item, const Environment& environment) {
     if (!environment.torch) return false;
@@ -68,6 +125,8 @@ std::vector<SelectedTorch> torch_candidates(const Request& request, const std::v
     const auto& environment = nodes.front();
     if (environment.is_condas("torch")) return {};
     const auto* asked = request.find("torch");
+    // A ROCm torch means an AMD GPU, where a CUDA build is of no use.
+    if (environment.torch && !environment.torch->rocm.empty() && asked == nullptr && !request.other_torch) return {};
     auto item = asked != nullptr && (asked->is_direct || asked->reinstall != Reinstall::always)
                     ? *asked
                     : request.other_torch.value_or(RequestItem());
@@ -79,26 +138,22 @@ std::vector<SelectedTorch> torch_candidates(const Request& request, const std::v
             item.requirement.specifier = limit.range;
     }
     if (const auto version = torch_outside_table(item, knowledge))
-        return {order_of(item, *version, std::nullopt, environment, knowledge)};
+        return {candidate_for(item, *version, std::nullopt, environment, knowledge)};
 
     const auto range = item.requirement.specifier & common_range(limits);
-    auto orders = official_torches(item, request.torch_folder, nodes, knowledge);
-    std::erase_if(orders, [&](const SelectedTorch& order) {
-        const auto& version = order.torch.version;
-        const bool is_present = std::ranges::all_of(nodes, [&](const Environment& node) {
-            return node.has_cuda_torch() && order.build && *node.torch->cuda == order.build->cuda &&
+    auto candidates = official_torches(item, range, request.torch_folder, nodes, knowledge);
+    std::erase_if(candidates, [&](const SelectedTorch& candidate) {
+        const auto& version = candidate.torch.version;
+        const bool is_installed = std::ranges::all_of(nodes, [&](const Environment& node) {
+            return node.has_cuda_torch() && candidate.build && *node.torch->cuda == candidate.build->cuda &&
                    node.torch->version.public_version() == version.public_version();
         });
-        return is_present || !range.contains(version) ||
-               (request.torches_at_hand && !has(*request.torches_at_hand, version));
+        return is_installed || (request.torches_at_hand && !has(*request.torches_at_hand, version));
     });
-    std::ranges::stable_sort(orders, std::greater(), [&](const SelectedTorch& order) {
-        const auto& version = order.torch.version;
-        const bool is_in_named_index = !request.torch_folder.empty() && version.local() == request.torch_folder;
-        return std::tuple(is_in_named_index, version.series(), version.local().empty(), version.part(2),
-                          order.build ? order.build->cuda : Series());
+    std::ranges::stable_partition(candidates, [&](const SelectedTorch& candidate) {
+        return !request.torch_folder.empty() && candidate.torch.version.local() == request.torch_folder;
     });
-    return orders;
+    return candidates;
 }
 
 }  // namespace fa_doctor::plan

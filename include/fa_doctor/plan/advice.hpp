@@ -45,7 +45,7 @@ struct Advice {
 };
 
 /// What advice is worked out from.
-struct Situation {
+struct AdviceInput {
     const std::vector<Environment>& nodes;
     const Knowledge& knowledge;
     const match::WheelSupply& wheels;
@@ -53,18 +53,16 @@ struct Situation {
     /// The command's own search for a wheel, if it made one.
     const match::Choice* choice = nullptr;
 
-    /// If torch has to change, one that has such a wheel is preferred. By default it is the choice's query.
-    std::optional<match::Query> wanted;
-
     /// Whether a copy that is installed and works makes the chosen wheel unnecessary.
     bool keeps_working_copy = false;
     bool offers_install = false;
 
     /// What `fix` would do of these findings. If that changes torch, every fix is for the torch that it leaves.
+    /// Its selection may hold nothing but that torch.
     const Repair* repair = nullptr;
 };
 
-/// Turns the findings' remedies into steps. All of them agree: they move torch to one version at most.
-Advice advise(const Findings& findings, const Situation& situation);
+/// Turns the findings' remedies into steps. They move torch to one version at most, which `select_packages` chooses.
+Advice advise(const Findings& findings, const AdviceInput& input);
 
 }  // namespace fa_doctor::plan

@@ -9,6 +9,9 @@ namespace fa_doctor::plan {
 /// Appends the steps that are not there yet. Those that give no reason get `why`.
 void add_steps(Steps& steps, const Steps& more, const std::string& why);
 
+/// The same steps, all carried out by one command.
+Steps done_by(Steps steps, Command command);
+
 /// The environment once the steps' packages are in place. Nothing is known of the new copies' libraries.
 Environment after_steps(Environment environment, const Steps& steps);
 
@@ -19,7 +22,7 @@ Plan with_manual_steps(Plan plan, const std::vector<AdvisedFinding>& findings);
 bool leaves_an_error(const std::vector<AdvisedFinding>& findings);
 
 /// One plan from the fixes of the errors and warnings: manual steps, then torch, then the packages that depend on it.
-/// `environment` already has the torch that the fixes install.
-Plan assemble(const std::vector<AdvisedFinding>& findings, Environment environment);
+/// `torch` is the one that the fixes install, if they change it.
+Plan assemble(const std::vector<AdvisedFinding>& findings, Environment environment, const SelectedTorch* torch);
 
 }  // namespace fa_doctor::plan

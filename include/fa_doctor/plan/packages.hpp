@@ -21,17 +21,28 @@ Strings install_words(const match::Query& query, const Knowledge& knowledge);
 std::optional<Step> asking_step(const match::Query& query, const match::UnaskedList& list,
                                 const Environment& environment, const Knowledge& knowledge);
 
+/// Puts a forced install of the package alone before the installer's command for it, since pip would take a broken copy
+/// of the same version for the wanted one.
+void force_replacement(Steps& steps, const std::string& package, const Environment& environment);
+
+/// "remove a; install b 2.0, c again": what the steps do to the request's packages.
+std::string describe_steps(const Steps& steps, const Request& request);
+
 /// One command for all.
 Steps removal_steps(const Strings& packages, const Environment& environment);
 
 /// Ordinary packages that do not depend on torch, in one command.
 Steps addition_steps(const Strings& requirements, const Environment& environment);
 
-// These four are for packages whose wheels fa-doctor does not choose.
+// These four are for packages whose wheels fa-doctor does not choose, where `fix` cannot do the work: the machine is
+// known only from a log, or the finding is a note.
 Fix install_fix(const remedy::Install& wanted, const Environment& environment);
 Fix reinstall_fix(const remedy::Reinstall& wanted, const Environment& environment);
 Fix pin_fix(const Requirement& requirement, const Environment& environment);
 Fix restore_fix(const std::string& package, const Environment& environment);
+
+/// Installs the present torch again, in the same version and build.
+Fix restore_torch(const Environment& environment, const Knowledge& knowledge);
 
 /// Nothing unless conda installed the package into its own environment.
 std::optional<Fix> conda_fix(const Requirement& requirement, const Environment& environment);

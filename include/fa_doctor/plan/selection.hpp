@@ -45,7 +45,8 @@ struct Selection {
 enum class TorchPolicy { keep, may_change };
 
 /// Of the torches that run here, the best is the one that leaves least unmet; then has least to compile; then is
-/// certain; then is the installed one; then replaces fewest packages; then is the newest, in PyPI's CUDA.
+/// certain; then is the installed one; then is of its release; then replaces fewest packages; then comes first in
+/// `torch_candidates`.
 Selection select_packages(const Request& request, TorchPolicy policy, const std::vector<Environment>& nodes,
                           const match::WheelSupply& supply, const Knowledge& knowledge);
 
@@ -58,7 +59,8 @@ Strings tied_packages(const Request& request, const Knowledge& knowledge);
 /// Whether the installed torch is there and within the range, or at the place, that is asked for.
 bool is_met_by_present_torch(const RequestItem& item, const Environment& environment);
 
-/// The torches that could stand in the place of the present one, the most wanted first.
+/// The torches that could replace the installed one: those of an index that the user named first, and then the nearest
+/// first. With none installed, the newest is first, in PyPI's CUDA where that runs.
 std::vector<SelectedTorch> torch_candidates(const Request& request, const std::vector<Environment>& nodes,
                                             const Knowledge& knowledge);
 

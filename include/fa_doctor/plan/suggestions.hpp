@@ -1,31 +1,28 @@
 #pragma once
 
-#include <optional>
-#include <vector>
+#include "fa_doctor/plan/wheel_search.hpp"
 
-#include "fa_doctor/plan/advice.hpp"
-#include "fa_doctor/plan/torch_choice.hpp"
-
-// The ways forward when no wheel fits. `wheels` are all of the query's package.
+// The ways forward when no wheel fits. A way that leads to a wheel is `select_packages` with one thing loosened.
 namespace fa_doctor::plan {
 
-/// Dropping --official-only, --require-hashes or the range of versions.
-std::optional<Suggestion> looser_query(const std::vector<Wheel>& wheels, const match::Query& query,
-                                       const Environment& environment, const Knowledge& knowledge);
+/// The query without --official-only and --require-hashes, or else without its range of versions.
+std::optional<Suggestion> looser_query(const match::Query& query, const WheelSearch& search, const AdviceInput& input);
 
-Suggestion suggest_torch(const TorchBuild& build, const Wheel& wheel, const match::Query& query,
-                         const Environment& environment, const Knowledge& knowledge);
+/// A new environment with a neighbouring Python, and the installed release of torch if there is one.
+std::optional<Suggestion> other_python(const match::Query& query, const AdviceInput& input);
 
-/// A new environment with a neighbouring Python, and the same release of torch if there is one.
-std::optional<Suggestion> other_python(const std::vector<Wheel>& wheels, const match::Query& query,
-                                       const Environment& environment, const Knowledge& knowledge);
-
-std::optional<Suggestion> source_build(const std::vector<Wheel>& wheels, const match::Query& query,
-                                       const Environment& environment, const Knowledge& knowledge);
+std::optional<Suggestion> source_build(const match::Choice& choice, const Environment& environment,
+                                       const Knowledge& knowledge);
 
 /// A list of the package's makers that has not been fetched may well have the wheel.
 std::optional<Suggestion> asking_makers(const match::Choice& choice, const Environment& environment,
                                         const Knowledge& knowledge);
+
+/// The other packages that the spec names for these GPUs and for what is installed. One that must be installed is
+/// given only if a wheel of it fits.
+std::vector<Suggestion> alternatives_to(const std::string& package, const Environment& environment, WheelSearch& search,
+                                        const Knowledge& knowledge);
+
 std::optional<Suggestion> going_without(const std::string& package, const Knowledge& knowledge);
 
 }  // namespace fa_doctor::plan

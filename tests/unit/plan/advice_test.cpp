@@ -77,7 +77,7 @@ TEST_CASE("with no wheel, the ways forward come smallest first") {
     CHECK(commands(advice.suggestions[0].fix.steps, machine).at(0) == "uv venv --python 3.12 venv312");
 }
 
-TEST_CASE("a change of torch is said, comes before the wheel, and brings its companions") {
+TEST_CASE("a change of torch is said, comes before the wheel, and brings the installed companions") {
     auto machine = healthy("2.10.0+cu130");
     machine.driver = Driver{.version = Version("550.54"), .cuda = Series{12, 4}};
     (*machine.installed)["torchaudio"] = "2.10.0";
@@ -88,7 +88,7 @@ TEST_CASE("a change of torch is said, comes before the wheel, and brings its com
     CHECK_FALSE(advice.install_command);
     Strings order;
     for (const auto& step : advice.plan.steps) order.push_back(step.package);
-    CHECK(order == Strings{"torch", "torchvision", "torchaudio", flash_attn});
+    CHECK(order == Strings{"torch", "torchaudio", flash_attn});
     CHECK_FALSE(has_severity(diagnose::check_environment(advice.plan.after, {}, known()), Severity::warning));
 }
 
@@ -119,11 +119,12 @@ TEST_CASE("a change of torch replaces a working flash-attn, and names the other 
     auto machine = healthy("2.10.0+cu130");
     machine.driver = Driver{.version = Version("550.54"), .cuda = Series{12, 4}};
     for (const char* name : {flash_attn, "xformers"}) {
-        add_package(machine, name, "2.8.3").libraries[0].needs.links_torch = true;
+        add_package(machine, name, "2.8.3").libraries[0].needs = {.links_torch = true, .cuda_major = 13};
     }
     const auto fix = checked(machine).findings.at(0).fix;
     CHECK(fix.summary.ends_with("to 2.8.0, and xformers will need a build for the new torch"));
-    CHECK(commands(fix.steps, machine).back() == "fa-doctor install");
+    // `install` would refuse to break xformers.
+    CHECK_THAT(commands(fix.steps, machine).back(), Catch::StartsWith("python -m pip install 'flash-attn @ "));
 }
 
 TEST_CASE("where a wheel moves torch, the other fixes say so and build on it; a note moves nothing") {
@@ -161,9 +162,9 @@ TEST_CASE("only torches that the machine can run are considered") {
 
 TEST_CASE("a command for another package holds torch where it is") {
     CHECK(answer(remedy::Install{.package = "deepspeed"}) == Strings{"python -m pip install deepspeed torch==2.8.0"});
-    CHECK(
-        answer(remedy::Reinstall{.package = "deepspeed"}) ==
-        Strings{"python -m pip uninstall -y deepspeed", "python -m pip install --no-cache-dir deepspeed torch==2.8.0"});
+    CHECK(answer(remedy::Reinstall{.package = "deepspeed"}) ==
+          Strings{"python -m pip install --force-reinstall --no-deps --no-cache-dir deepspeed",
+                  "python -m pip install --no-cache-dir deepspeed torch==2.8.0"});
     CHECK(answer(remedy::Reinstall{.package = "deepspeed"}, {}) == Strings{"fa-doctor fix deepspeed"});
     CHECK(answer(remedy::Install{.package = "deepspeed"}, {}) == Strings{"fa-doctor install deepspeed"});
 }
