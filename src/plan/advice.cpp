@@ -18,11 +18,11 @@
 namespace fa_doctor::plan {
 namespace {
 
-/// What one remedy came to.
+/// The fix for one remedy.
 struct Answer {
     Fix fix;
-    std::string consequence;       // said whatever the finding's own advice is
-    bool replaces_advice = false;  // it is not what the finding's advice describes, so its own summary is shown
+    std::string consequence;       // appended to the finding's own advice
+    bool replaces_advice = false;  // the fix is not what the finding's advice describes, so its summary is shown
 };
 
 bool asks_for_other_torch(const Finding& finding) { return torch_remedy_of(finding) != nullptr; }
@@ -412,7 +412,7 @@ private:
     std::map<std::pair<std::string, bool>, std::vector<Suggestion>> suggestions_;
 };
 
-/// The `install` that would put the chosen wheel in, where that is of use.
+/// The `install` for the chosen wheel. Nothing if a working copy is as new.
 std::optional<Command> install_command(const Findings& findings, const AdviceInput& input, bool works) {
     const auto& choice = *input.choice;
     const auto* installed = input.nodes.front().package(choice.query.package());
@@ -447,7 +447,7 @@ Advice advise(const Findings& findings, const AdviceInput& input) {
         const bool works = needs_no_wheel(input);
         if (choice->ranking.fitting.empty() && !works) advice.suggestions = writer.suggestions_for(choice->query, true);
         for (auto& suggestion : advice.suggestions) {
-            // That finding's own advice is to go without.
+            // The advice of gpu.unsupported already says to go without.
             if (suggestion.kind == Suggestion::Kind::without && has_code(findings, Code::gpu_unsupported)) {
                 suggestion.is_a_fix = true;
             }

@@ -34,7 +34,7 @@ std::vector<Suggestion> alternatives_to(const std::string& package, const Enviro
             const auto& choice = search.choice_for(query);
             if (!choice.chosen) continue;
             suggestion.wheel = choice.chosen->wheel;
-            // Removing the broken copy may take shared files with it.
+            // The two packages may share files, so an installed alternative is installed again after the removal.
             const bool is_installed = environment.installed_version(alternative.package).has_value();
             if (is_installed && steps.empty()) {
                 suggestion.fix.summary += "; it is installed already";

@@ -20,7 +20,7 @@ Strings with_torch_held(Strings arguments, const Environment& environment) {
     return arguments;
 }
 
-/// Without torch's version there is no pin to give, and fa-doctor reads that version itself.
+/// For an unknown torch, which no command of the installer's could pin; fa-doctor reads its version on the machine.
 Fix by_doctor(const std::string& command, const std::string& package, const Environment& environment) {
     auto step = package_step(package, environment);
     step.command = environment.is_windows() ? make_command(Tool::installer_add, {"--upgrade", package})

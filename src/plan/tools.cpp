@@ -26,7 +26,7 @@ const Toolkit* toolkit_at_hand(Series wanted, const Environment& environment, co
     return best;
 }
 
-/// Of a machine that was not probed, only a log can tell that it has conda.
+/// A machine that was not probed is told to use conda only if its log shows a conda environment.
 bool may_use_conda(const Environment& environment) {
     return environment.host || (environment.python && environment.python->kind == Python::Kind::conda);
 }
@@ -61,7 +61,7 @@ Fix toolkit_fix(const remedy::GetToolkit& wanted, const Environment& environment
             .steps = {variables_step({remedy::set("CUDA_HOME", best->home).assignment}),
                       variables_step({remedy::prepend("PATH", Word::under_variable("CUDA_HOME", "/bin")).assignment})}};
     }
-    // torch's own CUDA may predate the GPU, as 11.7 does the RTX 4090.
+    // torch's own CUDA may predate the GPU, as CUDA 11.7 predates the RTX 4090.
     for (const auto& release : knowledge.nvidia.cuda_releases()) {
         if (release.version.major == cuda.major && release.version > cuda &&
             knowledge.nvidia.gpu_beyond(cuda, environment.capabilities())) {

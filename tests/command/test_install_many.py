@@ -162,7 +162,7 @@ def test_a_plan_serves_every_node(bare):
     old = bare.node("old", "2.4.1", "--gpu", "A100", "--driver", "550.54")
     new = bare.node("new", "2.4.1", "--gpu", "B200", "--driver", "580.65")
     assert bare.json("plan", "flash-attn", *old, exit=0)["plan"]["torch"]["changes"] is False
-    assert bare.json("plan", "flash-attn", *new, exit=0)["plan"]["torch"]["cuda"].startswith("13")
+    assert bare.json("plan", "flash-attn", *new, exit=0)["plan"]["torch"]["version"] == "2.7.1"
     assert bare.json("plan", "flash-attn", *old, *new, exit=0)["plan"]["torch"]["cuda"] in ("12.8", "12.9")
 
 

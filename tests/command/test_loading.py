@@ -60,7 +60,7 @@ def test_another_torch(box, style):
     said = verdict(box).says("abi.torch-version")
     assert "at::_ops::_pad_enum::call" in said
     assert "torch 2.0 to 2.1 export this" in said
-    assert f"install --python {box.python}" in said
+    assert f"fix --yes --python {box.python}" in said
 
 
 @pytest.mark.parametrize(("torch_is_new", "symbol", "way"), [(False, NEW_ABI, "new"), (True, OLD_ABI, "old")])

@@ -75,7 +75,7 @@ def test_a_suggested_torch_really_gives_a_fit(bare):
         "suggestions"
     ][1]
     torch = next(word for word in suggestion["commands"][0].split() if word.startswith("torch=="))
-    assert "torchvision==" in suggestion["commands"][0]
+    assert f"fa-doctor install {torch} 'flash-attn>=2.8'" in suggestion["commands"][0]
     assert (
         bare.json("match", *machine, "--torch", torch[7:], "flash-attn>=2.8")["match"]["wheel"]["url"]
         == suggestion["wheel"]["url"]

@@ -28,7 +28,7 @@ def test_no_torch_names_a_torch_that_the_driver_runs(bare):
     report = bare.json("check", exit=1)
     assert report["environment"]["torch"] is None
     assert "CUDA 12" in report.says("torch.missing")
-    assert f"uv pip install --python {bare.python} torch==" in report.says("torch.missing")
+    assert f"install torch==2.14.1+cu126 flash-attn --python {bare.python}" in report.says("torch.missing")
     assert report["match"]["suggestions"][0]["wheel"]["filename"].startswith("flash_attn-2.8")
 
 

@@ -177,16 +177,15 @@ def test_transformer_engine(box, state, errors, warnings):
     report = box.json("check")
     assert (report.codes(), [code for code in report.codes("warning") if code.startswith("te.")]) == (errors, warnings)
     if "te.cuda-variant" in errors:
-        commands = report.finding("te.cuda-variant")["fix"]["commands"]
-        assert "uninstall -y transformer-engine transformer-engine-torch" in commands[0]
-        assert commands[-1].endswith(
-            "--no-build-isolation --no-cache-dir 'transformer_engine[pytorch,core_cu12]==2.12.0' torch==2.5.1"
-        )
+        fix = report.finding("te.cuda-variant")["fix"]
+        assert fix["summary"].startswith("remove transformer-engine-cu13; install transformer-engine-cu12")
+        assert "compile transformer-engine-torch" in fix["summary"]
+        assert ["fa-doctor fix --yes" in command for command in fix["commands"]] == [True]
 
 
 def test_an_engine_built_for_another_torch(box):
     add_engine(box, binary=extension(uses=(FROM_TORCH_2_1,)))
-    assert "--no-build-isolation" in box.json("check", exit=1).says("abi.torch-version")
+    assert "compile transformer-engine-torch" in box.json("check", exit=1).says("abi.torch-version")
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,8 @@ def test_neither_a_wheel_nor_a_compiler(box):
     box.set_gpus("NVIDIA A100:8.0", driver="580.95.05:13000")
     report = box.json("check", "causal-conv1d", "mamba-ssm", exit=1, CUDA_HOME="/nowhere")
     assert report.codes() == ["wheel.not-found"] * 2 and "build.no-toolkit" in report.codes("note")
-    assert len({command for command in report["plan"]["commands"] if "torch==" in command}) == 1
+    assert [step["package"] for step in report["plan"]["steps"]].count("torch") == 1
+    assert len([command for command in report["plan"]["commands"] if "--change-torch" in command]) == 1
 
 
 @pytest.mark.parametrize("command", ["check", "match", "install"])
@@ -176,7 +177,7 @@ def test_a_build_without_its_cuda_kernels(box):
     ("line", "said"),
     [
         ("match causal-conv1d --torch 2.10.0a0+b558c986e8.nv25.11 --torch-cuda 13.0", "+cu13torch25.11cxx11abiTRUE"),
-        ("match vllm --torch 2.16.0", "pip install torch==2.14.0 torchvision==0.29.0"),
+        ("match vllm --torch 2.16.0", "fa-doctor install torch==2.14.0 vllm"),
         ("match vllm --torch 2.8.0+cu128 --platform win_amd64", "vllm is not made for win_amd64"),
         ("match sageattention --torch 2.16.0+cu132 --platform win_amd64", "needs triton-windows, and no wheel"),
         ("match sageattention --torch 2.13.0", "wheels.astral.sh has not been asked"),

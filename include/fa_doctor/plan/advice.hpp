@@ -30,9 +30,9 @@ struct AdvisedFinding {
 /// The one thing to do first.
 struct NextStep {
     Fix fix;
-    std::vector<size_t> findings;  // those that it answers, by their place in the advice
+    std::vector<size_t> findings;  // indexes into Advice::findings of those that the step answers
     std::optional<size_t> suggestion;
-    size_t node = 0;  // where it is to be done
+    size_t node = 0;  // on which the step is run
 };
 
 struct Advice {

@@ -17,7 +17,7 @@ Step wheel_step(const match::Query& query, const std::optional<Wheel>& wheel, co
 /// The words of the `install` command line that asks for the same as the query.
 Strings install_words(const match::Query& query, const Knowledge& knowledge);
 
-/// `fa-doctor install`, which asks the lists that have not been; on Windows, the installer with the first of them.
+/// `fa-doctor install`, which fetches the publisher's list; on Windows, the installer with that list's address.
 std::optional<Step> asking_step(const match::Query& query, const match::UnaskedList& list,
                                 const Environment& environment, const Knowledge& knowledge);
 
@@ -28,7 +28,7 @@ void force_replacement(Steps& steps, const std::string& package, const Environme
 /// "remove a; install b 2.0, c again": what the steps do to the request's packages.
 std::string describe_steps(const Steps& steps, const Request& request);
 
-/// One command for all.
+/// A step for each package, and one command that removes them all.
 Steps removal_steps(const Strings& packages, const Environment& environment);
 
 /// Ordinary packages that do not depend on torch, in one command.

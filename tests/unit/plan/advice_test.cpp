@@ -160,6 +160,38 @@ TEST_CASE("only torches that the machine can run are considered") {
     CHECK(plan::runnable_torches({machine}, known()).empty());
 }
 
+TEST_CASE("another torch is of the installed release, or else of the nearest; a first torch is the newest") {
+    const auto first_for = [](const Environment& machine) {
+        return plan::torch_candidates({}, {machine}, known()).at(0).torch.version.str();
+    };
+    CHECK(first_for(healthy("2.8.0+cpu")) == "2.8.0");
+    CHECK(first_for(with_gpu(healthy("2.5.1+cu124"), {12, 0})) == "2.7.1+cu128");
+    CHECK(first_for(with_gpu(healthy("2.16.0"), {7, 0})) == "2.14.1+cu126");
+    auto empty = healthy();
+    empty.torch = Fact<Torch>::absent();
+    CHECK(first_for(empty) == "2.16.0");
+    CHECK(plan::torch_candidates({}, {healthy("2.8.0+rocm6.4")}, known()).empty());
+}
+
+TEST_CASE("conda's torch is replaced only by hand, and that is said") {
+    auto machine = with_gpu(healthy("2.5.1+cu124"), {12, 0});
+    machine.torch->from_conda = true;
+    const auto fix = checked(machine).findings.at(0).fix;
+    CHECK_THAT(fix.summary, Catch::Contains("conda's pytorch, so remove that first"));
+    CHECK_THAT(commands(fix.steps, machine).at(0), Catch::StartsWith("python -m pip install torch==2.8.0"));
+}
+
+TEST_CASE("on Windows a broken copy is replaced without being removed first") {
+    auto machine = healthy();
+    machine.platform = "win_amd64";
+    machine.python = {};
+    machine.installed.reset();
+    const auto lines = commands({.remedies = {remedy::Reinstall{.package = "torchvision"}}}, machine);
+    REQUIRE(lines.size() == 2);
+    CHECK_THAT(lines[0], Catch::Contains("--force-reinstall --no-deps torchvision==0.23.0 --index-url"));
+    CHECK_THAT(lines[1], Catch::Contains("torchvision==0.23.0 torch==2.8.0"));
+}
+
 TEST_CASE("a command for another package holds torch where it is") {
     CHECK(answer(remedy::Install{.package = "deepspeed"}) == Strings{"python -m pip install deepspeed torch==2.8.0"});
     CHECK(answer(remedy::Reinstall{.package = "deepspeed"}) ==
