@@ -61,7 +61,8 @@ public:
                 if (auto wheel = wheel_asked_by(remedy, input.nodes.at(finding.node))) needed_.push_back(*wheel);
             }
         }
-        select_torch();
+        const auto has_remedy = [](const Finding& finding) { return !finding.remedies.empty(); };
+        if (input.choice != nullptr || std::ranges::any_of(findings, has_remedy)) select_torch();
     }
 
     Fix fix_for(const Finding& finding) {

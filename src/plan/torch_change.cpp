@@ -98,7 +98,7 @@ Strings install_words(const Selection& selection, const Environment& environment
             if (item.is_direct) words.push_back(item.requirement.str());
         }
     }
-    if (!selection.builds.empty()) options.emplace_back("--from-source");
+    if (std::ranges::any_of(selection.builds, &RequestItem::is_direct)) options.emplace_back("--from-source");
     // Where the installed torch is another build of that version, the pin alone would leave it in place.
     if (is_met_by_present_torch(torch, environment)) options.emplace_back("--change-torch");
     append(words, options);
