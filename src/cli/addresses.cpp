@@ -88,8 +88,8 @@ void complete(net::Settings& network, index::SourceOptions& sources) {
     }
     take_logins(sources.find_links);
     take_logins(sources.extra_indexes);
-sources.index = network.keep_credentials(sources.index);
-sources.no_publishers = sources.no_publishers || sources.no_index;
+    sources.index = network.keep_credentials(sources.index);
+    sources.no_publishers = sources.no_publishers || sources.no_index;
     network.cache_folder = cache_folder();
     network.python_prefix = sys::variable("VIRTUAL_ENV").value_or(sys::variable_text("CONDA_PREFIX"));
 }

@@ -41,7 +41,7 @@ struct Dispatcher {
         }
         auto network = request.network;
         const auto indexes =
-            request.listing.empty() ? commands::local_index_finder("", network, knowledge)() : Strings();
+            request.listing.empty() ? commands::local_index_finder("", {}, network, knowledge)().urls : Strings();
         return index::export_table({.name = what, .listing_file = request.listing, .date = request.date}, network,
                                    indexes, knowledge);
     }

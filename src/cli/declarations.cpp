@@ -48,12 +48,13 @@ void add_sources(CLI::App& app, index::SourceOptions& sources) {
     const Group group(app, "Which wheels", true);
     group.list("--find-links", "DIR|URL", sources.find_links, "Add a folder or a page of links; repeatable",
                require_folder_or_page);
-    group.value("-i,--index-url", "URL", sources.index, "In place of the installer's default index")->each([](const std::string& index) { require_url("--index-url", index); });
-group.list("--extra-index-url", "URL", sources.extra_indexes, "Add a package index; repeatable",
+    group.value("-i,--index-url", "URL", sources.index, "In place of the installer's default index")
+        ->each([](const std::string& index) { require_url("--index-url", index); });
+    group.list("--extra-index-url", "URL", sources.extra_indexes, "Add a package index; repeatable",
                [](const std::string& index) { require_url("--extra-index-url", index); });
     group.list("--github", "OWNER/REPO", sources.github, "Add a repository's releases; repeatable", require_repository);
     group.flag("--no-publishers", sources.no_publishers, "Leave out the built-in publishers");
-group.flag("--no-index", sources.no_index, "Ask no index or publisher but those named here");
+    group.flag("--no-index", sources.no_index, "Ask no index or publisher but those named here");
 }
 
 void add_network(CLI::App& app, net::Settings& network) {
@@ -64,15 +65,17 @@ void add_network(CLI::App& app, net::Settings& network) {
     group.value("--cert", "FILE", network.cert, "A private CA to trust as well")->each([](const std::string& file) {
         if (!file.empty() && !sys::is_file(file)) throw input_error(fmt::format("--cert {}: no such file", file));
     });
-    group.value("--timeout", "SECONDS", network.timeout, "Without a connection or a byte; default 30")->each([&network](const std::string& given) {
-network.timeout_was_given = true;
+    group.value("--timeout", "SECONDS", network.timeout, "Without a connection or a byte; default 30")
+        ->each([&network](const std::string& given) {
+            network.timeout_was_given = true;
             const double seconds = std::strtod(given.c_str(), nullptr);
             if (std::isnan(seconds) || seconds <= 0 || seconds > 86400) {
                 throw usage_error("--timeout is a number of seconds above 0, and a day at most");
             }
         });
-    group.value("--retries", "N", network.retries, "Failures in a row to put up with; default 4")->each([&network](const std::string& given) {
-network.retries_were_given = true;
+    group.value("--retries", "N", network.retries, "Failures in a row to put up with; default 4")
+        ->each([&network](const std::string& given) {
+            network.retries_were_given = true;
             if (given.starts_with('-')) throw usage_error("--retries cannot be negative");
         });
     group.flag("--no-cache", network.no_cache, "Neither read nor keep downloads");
@@ -123,9 +126,8 @@ void add_requirement(CLI::App& app, std::string& requirement) {
 
 void add_requirements(CLI::App& app, commands::Requirements& given, const std::string& help) {
     own_options(app).value("REQUIREMENT", "", given.arguments, help);
-    own_options(app).list("-r,--requirement", "FILE", given.files,
-                          "A requirements file or pyproject.toml; repeatable");
-own_options(app).list("-c,--constraint", "FILE", given.constraint_files, "A constraints file; repeatable");
+    own_options(app).list("-r,--requirement", "FILE", given.files, "A requirements file or pyproject.toml; repeatable");
+    own_options(app).list("-c,--constraint", "FILE", given.constraint_files, "A constraints file; repeatable");
 }
 
 void add_change_torch(CLI::App& app, bool& target) {
@@ -175,7 +177,8 @@ void declare_plan(CLI::App& app, CommandLine& line) {
     using Format = commands::SnippetFormat;
     auto& request = line.request.emplace<commands::PlanRequest>();
     add_requirements(app, request.requirements, "As for pip; default flash-attn");
-    own_options(app).choice("--format", "FORM", request.format, "Print only the pins: requirements, uv or pylock", {{"requirements", Format::requirements}, {"uv", Format::uv}, {"pylock", Format::pylock}});
+    own_options(app).choice("--format", "FORM", request.format, "Print only the pins: requirements, uv or pylock",
+                            {{"requirements", Format::requirements}, {"uv", Format::uv}, {"pylock", Format::pylock}});
     add_machine(app, request.machine);
     add_wheels(app, request.wheels, request.network);
     finish(app, line, request);

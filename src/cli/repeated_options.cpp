@@ -33,7 +33,7 @@ void repeat_options(const commands::MachineOptions& machine, const index::Source
     repeat_values("--mirror", network.mirrors, launch.repeated_options);
     if (!network.cert.empty()) repeat_values("--cert", {network.cert}, launch.repeated_options);
     if (!sources.index.empty()) repeat_values("--index-url", {sources.index}, launch.repeated_options);
-repeat_switch(sources.no_index ? "--no-index" : "--no-publishers", sources.no_publishers, launch.repeated_switches);
+    repeat_switch(sources.no_index ? "--no-index" : "--no-publishers", sources.no_publishers, launch.repeated_switches);
 }
 
 void repeat_options(const commands::WheelOptions& wheels, report::Launch& launch) {

@@ -1,8 +1,11 @@
 #include "fa_doctor/commands/arguments.hpp"
 
 #include <fmt/core.h>
+
 #include "fa_doctor/commands/wheels.hpp"
 #include "fa_doctor/requirements/files.hpp"
+#include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::commands {
 namespace {
@@ -23,18 +26,23 @@ void refuse_misspelling(const std::string& argument, const Knowledge& knowledge)
 }  // namespace
 
 Requirements or_default_package(Requirements given, const Knowledge& knowledge) {
-if (given.arguments.empty() && given.files.empty()) given.arguments = {knowledge.packages.default_package().name};
-return given;
+    if (given.arguments.empty() && given.files.empty()) given.arguments = {knowledge.packages.default_package().name};
+    return given;
 }
 
-RequirementList read_arguments(const Requirements& given, const WheelOptions& options, net::Settings& network, const Knowledge& knowledge) {
+RequirementList read_arguments(const Requirements& given, const WheelOptions& options, net::Settings& network,
+                               const Knowledge& knowledge) {
     RequirementList list{.require_hashes = options.require_hashes && !given.files.empty()};
     for (const auto& argument : given.arguments) {
-        if (!text::contains(argument, ".whl") && !text::contains(argument, "@") && !argument.ends_with(".tar.gz")) refuse_file_name(argument);
+        if (!text::contains(argument, ".whl") && !text::contains(argument, "@") && !argument.ends_with(".tar.gz"))
+            refuse_file_name(argument);
         if (!options.sources.adds_any()) refuse_misspelling(argument, knowledge);
-        list.requirements.push_back(read_requirement(argument, ""));
+        // In a requirement, a semicolon or a bracket in a path would mean something else.
+        const bool is_wheel_file = argument.ends_with(".whl") && sys::is_file(argument);
+        list.requirements.push_back(
+            read_requirement(is_wheel_file ? url::from_path(sys::absolute_path(argument)) : argument, ""));
     }
-    
+
     for (const auto& file : given.files) list.includes.push_back({.place = file});
     for (const auto& file : given.constraint_files) list.includes.push_back({.place = file, .is_constraints = true});
     return requirements::with_includes(std::move(list), network);

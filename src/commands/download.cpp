@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+
 #include "fa_doctor/commands/arguments.hpp"
 #include "fa_doctor/commands/commands.hpp"
 #include "fa_doctor/commands/pipeline.hpp"
@@ -25,29 +26,35 @@ Command installing_from(const std::string& folder, Strings words, const Environm
         return make_command(Command::Tool::doctor_alone, words);
     }
     Strings for_pip{"--no-index", "--find-links", folder};
-    std::copy_if(words.begin() + 1, words.end(), std::back_inserter(for_pip), [](const std::string& word) { return !word.starts_with("--"); });
+    std::copy_if(words.begin() + 1, words.end(), std::back_inserter(for_pip),
+                 [](const std::string& word) { return !word.starts_with("--"); });
     return make_command(Command::Tool::installer_add, for_pip);
 }
 
 /// An error for each package that `install --offline` could not take from a folder of wheels.
 Findings check_bundle(const resolve::Resolved& resolved) {
     Findings findings;
-    for (const auto& item : resolved.selection.builds) findings.push_back(diagnose::not_for_a_bundle(item.package(), "would have to be compiled"));
+    for (const auto& item : resolved.selection.builds)
+        findings.push_back(diagnose::not_for_a_bundle(item.package(), "would have to be compiled"));
     for (const auto& package : resolved.changes->packages) {
-        if (package.source != LockedPackage::Source::index && plan::item_of(resolved.selection, package.name) == nullptr)
+        if (package.source != LockedPackage::Source::index &&
+            plan::item_of(resolved.selection, package.name) == nullptr)
             findings.push_back(diagnose::not_for_a_bundle(package.name, "is required by its URL"));
     }
     return findings;
 }
 
 /// Returns false where a selected wheel is refused, so that the next plan takes another.
-bool save_packages(const Progress& progress, const std::string& folder, Pipeline& pipeline, const Knowledge& knowledge, Result& result) {
+bool save_packages(Progress& progress, const std::string& folder, Pipeline& pipeline, const Knowledge& knowledge,
+                   Result& result) {
     const auto& [request, selection, changes, findings, lacks_package] = progress.resolved;
     std::map<std::string, net::StoredFile> files;
     Strings selected;
     for (const auto& [item, choice] : selection.wheels) {
-        const auto& verified = pipeline.verifier().verify(choice.chosen->wheel, item.wheel.has_value(), selection.nodes.front(), nullptr);
+        const auto& verified =
+            pipeline.verifier().verify(choice.chosen->wheel, item.wheel.has_value(), selection.nodes.front(), nullptr);
         if (!verified.passes()) return false;
+        append(progress.findings, verified.findings);
         files[item.package()] = *verified.file;
         selected.push_back(item.package());
     }
@@ -55,14 +62,21 @@ bool save_packages(const Progress& progress, const std::string& folder, Pipeline
     std::vector<Wheel> small;
     for (const auto& package : changes->packages) {
         const auto& file = package.best_file();
-        const Wheel wheel{.name = WheelName::parse(url::file_name(file.url)).value(), .release = knowledge.publishers.make_release(url::origin(file.url)),
-                          .listed_url = file.url, .size = file.size, .sha256 = file.sha256};
+        const Wheel wheel{.name = WheelName::parse(url::file_name(file.url)).value(),
+                          .release = knowledge.publishers.make_release(url::origin(file.url)),
+                          .listed_url = file.url,
+                          .size = file.size,
+                          .sha256 = file.sha256};
         if (!files.try_emplace(package.name).second) continue;
-        file.size > largest_side_by_side ? void(files[package.name] = net::download(pipeline.network(), wheel)) : small.push_back(wheel);
+        file.size > largest_side_by_side ? void(files[package.name] = net::download(pipeline.network(), wheel))
+                                         : small.push_back(wheel);
     }
-    sys::on_threads(small.size(), downloads_at_once, [&](size_t index) { files.at(small[index].name.package()) = net::download(pipeline.network(), small[index]); });
+    sys::on_threads(small.size(), downloads_at_once, [&](size_t index) {
+        files.at(small[index].name.package()) = net::download(pipeline.network(), small[index]);
+    });
     for (const auto& [name, file] : files) install::require_listed_hash(file, request.hashes_of(name));
-    for (const auto& step : progress.plan.steps) result.files->push_back(index::add_to_bundle(folder, files.at(step.package)));
+    for (const auto& step : progress.plan.steps)
+        result.files->push_back(index::add_to_bundle(folder, files.at(step.package)));
     return true;
 }
 
@@ -71,7 +85,8 @@ bool save_packages(const Progress& progress, const std::string& folder, Pipeline
 void run(const DownloadRequest& options, const Knowledge& knowledge, Result& result) {
     result.files.emplace();
     const auto folder = sys::absolute_path(options.folder);
-    if (sys::exists(folder) && !sys::is_folder(folder)) throw input_error(fmt::format("-d {}: this is not a folder", options.folder));
+    if (sys::exists(folder) && !sys::is_folder(folder))
+        throw input_error(fmt::format("-d {}: this is not a folder", options.folder));
     const index::Checksums existing(folder);  // throws now, not after the download, if the file is damaged
     const auto given = or_default_package(options.requirements, knowledge);
     auto network = options.network;
@@ -79,25 +94,34 @@ void run(const DownloadRequest& options, const Knowledge& knowledge, Result& res
     auto machines = machines_to_plan_for(options.machine, knowledge);
     result.nodes = machines.nodes;
     const auto& environment = machines.nodes.front();
-    Pipeline pipeline(machines, std::move(list), {.purpose = PipelineOptions::Purpose::bundle, .machine = options.machine, .wheels = options.wheels, .network = network}, knowledge);
+    Pipeline pipeline(machines, std::move(list),
+                      {.purpose = PipelineOptions::Purpose::bundle,
+                       .machine = options.machine,
+                       .wheels = options.wheels,
+                       .network = network},
+                      knowledge);
 
     // The bundle is to hold each package that is named, whether or not it is installed.
     auto request = pipeline.request();
     for (auto& item : request.packages) {
         if (!item.requirement.url.empty() && !item.wheel)
-            throw cannot_honour(item.required_by, "a bundle holds only wheels, and " + plan::requirement_text(item) + " is none");
+            throw cannot_honour(item.required_by,
+                                "a bundle holds only wheels, and " + plan::requirement_text(item) + " is none");
         if (item.package() != "torch") item.reinstall = plan::Reinstall::always;
     }
     const Selector selector{.policy = pipeline.torch_policy(request, given.change_torch)};
     Progress progress;
     do {
         progress = pipeline.plan(request, selector);
-        const auto obstacles = progress.kind == PlanEnding::Kind::planned ? check_bundle(progress.resolved) : Findings();
+        const auto obstacles =
+            progress.kind == PlanEnding::Kind::planned ? check_bundle(progress.resolved) : Findings();
         append(progress.findings, obstacles);
         if (!obstacles.empty()) progress.kind = PlanEnding::Kind::refused;
         pipeline.report(progress, result);  // also in case a download fails
-    } while (progress.kind == PlanEnding::Kind::planned && !save_packages(progress, folder, pipeline, knowledge, result));
+    } while (progress.kind == PlanEnding::Kind::planned &&
+             !save_packages(progress, folder, pipeline, knowledge, result));
 
+    pipeline.report(progress, result);
     auto& ending = std::get<PlanEnding>(result.ending);
     const auto& torch = progress.resolved.selection.torch;
     if (progress.kind == PlanEnding::Kind::needs_other_torch) {

@@ -9,7 +9,9 @@ namespace {
 
 /// Every extension is probed, since a change must harm none, but only those in focus are to be mended.
 Findings faults_in_focus(Environment environment, const diagnose::Focus& focus, const Knowledge& knowledge) {
-    std::erase_if(environment.packages, [&](const auto& entry) { return !focus.includes(entry.first) && !knowledge.packages.is_always_checked(entry.first); });
+    std::erase_if(environment.packages, [&](const auto& entry) {
+        return !focus.includes(entry.first) && !knowledge.packages.is_always_checked(entry.first);
+    });
     const std::vector nodes{std::move(environment)};
     return examine(nodes, fitted_to(focus, nodes, knowledge), knowledge);
 }
@@ -19,13 +21,16 @@ public:
     using Kind = PlanEnding::Kind;
 
     Fixing(const FixRequest& options, const Knowledge& knowledge, Result& result)
-        : options_(options), knowledge_(knowledge), result_(result),
+        : options_(options),
+          knowledge_(knowledge),
+          result_(result),
           focus_(focus_on(options.packages, options.packages, options.packages.empty(), knowledge)),
           locked_(options.machine, options.policy.dry_run, knowledge) {}
 
     void run() {
         if (locked_.has_unfinished_install()) {
-            result_.advice.plan.steps = {{.action = Step::Action::replace, .why = "an install was cut short: put back what it replaced"}};
+            result_.advice.plan.steps = {
+                {.action = Step::Action::replace, .why = "an install was cut short: put back what it replaced"}};
             result_.shows_plan = true;
             if (!has_consent()) return;
             locked_.recover(result_);
@@ -38,26 +43,39 @@ public:
         findings_ = faults_in_focus(nodes.front(), focus_, knowledge_);
         const auto repairs = [&] {
             plan::Request all;
-            for (const auto& finding : findings_) all.add(plan::request_for(finding, focus_.named, nodes.front(), knowledge_));
+            for (const auto& finding : findings_)
+                all.add(plan::request_for(finding, focus_.named, nodes.front(), knowledge_));
             return all;
         };
         const bool has_work = locked_.target && !repairs().empty();
-        Pipeline pipeline(machines, {}, {.machine = options_.machine, .wheels = options_.wheels, .network = options_.network, .policy = options_.policy,
-                          .reads_settings = has_work, .locked = &locked_}, knowledge_);
+        Pipeline pipeline(machines, {},
+                          {.machine = options_.machine,
+                           .wheels = options_.wheels,
+                           .network = options_.network,
+                           .policy = options_.policy,
+                           .reads_settings = has_work,
+                           .locked = &locked_},
+                          knowledge_);
         if (!has_work) return report({.kind = Kind::nothing_to_do, .plan = {.after = nodes.front()}}, pipeline);
 
         auto request = pipeline.request();
         request.add(repairs());
         const auto select = [&](const plan::Request& asked, plan::TorchPolicy policy) {
-            return plan::select_repair(findings_, focus_.named, asked, policy, nodes, pipeline.sources().wheels, knowledge_).selection;
+            return plan::select_repair(findings_, focus_.named, asked, policy, nodes, pipeline.sources().wheels,
+                                       knowledge_)
+                .selection;
         };
-        const auto diagnose_all = [&](const Environment& node) { return faults_in_focus(node, {.is_all_installed = true}, knowledge_); };
+        const auto diagnose_all = [&](const Environment& node) {
+            return faults_in_focus(node, {.is_all_installed = true}, knowledge_);
+        };
         const auto agree = [&](const Progress& planned) {
             report(planned, pipeline);
             return has_consent();
         };
-        const auto progress = pipeline.carry_out(request, {.policy = pipeline.torch_policy(request, options_.change_torch), .select = select, .allows_part = true},
-                                                 depth, focus_.named.empty() ? findings_ : diagnose_all(nodes.front()), diagnose_all, agree, result_);
+        const auto progress = pipeline.carry_out(
+            request,
+            {.policy = pipeline.torch_policy(request, options_.change_torch), .select = select, .allows_part = true},
+            depth, focus_.named.empty() ? findings_ : diagnose_all(nodes.front()), diagnose_all, agree, result_);
         if (progress.kind != Kind::declined) report(progress, pipeline);
     }
 
@@ -71,13 +89,21 @@ private:
         append(findings, found.findings());
         // What has been tried is not offered as automatic again.
         const bool is_to_come = progress.kind == Kind::planned || progress.kind == Kind::needs_other_torch;
-        const auto repair = is_to_come ? plan::Repair{.named = focus_.named, .request = progress.resolved.request, .selection = progress.resolved.selection} : plan::Repair();
-        auto& advice = result_.advice = plan::advise(diagnose::in_order(findings), {.nodes = result_.nodes, .knowledge = knowledge_, .wheels = found.wheels, .repair = &repair});
+        const auto repair = is_to_come ? plan::Repair{.named = focus_.named,
+                                                      .request = progress.resolved.request,
+                                                      .selection = progress.resolved.selection}
+                                       : plan::Repair();
+        auto& advice = result_.advice =
+            plan::advise(diagnose::in_order(findings),
+                         {.nodes = result_.nodes, .knowledge = knowledge_, .wheels = found.wheels, .repair = &repair});
         const bool has_failed = progress.kind == Kind::refused || progress.kind == Kind::undone;
-        advice.plan = plan::with_manual_steps(progress.plan, has_failed ? std::vector<plan::AdvisedFinding>() : advice.findings);
+        advice.plan =
+            plan::with_manual_steps(progress.plan, has_failed ? std::vector<plan::AdvisedFinding>() : advice.findings);
         advice.plan.complete = advice.plan.complete && !has_failed;
         result_.shows_plan = true;
-        result_.exit = has_failed || progress.kind == Kind::needs_other_torch || plan::leaves_an_error(advice.findings) ? Exit::no : Exit::ok;
+        result_.exit = has_failed || progress.kind == Kind::needs_other_torch || plan::leaves_an_error(advice.findings)
+                           ? Exit::no
+                           : Exit::ok;
         result_.ending = PlanEnding{.kind = progress.kind, .next = advice.fix_command, .imported = progress.imported};
         found.sources.refresh_on_demand(index::Refresh::when_stale);
     }
@@ -90,7 +116,8 @@ private:
         Strings words{"fix"};
         append(words, options_.packages);
         append(words, options_.change_torch ? Strings{"--change-torch", "--yes"} : Strings{"--yes"});
-        throw usage_error("nothing was changed, since there is no terminal to ask on. To carry out the plan, run").with(make_command(Command::Tool::doctor, words));
+        throw usage_error("nothing was changed, since there is no terminal to ask on. To carry out the plan, run")
+            .with(make_command(Command::Tool::doctor, words));
     }
 
     const FixRequest& options_;

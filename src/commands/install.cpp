@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "fa_doctor/commands/arguments.hpp"
 #include "fa_doctor/commands/commands.hpp"
 #include "fa_doctor/commands/examination.hpp"
@@ -8,7 +10,6 @@
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/transaction/origin.hpp"
 #include "fa_doctor/transaction/recovery.hpp"
-#include <fmt/core.h>
 
 namespace fa_doctor::commands {
 namespace {
@@ -43,7 +44,8 @@ bool is_installed_wheel(const plan::RequestItem& item, const probe::Machine& mac
 }
 
 /// Applies the options to each requirement, and replaces an installed copy that is known not to work.
-plan::Request adapted(plan::Request request, const InstallRequest& options, const Machines& machines, const Findings& faults, const Knowledge& knowledge) {
+plan::Request adapted(plan::Request request, const InstallRequest& options, const Machines& machines,
+                      const Findings& faults, const Knowledge& knowledge) {
     const auto& environment = machines.nodes.front();
     const bool compiles_all = options.from_source && request.packages.size() == 1;
     for (auto& item : request.packages) {
@@ -51,11 +53,15 @@ plan::Request adapted(plan::Request request, const InstallRequest& options, cons
         const auto* spec = knowledge.packages.find(name);
         if (compiles_all && item.requirement.url.empty() && spec != nullptr && !spec->build.on_pypi)
             throw usage_error(fmt::format("{} has no source package on PyPI: name {}", name, spec->build.source_place));
-        if (compiles_all && item.wheel) throw input_error(item.wheel->name.filename() + " is not a source folder or archive");
-        if (options.from_source) item.compile = std::max(item.compile, compiles_all ? plan::Compile::always : plan::Compile::if_no_wheel_fits);
+        if (compiles_all && item.wheel)
+            throw input_error(item.wheel->name.filename() + " is not a source folder or archive");
+        if (options.from_source)
+            item.compile =
+                std::max(item.compile, compiles_all ? plan::Compile::always : plan::Compile::if_no_wheel_fits);
         if (name == "torch") continue;
         for (const auto& fault : faults) {
-            const auto repairs = fault.package == name ? plan::request_for(fault, {}, environment, knowledge) : plan::Request();
+            const auto repairs =
+                fault.package == name ? plan::request_for(fault, {}, environment, knowledge) : plan::Request();
             const auto* repair = repairs.find(name);
             if (repair != nullptr && !repair->is_optional) item.reinstall = std::max(item.reinstall, repair->reinstall);
         }
@@ -77,33 +83,52 @@ void install_requirements(const InstallRequest& options, const Knowledge& knowle
 
     probe::Depth depth{.toolchain = true, .binaries = true, .all_extensions = true, .suspects = true};
     for (const auto& listed : list.requirements) {
-        if (const auto name = knowledge.packages.real_name(listed.requirement.name); knowledge.packages.has_wheels(name)) add_once(depth.packages, name);
+        if (const auto name = knowledge.packages.real_name(listed.requirement.name);
+            knowledge.packages.has_wheels(name))
+            add_once(depth.packages, name);
     }
     auto machines = find_machines(options.machine, depth, knowledge);
     result.nodes = machines.nodes;
-    Pipeline pipeline(machines, std::move(list), {.machine = options.machine, .wheels = options.wheels, .network = network, .policy = options.policy,
-                      .from_source = options.from_source, .reads_settings = locked.target.has_value(), .locked = &locked}, knowledge);
-    if (!locked.target) return pipeline.report({.findings = diagnose::check_plan_foundations(machines.nodes.front(), {}, knowledge)}, result);
+    Pipeline pipeline(machines, std::move(list),
+                      {.machine = options.machine,
+                       .wheels = options.wheels,
+                       .network = network,
+                       .policy = options.policy,
+                       .from_source = options.from_source,
+                       .reads_settings = locked.target.has_value(),
+                       .locked = &locked},
+                      knowledge);
+    if (!locked.target)
+        return pipeline.report({.findings = diagnose::check_plan_foundations(machines.nodes.front(), {}, knowledge)},
+                               result);
 
-    const auto diagnose = [&](const Environment& node) { return examine({node}, {.is_all_installed = true, .leaves_out_default = true}, knowledge); };
+    const auto diagnose = [&](const Environment& node) {
+        return examine({node}, {.is_all_installed = true, .leaves_out_default = true}, knowledge);
+    };
     const auto faults = diagnose(machines.nodes.front());
     const auto request = adapted(pipeline.request(), options, machines, faults, knowledge);
     const auto show = [&](const Progress& planned) {
         pipeline.report(planned, result);  // in case the work ends in an error
         return true;
     };
-    auto progress = pipeline.carry_out(request, {.policy = pipeline.torch_policy(request, given.change_torch)}, depth, faults, diagnose, show, result);
-    if (progress.after) append(progress.findings, diagnose::about_installed(diagnose(*progress.after), progress.plan.steps));
+    auto progress = pipeline.carry_out(request, {.policy = pipeline.torch_policy(request, given.change_torch)}, depth,
+                                       faults, diagnose, show, result);
+    if (progress.after)
+        append(progress.findings,
+               diagnose::about_installed(diagnose(*progress.after), progress.plan.steps, progress.findings));
     pipeline.report(progress, result);
     if (progress.kind == PlanEnding::Kind::needs_other_torch)
         std::get<PlanEnding>(result.ending).next = make_command(Command::Tool::doctor, install_words(given, true));
-    if (!progress.resolved.selection.wheels.empty() && !options.wheels.sources.no_publishers) keep_up_with_torch(pipeline.sources().sources, pipeline.network(), knowledge);
+    const auto& selection = progress.resolved.selection;
+    if (!(selection.wheels.empty() && selection.unmet.empty()) && !options.wheels.sources.no_publishers)
+        keep_up_with_torch(pipeline.sources().sources, pipeline.network(), knowledge);
 }
 
 }  // namespace
 
 void run(const InstallRequest& request, const Knowledge& knowledge, Result& result) {
-    naming_recovery(request.machine, result, [&] { (request.recover ? recover_only : install_requirements)(request, knowledge, result); });
+    naming_recovery(request.machine, result,
+                    [&] { (request.recover ? recover_only : install_requirements)(request, knowledge, result); });
 }
 
 }  // namespace fa_doctor::commands

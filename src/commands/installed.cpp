@@ -5,17 +5,21 @@
 
 namespace fa_doctor::commands {
 
-resolve::InstalledPackages read_installed(Environment& environment, const probe::Machine* machine, const Knowledge& knowledge) {
+resolve::InstalledPackages read_installed(Environment& environment, const probe::Machine* machine,
+                                          const Knowledge& knowledge) {
     resolve::InstalledPackages installed;
     for (const auto& each : machine != nullptr ? machine->distributions : std::vector<probe::Distribution>()) {
         if (installed.contains(each.metadata.name)) continue;
         probe::note_source(each, environment, knowledge);
         auto origin = install::read_origin(each.metadata_path);
         const auto commit = origin.url.empty() ? "" : probe::origin_text(each.metadata_path, "/vcs_info/commit_id");
-        installed[each.metadata.name] = {.metadata = each.metadata, .url = commit.empty() ? origin.url : "git+" + origin.url + "@" + commit, .sha256 = origin.sha256};
+        installed[each.metadata.name] = {.metadata = each.metadata,
+                                         .url = commit.empty() ? origin.url : "git+" + origin.url + "@" + commit,
+                                         .sha256 = origin.sha256};
     }
     for (const auto& [name, version] : environment.installed.value_or(std::map<std::string, std::string>()))
-        installed.try_emplace(name, resolve::InstalledPackage{.metadata = {.name = name, .version = version}, .has_metadata = false});
+        installed.try_emplace(
+            name, resolve::InstalledPackage{.metadata = {.name = name, .version = version}, .has_metadata = false});
     return installed;
 }
 

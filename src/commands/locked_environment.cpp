@@ -8,7 +8,8 @@
 namespace fa_doctor::commands {
 
 LockedEnvironment::LockedEnvironment(const MachineOptions& options, bool is_dry_run, const Knowledge& knowledge) {
-    if (const probe::Machine first_look(options.python, {}, knowledge); first_look.interpreter) target = install::find_target(first_look);
+    if (const probe::Machine first_look(options.python, {}, knowledge); first_look.interpreter)
+        target = install::find_target(first_look);
     if (target && !is_dry_run) lock_ = install::lock_environment(target->site());
 }
 
@@ -32,6 +33,5 @@ void naming_recovery(const MachineOptions& options, Result& result, const std::f
             .with(make_command(Command::Tool::doctor_alone, words));
     }
 }
-
 
 }  // namespace fa_doctor::commands

@@ -27,7 +27,11 @@ using plan::TorchPolicy;
 /// The one served package that was asked for, whose search a report then shows in full.
 const plan::SelectedWheel* only_search(const plan::Request& request, const plan::Selection& selection) {
     if (std::ranges::count_if(request.packages, &plan::RequestItem::is_direct) != 1) return nullptr;
-    for (const auto* searches : {&selection.wheels, &selection.unmet}) {
+    const auto is_dependency = [](const plan::SelectedWheel& each) {
+        return !each.item.is_direct && !each.item.is_optional;
+    };
+    if (std::ranges::any_of(selection.unmet, is_dependency)) return nullptr;
+    for (const auto* searches : {&selection.unmet, &selection.wheels}) {
         for (const auto& each : *searches) {
             if (each.item.is_direct && !each.item.wheel && each.item.package() != "torch") return &each;
         }
@@ -38,18 +42,31 @@ const plan::SelectedWheel* only_search(const plan::Request& request, const plan:
 }  // namespace
 
 Pipeline::Pipeline(Machines& machines, RequirementList list, PipelineOptions options, const Knowledge& knowledge)
-    : machines_(machines), nodes_(machines.nodes), list_(std::move(list)), options_(std::move(options)), knowledge_(knowledge),
-      downloads_(options_.network, machines.nodes.front()), verifier_(downloads_, options_.policy.force, knowledge) {
+    : machines_(machines),
+      nodes_(machines.nodes),
+      list_(std::move(list)),
+      options_(std::move(options)),
+      knowledge_(knowledge),
+      downloads_(options_.network, machines.nodes.front()),
+      verifier_(downloads_, options_.policy.force, options_.purpose == Purpose::bundle, knowledge) {
     auto& network = downloads_.network;
     environment_ = nodes_.size() > 1 ? least_equipped(nodes_) : Environment();
-    installed_ = read_installed(nodes_.size() > 1 ? environment_ : machines.nodes.front(), machines.here ? &*machines.here : nullptr, knowledge);
+    installed_ = read_installed(nodes_.size() > 1 ? environment_ : machines.nodes.front(),
+                                machines.here ? &*machines.here : nullptr, knowledge);
     if (nodes_.size() == 1) environment_ = nodes_.front();
 
     // Another machine's packages are resolved by this machine's installer.
-    const bool reads_settings = options_.reads_settings && (machines.here || !network.offline || options_.purpose == Purpose::bundle);
-    const auto local = machines.here ? machines.here->environment : reads_settings ? probe::Machine(options_.machine.python, {}, knowledge).environment : Environment();
-    installer_.emplace(local, installer::InstallerOptions{.choice = options_.policy.installer, .file_options = list_.options,
-                       .lock_descriptor = options_.locked != nullptr ? options_.locked->descriptor() : -1}, network, knowledge);
+    const bool reads_settings =
+        options_.reads_settings && (machines.here || !network.offline || options_.purpose == Purpose::bundle);
+    const auto local = machines.here    ? machines.here->environment
+                       : reads_settings ? probe::Machine(options_.machine.python, {}, knowledge).environment
+                                        : Environment();
+    installer_.emplace(
+        local,
+        installer::InstallerOptions{.choice = options_.policy.installer,
+                                    .file_options = list_.options,
+                                    .lock_descriptor = options_.locked != nullptr ? options_.locked->descriptor() : -1},
+        network, knowledge);
     auto sources = options_.wheels.sources;
     const auto markers = environment_.marker_values();
     requirements::add_sources(list_, markers, network.offline, sources);
@@ -91,53 +108,85 @@ TorchPolicy Pipeline::torch_policy(const plan::Request& request, bool change_tor
 }
 
 plan::Selection Pipeline::select(const plan::Request& request, const Selector& selector, TorchPolicy policy) {
-    return selector.select ? selector.select(request, policy) : plan::select_packages(request, policy, nodes_, sources_->wheels, knowledge_);
+    return selector.select ? selector.select(request, policy)
+                           : plan::select_packages(request, policy, nodes_, sources_->wheels, knowledge_);
 }
 
 resolve::Resolved Pipeline::resolve(const plan::Request& request, const Selector& selector, TorchPolicy policy) {
     using Target = resolve::InstallerResolver::Target;
     const bool is_afresh = options_.purpose == Purpose::pins;
     const resolve::InstalledPackages none;
-    resolve::InstallerResolver resolver(*installer_, environment_, machines_.here && !is_afresh ? Target::this_environment : Target::other_machine, options_.purpose == Purpose::bundle);
+    resolve::InstallerResolver resolver(*installer_, environment_,
+                                        machines_.here && !is_afresh ? Target::this_environment : Target::other_machine,
+                                        options_.purpose == Purpose::bundle);
     const auto read_wheel = [&](plan::SelectedWheel& selected, const plan::Selection& selection) {
-        const bool is_live = machines_.here && options_.purpose == Purpose::change && install::can_verify_now(selection, environment_);
-        auto verified = verifier_.choose(selected.choice, selected.item.wheel.has_value(), is_live ? environment_ : selection.nodes.front(), is_live ? &*machines_.here : nullptr);
-        return resolve::WheelReading{.findings = std::move(verified.findings), .metadata = std::move(verified.metadata)};
+        const bool is_live =
+            machines_.here && options_.purpose == Purpose::change && install::can_verify_now(selection, environment_);
+        auto verified =
+            verifier_.choose(selected.choice, selected.item.wheel.has_value(),
+                             is_live ? environment_ : selection.nodes.front(), is_live ? &*machines_.here : nullptr);
+        return resolve::WheelReading{.findings = std::move(verified.findings),
+                                     .metadata = std::move(verified.metadata)};
     };
     const auto other_torches = [&](const plan::Request& asked) {
         std::vector<Version> versions;
         if (policy == TorchPolicy::keep) return versions;
         if (environment_.torch) versions.push_back(environment_.torch->pinned_as());
-        for (const auto& each : plan::torch_candidates(asked, nodes_, knowledge_)) add_once(versions, each.torch.version.public_version());
+        for (const auto& each : plan::torch_candidates(asked, nodes_, knowledge_))
+            add_once(versions, each.torch.version.public_version());
         return versions;
     };
-    return resolve::resolve_request(request, {.environment = environment_, .installed = is_afresh ? none : installed_, .knowledge = knowledge_, .resolver = resolver,
-                                              .select = [&](const plan::Request& asked) { return select(asked, selector, policy); },
-                                              .read_wheel = read_wheel, .published = [&] { return sources_->published(); },
-                                              .other_torches = other_torches, .allows_part = selector.allows_part});
+    return resolve::resolve_request(
+        request, {.environment = environment_,
+                  .installed = is_afresh ? none : installed_,
+                  .knowledge = knowledge_,
+                  .resolver = resolver,
+                  .select = [&](const plan::Request& asked) { return select(asked, selector, policy); },
+                  .read_wheel = read_wheel,
+                  .published = [&] { return sources_->published(); },
+                  .other_torches = other_torches,
+                  .allows_part = selector.allows_part});
 }
 
-Progress Pipeline::unresolved(Ended kind, const plan::Request& request, plan::Selection selection, Findings findings) const {
+Progress Pipeline::unresolved(Ended kind, const plan::Request& request, plan::Selection selection,
+                              Findings findings) const {
     auto plan = plan::plan_of(selection, nodes_.front(), knowledge_);
     if (kind == Ended::planned && !selection.changes_anything()) kind = Ended::nothing_to_do;
-    return {.kind = kind, .resolved = {.request = request, .selection = std::move(selection)}, .plan = std::move(plan), .findings = std::move(findings)};
+    return {.kind = kind,
+            .resolved = {.request = request, .selection = std::move(selection)},
+            .plan = std::move(plan),
+            .findings = std::move(findings)};
 }
 
 /// `findings` say why, where it was a wheel's contents or the resolver that stood in the way.
-Progress Pipeline::when_incomplete(const plan::Request& request, const plan::Selection& selection, const Selector& selector, Findings findings) {
+Progress Pipeline::when_incomplete(const plan::Request& request, const plan::Selection& selection,
+                                   const Selector& selector, Findings findings) {
     const bool is_explained = has_severity(findings, Severity::error);
-    const auto other = selector.policy == TorchPolicy::keep && !is_explained ? select(request, selector, TorchPolicy::may_change) : selection;
-    const bool other_serves = other.torch && other.is_complete() && selector.policy == TorchPolicy::keep && !is_explained;
+    const auto other = selector.policy == TorchPolicy::keep && !is_explained
+                           ? select(request, selector, TorchPolicy::may_change)
+                           : selection;
+    const bool other_serves =
+        other.torch && other.is_complete() && selector.policy == TorchPolicy::keep && !is_explained;
     const auto* search = only_search(request, selection);
     if (!is_explained && search != nullptr && !selection.torch && options_.purpose == Purpose::change) {
-        auto readiness = diagnose::check_readiness(environment_, {search->item.package()}, options_.policy.force, knowledge_);
+        auto readiness =
+            diagnose::check_readiness(environment_, {search->item.package()}, options_.policy.force, knowledge_);
         if (!readiness.may_install) findings = std::move(readiness.findings);
     }
     if (!has_severity(findings, Severity::error)) {
         const bool stays = other_serves || search != nullptr;
-        append(findings, plan::explain_unmet(stays ? selection : other, request, stays ? selector.policy : TorchPolicy::may_change, nodes_, sources_->wheels, knowledge_));
+        append(findings, plan::explain_unmet(stays ? selection : other, request,
+                                             stays ? selector.policy : TorchPolicy::may_change, nodes_,
+                                             sources_->wheels, knowledge_));
     }
-    auto progress = unresolved(other_serves ? Ended::needs_other_torch : Ended::refused, request, other_serves ? other : selection, std::move(findings));
+    // For one package beside the present torch, the whole search says more.
+    if (!is_explained && search != nullptr && environment_.torch && !selection.torch &&
+        has_code(findings, Code::wheel_not_found)) {
+        const auto choice = match::choose(sources_->wheels, nodes_, search->choice.query, knowledge_);
+        if (!choice.chosen && choice.matchable) findings = diagnose::check_search(choice, nodes_, knowledge_);
+    }
+    auto progress = unresolved(other_serves ? Ended::needs_other_torch : Ended::refused, request,
+                               other_serves ? other : selection, std::move(findings));
     if (other_serves) progress.resolved.selection.unmet = selection.unmet;
     return progress;
 }
@@ -148,15 +197,22 @@ Findings Pipeline::check_selection(const plan::Request& request, const plan::Sel
     const auto& planned = selection.nodes.front();
     if (options_.purpose != Purpose::change)
         return diagnose::on_each_node(selection.nodes, [&](const Environment& node) {
-            return options_.purpose == Purpose::bundle ? diagnose::check_readiness(node, tied, true, knowledge_).findings : diagnose::check_plan_foundations(node, tied, knowledge_);
+            return options_.purpose == Purpose::bundle
+                       ? diagnose::check_readiness(node, tied, true, knowledge_).findings
+                       : diagnose::check_plan_foundations(node, tied, knowledge_);
         });
     auto findings = diagnose::check_readiness(planned, tied, request.forced, knowledge_).findings;
     for (const auto& item : selection.builds) {
         if (item.compile != plan::Compile::always) continue;
-        if (planned.capabilities().empty()) throw usage_error("no GPU is visible, so say which to compile for, as in --gpu A100");
-        append(findings, diagnose::check_source_build(planned, item.package(), request.forced ? Severity::warning : Severity::error, knowledge_));
+        if (planned.capabilities().empty())
+            throw usage_error("no GPU is visible, so say which to compile for, as in --gpu A100");
+        append(findings,
+               diagnose::check_source_build(planned, item.package(),
+                                            request.forced ? Severity::warning : Severity::error, knowledge_));
     }
-    for (const auto& item : request.packages) append(findings, install::check_copies_in_front(item, *machines_.here, environment_, *options_.locked->target, knowledge_));
+    for (const auto& item : request.packages)
+        append(findings, install::check_copies_in_front(item, *machines_.here, environment_, *options_.locked->target,
+                                                        knowledge_));
     return findings;
 }
 
@@ -164,16 +220,19 @@ Progress Pipeline::when_resolved(resolve::Resolved resolved, Findings findings) 
     const auto& selection = resolved.selection;
     resolve::apply_hashes(*resolved.changes, resolved.request);
     auto plan = plan::plan_of(selection, *resolved.changes, nodes_.front(), knowledge_);
-    if (machines_.here && options_.purpose != Purpose::bundle && options_.purpose != Purpose::pins) install::note_edited_files(plan, *machines_.here);
+    if (machines_.here && options_.purpose != Purpose::bundle && options_.purpose != Purpose::pins)
+        install::note_edited_files(plan, *machines_.here);
     append(findings, resolved.findings);
     for (const auto& [item, choice] : selection.wheels) {
         const bool is_only_named = options_.purpose != Purpose::change || options_.policy.dry_run;  // and not verified
-        if (is_only_named || choice.chosen->is_last_resort()) append(findings, diagnose::check_doubts(*choice.chosen, selection.nodes.front()));
+        if (is_only_named || !choice.chosen->profile.last_resort.empty())
+            append(findings, diagnose::check_doubts(*choice.chosen, selection.nodes.front()));
         append(findings, diagnose::check_limits_of_choice(*choice.chosen, choice.ranking.held_back, knowledge_));
     }
     for (const auto& constraint : resolved.request.constraints) {
         const auto* package = resolved.changes->find(constraint.package);
-        if (const auto version = package != nullptr ? Version::parse(package->version) : std::nullopt; version && options_.purpose == Purpose::change)
+        if (const auto version = package != nullptr ? Version::parse(package->version) : std::nullopt;
+            version && options_.purpose == Purpose::change)
             findings.push_back(diagnose::name_constraint(constraint, *version, Severity::warning));
     }
     const auto kind = plan.steps.empty() ? Ended::nothing_to_do : Ended::planned;
@@ -185,14 +244,17 @@ Progress Pipeline::plan(plan::Request request, const Selector& selector) {
     sources_->refresh(request);
     if (!only_prints || !network().offline) sources_->keep_to_what_is_at_hand(request);
     auto selection = select(request, selector, selector.policy);
-    if (selection.torch && selector.policy == TorchPolicy::keep) return unresolved(Ended::needs_other_torch, request, selection, {});
+    if (selection.torch && selector.policy == TorchPolicy::keep)
+        return unresolved(Ended::needs_other_torch, request, selection, {});
     if (!selection.is_complete() && !selector.allows_part) return when_incomplete(request, selection, selector, {});
-    if (selector.allows_part && !selection.changes_anything()) return unresolved(Ended::nothing_to_do, request, selection, {});
+    if (selector.allows_part && !selection.changes_anything())
+        return unresolved(Ended::nothing_to_do, request, selection, {});
     auto findings = selector.allows_part ? Findings() : check_selection(request, selection);
     if (has_severity(findings, Severity::error)) return unresolved(Ended::refused, request, selection, findings);
 
     const auto without_resolver = [&](Findings more) {
-        for (const auto& each : selection.wheels) append(more, diagnose::check_doubts(*each.choice.chosen, selection.nodes.front()));
+        for (const auto& each : selection.wheels)
+            append(more, diagnose::check_doubts(*each.choice.chosen, selection.nodes.front()));
         append(findings, more);
         return unresolved(Ended::planned, request, selection, findings);
     };
@@ -201,20 +263,27 @@ Progress Pipeline::plan(plan::Request request, const Selector& selector) {
     try {
         resolved = resolve(request, selector, selector.policy);
     } catch (const Error& error) {
-        const bool is_out_of_reach = error.code == "network" || (error.code == "installer" && installer::is_unreachable(error));
+        const bool is_out_of_reach =
+            error.code == "network" || (error.code == "installer" && installer::is_unreachable(error));
         if (!only_prints || !is_out_of_reach) throw;
         return without_resolver({diagnose::not_resolved(error.what())});
     }
-    if (resolved.changes && resolved.selection.torch && selector.policy == TorchPolicy::keep) return unresolved(Ended::needs_other_torch, resolved.request, resolved.selection, {});
+    if (resolved.changes && resolved.selection.torch && selector.policy == TorchPolicy::keep)
+        return unresolved(Ended::needs_other_torch, resolved.request, resolved.selection, {});
     if (resolved.changes) return when_resolved(std::move(resolved), std::move(findings));
 
     if (resolved.lacks_package) {
-        const auto& cause = resolved.findings.back().summary;
-        if (network().offline) throw Error(Exit::failed, "installer", cause + " (under --offline, each wheel must be in a --find-links folder)");
+        auto cause = resolved.findings.back().summary;
+        for (const auto& reason : resolved.findings.back().evidence) cause += "; " + reason;
+        if (network().offline)
+            throw Error(Exit::failed, "installer",
+                        cause + " (under --offline, each wheel must be in a --find-links folder)");
         if (options_.wheels.sources.no_index) resolved.findings.push_back(diagnose::no_index_was_given());
     }
     // Only the resolver can tell whether another torch would settle a conflict with this one.
-    const auto is_over_torch = [](const Finding& each) { return each.package == "torch" && each.severity == Severity::error; };
+    const auto is_over_torch = [](const Finding& each) {
+        return each.package == "torch" && each.severity == Severity::error;
+    };
     if (selector.policy == TorchPolicy::keep && std::ranges::any_of(resolved.findings, is_over_torch)) {
         if (auto other = resolve(request, selector, TorchPolicy::may_change); other.changes && other.selection.torch) {
             auto progress = when_resolved(std::move(other), resolved.findings);
@@ -230,23 +299,28 @@ void Pipeline::report(const Progress& progress, Result& result) {
     auto& wheels = sources_->wheels;
     sources_->sources.refresh_on_demand(index::Refresh::none);
     result.choice.reset();
-    if (const auto* search = only_search(request, selection); search != nullptr && !selection.torch.has_value() == (progress.kind != Ended::needs_other_torch) && result.command != "plan") {
-        const auto* unmet = selection.unmet.empty() ? search : &selection.unmet.front();
-        result.choice = unmet->choice.ranking.fitting.empty() ? match::choose(wheels, nodes_, unmet->choice.query, knowledge_) : unmet->choice;
-        if (result.choice->chosen && !unmet->choice.chosen && unmet->choice.ranking.fitting.empty()) result.choice.reset();
+    if (const auto* search = only_search(request, selection); search != nullptr && result.command != "plan") {
+        const bool has_failed = search->choice.ranking.fitting.empty();
+        result.choice = has_failed ? match::choose(wheels, nodes_, search->choice.query, knowledge_) : search->choice;
+        if (has_failed && result.choice->chosen) result.choice.reset();  // a constraint or a pin is at fault
     }
     auto findings = machines_.findings;
     append(findings, progress.findings);
     append(findings, sources_->findings());
     const plan::Repair repair{.selection = {.torch = selection.torch}};
     result.nodes = progress.after ? std::vector{*progress.after} : nodes_;
-    result.advice = plan::advise(diagnose::in_order(findings), {.nodes = result.nodes, .knowledge = knowledge_, .wheels = wheels,
-                                 .choice = result.choice ? &*result.choice : nullptr, .repair = progress.after ? nullptr : &repair});
+    result.advice = plan::advise(diagnose::in_order(findings), {.nodes = result.nodes,
+                                                                .knowledge = knowledge_,
+                                                                .wheels = wheels,
+                                                                .choice = result.choice ? &*result.choice : nullptr,
+                                                                .repair = progress.after ? nullptr : &repair});
     result.advice.plan = progress.plan;
-    result.advice.plan.complete = progress.plan.complete && progress.kind != Ended::refused && progress.kind != Ended::undone;
+    result.advice.plan.complete =
+        progress.plan.complete && progress.kind != Ended::refused && progress.kind != Ended::undone;
     result.shows_plan = true;
     result.ending = PlanEnding{.kind = progress.kind, .imported = progress.imported};
-    result.exit = has(std::array{Ended::planned, Ended::nothing_to_do, Ended::done}, progress.kind) ? Exit::ok : Exit::no;
+    result.exit =
+        has(std::array{Ended::planned, Ended::nothing_to_do, Ended::done}, progress.kind) ? Exit::ok : Exit::no;
     sources_->sources.refresh_on_demand(index::Refresh::when_stale);
 }
 

@@ -40,40 +40,63 @@ bool Pipeline::replace_what_fails_to_import(plan::Request& request, Progress& pr
     return found_any;
 }
 
-Progress Pipeline::carry_out(plan::Request request, const Selector& selector, const probe::Depth& depth, const Findings& faults,
-                             const std::function<Findings(const Environment&)>& diagnose, const std::function<bool(const Progress&)>& agree, Result& result) {
+Progress Pipeline::carry_out(plan::Request request, const Selector& selector, const probe::Depth& depth,
+                             const Findings& faults, const std::function<Findings(const Environment&)>& diagnose,
+                             const std::function<bool(const Progress&)>& agree, Result& result) {
     using End = install::Execution::End;
     using Kind = PlanEnding::Kind;
     const auto& target = *options_.locked->target;
-    const install::Workspace workspace{.machine = *machines_.here, .depth = depth, .environment = environment_, .faults = faults, .diagnose = diagnose,
-                                       .target = target, .installer = *installer_, .verifier = verifier_, .downloads = downloads_, .knowledge = knowledge_};
+    const install::Workspace workspace{.machine = *machines_.here,
+                                       .depth = depth,
+                                       .environment = environment_,
+                                       .faults = faults,
+                                       .diagnose = diagnose,
+                                       .target = target,
+                                       .installer = *installer_,
+                                       .verifier = verifier_,
+                                       .downloads = downloads_,
+                                       .knowledge = knowledge_};
+    Findings of_builds;
     try {
         for (int attempt = 0; attempt < most_plans; ++attempt) {
             auto progress = plan(request, selector);
+            append(progress.findings, of_builds);
             if (progress.kind == Kind::nothing_to_do && replace_what_fails_to_import(request, progress)) continue;
             if (progress.kind != Kind::planned) return progress;
             install::require_changeable(target, *environment_.python, options_.policy.break_system_packages);
             require_virtual_environment(*installer_, *machines_.here->interpreter);
-            if (options_.policy.dry_run) return progress;
+            if (options_.policy.dry_run) {
+                const auto errors = install::check_wheels_at_hand(progress.resolved.selection, workspace);
+                append(progress.findings, errors);
+                if (!errors.empty()) progress.kind = Kind::refused;
+                return progress;
+            }
             if (!agree(progress)) return progress.kind = Kind::declined, progress;
 
             auto execution = install::execute(progress.plan, progress.resolved, workspace);
             request = std::move(execution.request);
+            if (!progress.resolved.selection.builds.empty()) of_builds = progress.findings;
             if (execution.end == End::plan_again) continue;
-            progress.kind = execution.end == End::done ? Kind::done : execution.end == End::undone ? Kind::undone : Kind::refused;
+            progress.kind = execution.end == End::done     ? Kind::done
+                            : execution.end == End::undone ? Kind::undone
+                                                           : Kind::refused;
             append(progress.findings, execution.findings);
             progress.imported = execution.imported;
             progress.after = execution.after;
             if (progress.after) result.changed = true, result.installed = execution.installed;
             return progress;
         }
-    } catch (const installer::InstallerError& error) {
+    } catch (const Error& error) {
         sources_->sources.refresh_on_demand(index::Refresh::none);
-        const auto causes = explain::installer_causes(error.output, environment_, knowledge_);
-        append(result.advice.findings, plan::advise(causes, {.nodes = nodes_, .knowledge = knowledge_, .wheels = sources_->wheels}).findings);
+        auto causes = result.shows_plan ? Findings() : sources_->findings();
+        if (const auto* failure = dynamic_cast<const installer::InstallerError*>(&error))
+            append(causes, explain::installer_causes(failure->output, environment_, knowledge_));
+        append(result.advice.findings,
+               plan::advise(causes, {.nodes = nodes_, .knowledge = knowledge_, .wheels = sources_->wheels}).findings);
         throw;
     }
-    throw Error(Exit::failed, "installer", "the plan does not settle: each attempt at it showed something more to change");
+    throw Error(Exit::failed, "installer",
+                "the plan does not settle: each attempt at it showed something more to change");
 }
 
 }  // namespace fa_doctor::commands

@@ -1,6 +1,7 @@
 #include "fa_doctor/commands/wheel_supply.hpp"
 
 #include <set>
+
 #include "fa_doctor/diagnose/installing.hpp"
 #include "fa_doctor/net/downloads.hpp"
 #include "fa_doctor/net/http.hpp"
@@ -26,40 +27,48 @@ std::vector<Environment> with_recent_torches(std::vector<Environment> nodes, con
 
 }  // namespace
 
-PlanSources::PlanSources(const index::SourceOptions& options, const net::Settings& network, const std::vector<Environment>& nodes, index::IndexFinder find_indexes, const Knowledge& knowledge)
-: sources(options, network, knowledge, with_recent_torches(nodes, knowledge), std::move(find_indexes)), wheels(sources.supply()), network_(network), knowledge_(knowledge) {}
+PlanSources::PlanSources(const index::SourceOptions& options, const net::Settings& network,
+                         const std::vector<Environment>& nodes, index::IndexFinder find_indexes,
+                         const Knowledge& knowledge)
+    : sources(options, network, knowledge, with_recent_torches(nodes, knowledge), std::move(find_indexes)),
+      wheels(sources.supply()),
+      network_(network),
+      knowledge_(knowledge) {}
 
 void PlanSources::refresh(const plan::Request& request) {
-Strings names;
-for (const auto& item : request.packages) {
-if (item.requirement.url.empty() && item.package() != "torch") names.push_back(item.package());
-}
-sources.refresh(names, index::Refresh::added_only);
-sources.refresh_on_demand(index::Refresh::when_stale);
+    Strings names;
+    for (const auto& item : request.packages) {
+        if (item.requirement.url.empty() && item.package() != "torch") names.push_back(item.package());
+    }
+    sources.refresh(names, index::Refresh::added_only);
+    sources.refresh_on_demand(index::Refresh::when_stale);
 }
 
 const std::vector<Metadata>& PlanSources::published() {
-if (published_) return *published_;
-published_.emplace();
-sources.refresh_on_demand(index::Refresh::none);
-for (const auto& spec : knowledge_.packages.all()) {
-if (!plan::is_chosen_here(spec.name, knowledge_)) continue;
-// A publisher's wheel has a label after its version, and the index's has none.
-std::set<std::string> labelled;
-std::set<std::string> plain;
-wheels.find(spec.name, [&](const WheelOutline& name) {
-(text::contains(name.version_text, "+") ? labelled : plain).emplace(text::before(name.version_text, "+"));
-return false;
-});
-const bool is_on_index = has(spec.publishers, knowledge_.publishers.installer_index().name);
-if (!is_on_index) labelled.merge(std::exchange(plain, {}));
-for (const auto& version : labelled) {
-const auto is_as_new = [&](const std::string& other) { return Version::parse(other) >= Version::parse(version); };
-if (Version::parse(version) && std::ranges::none_of(plain, is_as_new)) published_->push_back({.name = spec.name, .version = version});
-}
-}
-sources.refresh_on_demand(index::Refresh::when_stale);
-return *published_;
+    if (published_) return *published_;
+    published_.emplace();
+    sources.refresh_on_demand(index::Refresh::none);
+    for (const auto& spec : knowledge_.packages.all()) {
+        if (!plan::is_chosen_here(spec.name, knowledge_)) continue;
+        // A publisher's wheel has a label after its version, and the index's has none.
+        std::set<std::string> labelled;
+        std::set<std::string> plain;
+        wheels.find(spec.name, [&](const WheelOutline& name) {
+            (text::contains(name.version_text, "+") ? labelled : plain).emplace(text::before(name.version_text, "+"));
+            return false;
+        });
+        const bool is_on_index = has(spec.publishers, knowledge_.publishers.installer_index().name);
+        if (!is_on_index) labelled.merge(std::exchange(plain, {}));
+        for (const auto& version : labelled) {
+            const auto is_as_new = [&](const std::string& other) {
+                return Version::parse(other) >= Version::parse(version);
+            };
+            if (Version::parse(version) && std::ranges::none_of(plain, is_as_new))
+                published_->push_back({.name = spec.name, .version = version});
+        }
+    }
+    sources.refresh_on_demand(index::Refresh::when_stale);
+    return *published_;
 }
 
 bool PlanSources::reaches_folder(const std::string& folder) {
@@ -113,6 +122,5 @@ void PlanSources::keep_to_what_is_at_hand(plan::Request& request) {
         }
     }
 }
-
 
 }  // namespace fa_doctor::commands

@@ -66,18 +66,20 @@ void require_facts_for_matching(const std::vector<Environment>& nodes) {
 }
 
 Machines machines_to_plan_for(const MachineOptions& options, const Knowledge& knowledge) {
-auto machines = find_machines(options, {.toolchain = true, .binaries = true, .all_extensions = true}, knowledge, Describing::python);
-require_facts_for_matching(machines.nodes);
-if (!machines.nodes.front().python) throw input_error("there is no working Python: name one with --python, or describe one with --python-version");
-return machines;
+    auto machines = find_machines(options, {.toolchain = true, .binaries = true, .all_extensions = true}, knowledge,
+                                  Describing::python);
+    require_facts_for_matching(machines.nodes);
+    if (!machines.nodes.front().python)
+        throw input_error("there is no working Python: name one with --python, or describe one with --python-version");
+    return machines;
 }
 
-index::IndexFinder local_index_finder(const std::string& stated_python, const index::SourceOptions& sources, net::Settings& network,
-                                      const Knowledge& knowledge) {
+index::IndexFinder local_index_finder(const std::string& stated_python, const index::SourceOptions& sources,
+                                      net::Settings& network, const Knowledge& knowledge) {
     return [stated_python, sources, &network, &knowledge] {
         const probe::Machine here(stated_python, {}, knowledge);
-return installer::Installer(here.environment, {.sources = sources}, network, knowledge).indexes();
-};
+        return installer::Installer(here.environment, {.sources = sources}, network, knowledge).indexes();
+    };
 }
 
 void keep_up_with_torch(index::Sources& sources, const net::Settings& network, const Knowledge& knowledge) {

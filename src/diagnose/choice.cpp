@@ -160,7 +160,12 @@ Findings check_undeclared_needs(const match::Choice& choice, const match::WheelS
              match::with_all_needs({.name = name.package(), .version = name.version.str()}, "", node, knowledge))) {
         if (!knowledge.packages.has_wheels(need.name)) continue;
         const auto found = match::choose(supply, nodes, {.requirement = need}, knowledge);
-        if (!found.chosen && found.unasked.empty()) findings.push_back(need_without_wheel(name.package(), found));
+        if (!found.chosen && found.unasked.empty())
+            findings.push_back(
+                {.code = Code::wheel_not_found,
+                 .package = need.name,
+                 .summary = fmt::format("{} needs {}, and no wheel of that fits", name.package(), need.str()),
+                 .evidence = nearest_misses(found)});
     }
     return errors_as_warnings(std::move(findings));
 }

@@ -8,9 +8,13 @@
 
 namespace fa_doctor::diagnose {
 
-Findings about_installed(Findings findings, const Steps& steps) {
+Findings about_installed(Findings findings, const Steps& steps, const Findings& said_already) {
     std::erase_if(findings, [&](const Finding& finding) {
-        return finding.package.empty() || std::ranges::count(steps, finding.package, &Step::package) == 0;
+        const auto is_same = [&](const Finding& other) {
+            return other.code == finding.code && other.package == finding.package;
+        };
+        return std::ranges::any_of(said_already, is_same) || finding.package.empty() ||
+               std::ranges::count(steps, finding.package, &Step::package) == 0;
     });
     return errors_as_warnings(std::move(findings));
 }
@@ -53,34 +57,54 @@ Findings check_copies_in_front(const std::string& package, std::vector<Shadow> c
 }
 
 Finding name_constraint(const Limit& constraint, const Version& version, Severity severity) {
-const bool is_met = constraint.accepts(version);
-return {.code = Code::package_conflict, .severity = is_met ? Severity::note : severity, .package = constraint.package,
-.summary = fmt::format("the constraint {} in {} {} {}", constraint.requirement().str(), text::before(constraint.set_by, ", line "), is_met ? "allows" : "rules out", version.public_version().str()),
-.advice = !is_met && severity == Severity::error ? "change that constraint, or name a wheel's path or URL and pass --force" : ""};
+    const bool is_met = constraint.accepts(version);
+    return {.code = Code::package_conflict,
+            .severity = is_met ? Severity::note : severity,
+            .package = constraint.package,
+            .summary = fmt::format("the constraint {} in {} {} {}", constraint.requirement().str(),
+                                   text::before(constraint.set_by, ", line "), is_met ? "allows" : "rules out",
+                                   version.public_version().str()),
+            .advice = !is_met && severity == Severity::error
+                          ? "change that constraint, or name a wheel's path or URL and pass --force"
+                          : ""};
 }
 
 Finding kept_for_its_source(const std::string& package, const std::string& why, const Environment& environment) {
-return {.code = Code::package_pin, .package = package,
-.summary = fmt::format("{} would have to be replaced, and it was installed from {}", environment.label_of(package), environment.installed_from.at(package)),
-.evidence = {why}, .advice = "install it again from there; to take the index's package of that name, name it to `install`"};
+    return {.code = Code::package_pin,
+            .package = package,
+            .summary = fmt::format("{} would have to be replaced, and it was installed from {}",
+                                   environment.label_of(package), environment.installed_from.at(package)),
+            .evidence = {why},
+            .advice = "install it again from there; to take the index's package of that name, name it to `install`"};
 }
 
 Finding kept_patches(const std::string& package, const Strings& files, const std::string& folder) {
-return {.code = Code::package_overwritten, .severity = Severity::note, .package = package,
-.summary = fmt::format("files of {} that had been edited were replaced; the edited ones are kept in {}", package, folder), .evidence = files};
+    return {.code = Code::package_overwritten,
+            .severity = Severity::note,
+            .package = package,
+            .summary = fmt::format("files of {} that had been edited were replaced; the edited ones are kept in {}",
+                                   package, folder),
+            .evidence = files};
 }
 
 Finding no_index_was_given() {
-return {.code = Code::index_stale, .severity = Severity::note, .summary = "no package index was asked, since --no-index was given",
-.advice = "to leave out only the built-in publishers, give --no-publishers instead"};
+    return {.code = Code::index_stale,
+            .severity = Severity::note,
+            .summary = "no package index was asked, since --no-index was given",
+            .advice = "to leave out only the built-in publishers, give --no-publishers instead"};
 }
 
 Finding not_for_a_bundle(const std::string& package, const std::string& why) {
-return {.code = Code::wheel_not_found, .package = package, .summary = fmt::format("a bundle holds only wheels that are found by name, and {} {}", package, why)};
+    return {.code = Code::wheel_not_found,
+            .package = package,
+            .summary = fmt::format("a bundle holds only wheels that are found by name, and {} {}", package, why)};
 }
 
 Finding not_resolved(const std::string& reason) {
-return {.code = Code::index_stale, .severity = Severity::warning, .summary = "the dependencies were not resolved, so this plan names only what fa-doctor itself chooses", .evidence = {reason}};
+    return {.code = Code::index_stale,
+            .severity = Severity::warning,
+            .summary = "the dependencies were not resolved, so this plan names only what fa-doctor itself chooses",
+            .evidence = {reason}};
 }
 
 Findings check_crossing(const Wheel& wheel, const ImportTrial& trial, bool forced) {

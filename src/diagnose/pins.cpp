@@ -96,8 +96,8 @@ Finding missing_needs(const std::string& asker, const Strings& packages, const E
         const auto all = limits_on(package, environment.limits);
         auto need = all.front().requirement();
         const auto by_url = std::ranges::find_if(all, [](const Limit& each) { return !each.url.empty(); });
-if (by_url != all.end()) need = by_url->requirement();
-if (by_url == all.end()) need.specifier = common_range(all);
+        if (by_url != all.end()) need = by_url->requirement();
+        if (by_url == all.end()) need.specifier = common_range(all);
         texts.push_back(need.str());
         if (knowledge.packages.has_wheels(package) && !environment.is_of_torch(package) && need.url.empty()) {
             finding.remedies.emplace_back(remedy::Pin{.package = package, .range = need.specifier});

@@ -5,11 +5,10 @@
 #include "fa_doctor/index/pages.hpp"
 #include "fa_doctor/index/refresh.hpp"
 #include "fa_doctor/index/remote.hpp"
+#include "fa_doctor/index/table.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/system.hpp"
 #include "fa_doctor/util/url.hpp"
-#include "fa_doctor/index/pages.hpp"
-#include "fa_doctor/index/table.hpp"
 
 namespace fa_doctor::index {
 namespace {
@@ -47,12 +46,12 @@ Source local_source(const std::string& place) {
 
 /// Drops the pages of all indexes but the first that has the project.
 void keep_first_index(StoredListing& listing, const Strings& pages) {
-for (const auto& address : pages) {
-const auto page = earlier_page(listing.contents, address);
-if (count_in_table(page.table, "") == 0 || !torch_backend_of(address).empty()) continue;
-listing.contents = page.text(address);
-return;
-}
+    for (const auto& address : pages) {
+        const auto page = earlier_page(listing.contents, address);
+        if (count_in_table(page.table, "") == 0 || !torch_backend_of(address).empty()) continue;
+        listing.contents = page.text(address);
+        return;
+    }
 }
 
 bool was_asked(const Source& source) { return source.status.state == "refreshed" || !source.status.error.empty(); }
@@ -60,17 +59,17 @@ bool was_asked(const Source& source) { return source.status.state == "refreshed"
 }  // namespace
 
 std::string torch_backend_of(std::string_view address) {
-auto path = text::after(address, "/whl/");
-const auto channel = text::consume(path, "nightly/") ? "nightly/" : text::consume(path, "test/") ? "test/" : "";
-const auto folder = text::before(path, "/");
-const auto label = BuildLabel::parse(folder);
-return label.cuda_minor || !label.other_device.empty() ? channel + std::string(folder) : "";
+    auto path = text::after(address, "/whl/");
+    const auto channel = text::consume(path, "nightly/") ? "nightly/" : text::consume(path, "test/") ? "test/" : "";
+    const auto folder = text::before(path, "/");
+    const auto label = BuildLabel::parse(folder);
+    return label.cuda_minor || !label.other_device.empty() ? channel + std::string(folder) : "";
 }
 
 Strings general_extra_indexes(const SourceOptions& sources, const InstallerIndexes& installers) {
-auto extras = sources.extra_indexes;
-std::erase_if(extras, [](const std::string& address) { return !torch_backend_of(address).empty(); });
-return extras.empty() && installers.urls.empty() ? sources.extra_indexes : extras;
+    auto extras = sources.extra_indexes;
+    std::erase_if(extras, [](const std::string& address) { return !torch_backend_of(address).empty(); });
+    return extras.empty() && installers.urls.empty() ? sources.extra_indexes : extras;
 }
 
 Sources::Sources(SourceOptions options, const net::Settings& settings, const Knowledge& knowledge,
@@ -103,11 +102,13 @@ std::vector<Source*> Sources::sources_of(const std::string& package) {
     for (const auto& place : options_.find_links) {
         add_once(found, open(url::is_remote(place) ? added_source("page", place) : local_source(place)));
     }
-    if (const auto tied = options_.tied.find(package); tied != options_.tied.end() && torch_backend_of(tied->second).empty())
-return {open(added_source("index", tied->second, package))};
-for (const auto& address : options_.extra_indexes) {
-if (torch_backend_of(address).empty() || knowledge_.packages.has_wheels(package)) add_once(found, open(added_source("index", address, package)));
-}
+    if (const auto tied = options_.tied.find(package);
+        tied != options_.tied.end() && torch_backend_of(tied->second).empty())
+        return {open(added_source("index", tied->second, package))};
+    for (const auto& address : options_.extra_indexes) {
+        if (torch_backend_of(address).empty() || knowledge_.packages.has_wheels(package))
+            add_once(found, open(added_source("index", address, package)));
+    }
     for (const auto& repository : options_.github) {
         const auto* known = knowledge_.publishers.find(repository);
         auto* source = open(known != nullptr ? published_source(*known, package, targets_, knowledge_)
@@ -121,7 +122,8 @@ if (torch_backend_of(address).empty() || knowledge_.packages.has_wheels(package)
             return text::glob_matches(publisher.platforms, platform);
         };
         if (!platforms_.empty() && std::ranges::none_of(platforms_, serves)) continue;
-        if (publisher.kind == Kind::installer ? options_.no_index && options_.index.empty() : options_.no_publishers) continue;
+        if (publisher.kind == Kind::installer ? options_.no_index && options_.index.empty() : options_.no_publishers)
+            continue;
         auto source = published_source(publisher, package, targets_, knowledge_);
         if (options_.no_publishers) {
             source.built_in = {};
@@ -157,7 +159,7 @@ bool Sources::is_due(const Source& source, const std::string& package, Refresh r
 
 const Strings& Sources::installer_indexes() {
     if (!installer_indexes_) installer_indexes_ = find_indexes_ ? find_indexes_() : InstallerIndexes();
-return installer_indexes_->urls;
+    return installer_indexes_->urls;
 }
 
 bool Sources::refresh(const Strings& packages, Refresh refresh) {
@@ -185,8 +187,9 @@ bool Sources::refresh(const Strings& packages, Refresh refresh) {
         auto& [listing, error] = results[index];
         // A listing that was fetched is good for this run, even if the cache would not take it.
         if (error && (is_update || !listing)) source.status.error = error->what();
-        if (listing && source.is_of_kind(Kind::installer) && installer_indexes_->takes_first) keep_first_index(*listing, source.pages);
-if (listing) source.take(std::move(*listing), "refreshed");
+        if (listing && source.is_of_kind(Kind::installer) && installer_indexes_->takes_first)
+            keep_first_index(*listing, source.pages);
+        if (listing) source.take(std::move(*listing), "refreshed");
         if (!is_update && source.is_named && !source.has_list()) throw Error(*error);
     }
     return !due.empty();
@@ -196,20 +199,24 @@ std::vector<Wheel> Sources::wheels(const std::string& package, const WheelFilter
     refresh({package}, on_demand_);
     std::vector<Wheel> found;
     auto sources = sources_of(package);
-if (knowledge_.packages.has_wheels(package)) found.reserve(room_for_wheels);
-if (const auto first = std::ranges::find_if(sources, [&](const Source* each) { return is_only_source(*each); }); first != sources.end())
-std::erase_if(sources, [only = *first](const Source* each) { return each != only && (each->status.kind == "index" || !each->is_named); });
-for (const auto* source : sources) source->read(package, keep, found, knowledge_);
+    if (knowledge_.packages.has_wheels(package)) found.reserve(room_for_wheels);
+    if (const auto first = std::ranges::find_if(sources, [&](const Source* each) { return is_only_source(*each); });
+        first != sources.end())
+        std::erase_if(sources, [only = *first](const Source* each) {
+            return each != only && (each->status.kind == "index" || !each->is_named);
+        });
+    for (const auto* source : sources) source->read(package, keep, found, knowledge_);
     facts_.recall(package, found);
     return found;
 }
 
 /// Under uv's first-index rule, a package on an index of the user's is not displaced by a public one.
 bool Sources::is_only_source(const Source& source) const {
-const bool takes_first = options_.takes_first_index || (installer_indexes_ && installer_indexes_->takes_first);
-if (!takes_first || source.status.kind != "index" || source.count_wheels() == 0) return false;
-if (source.publisher == nullptr) return torch_backend_of(source.address).empty();
-return source.is_of_kind(Kind::installer) && !source.pages.empty() && !has_page(source.table(), source.pages.back());
+    const bool takes_first = options_.takes_first_index || (installer_indexes_ && installer_indexes_->takes_first);
+    if (!takes_first || source.status.kind != "index" || source.count_wheels() == 0) return false;
+    if (source.publisher == nullptr) return torch_backend_of(source.address).empty();
+    return source.is_of_kind(Kind::installer) && !source.pages.empty() &&
+           !has_page(source.table(), source.pages.back());
 }
 
 /// A run that did not fetch a list does not fetch parts of its wheels either.

@@ -225,7 +225,8 @@ private:
     }
 
     void add_companions() {
-        Sources sources({.no_publishers = true}, settings_, knowledge_, {}, [&] { return InstallerIndexes{.urls = indexes_}; });
+        Sources sources({.no_publishers = true}, settings_, knowledge_, {},
+                        [&] { return InstallerIndexes{.urls = indexes_}; });
         sources.refresh_on_demand(Refresh::when_stale);
         const auto wheels = sources.supply();
         for (const auto series : learnt_) {

@@ -72,11 +72,11 @@ sys::Invocation build_command(const std::string& source, const plan::SourceBuild
 
     // Without --use-pep517, older pips let setup.py fetch its setup_requires into the source folder.
     auto command = installer.pip_command({"wheel", "--verbose", "--use-pep517", "--no-build-isolation", "--no-deps",
- "--no-cache-dir", "--no-binary=:all:", "--wheel-dir", folder, source});
-auto& python_path = command.variables["PYTHONPATH"];
-python_path = python_path.value_or(sys::variable_text("PYTHONPATH"));
-python_path = *python_path + (python_path->empty() ? "" : ":") + tools;
-for (const auto& variable : build.variables) command.variables[variable.name] = variable.value.text;
+                                          "--no-cache-dir", "--no-binary=:all:", "--wheel-dir", folder, source});
+    auto& python_path = command.variables["PYTHONPATH"];
+    python_path = python_path.value_or(sys::variable_text("PYTHONPATH"));
+    python_path = *python_path + (python_path->empty() ? "" : ":") + tools;
+    for (const auto& variable : build.variables) command.variables[variable.name] = variable.value.text;
     command.variables["PYTHONDONTWRITEBYTECODE"] = "1";
     if (has(absent, "ninja")) {
         add_to_path(command, tools + "/bin");

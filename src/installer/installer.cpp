@@ -1,20 +1,23 @@
 #include "fa_doctor/installer/installer.hpp"
 
+#include <cmath>
+
 #include "fa_doctor/index/bundle.hpp"
 #include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/sys/system.hpp"
 #include "fa_doctor/util/url.hpp"
-#include <cmath>
 
 namespace fa_doctor::installer {
 
-Installer::Installer(const Environment& environment, InstallerOptions options, net::Settings& network, const Knowledge& knowledge)
+Installer::Installer(const Environment& environment, InstallerOptions options, net::Settings& network,
+                     const Knowledge& knowledge)
     : python_(environment.python ? *environment.python : Python()),
       pip_version_(environment.installed_version("pip")),
       options_(std::move(options)),
       network_(network),
       knowledge_(knowledge) {
-    if (options_.choice == "pip" && !has_pip()) throw Error(Exit::failed, "installer", "this environment has no pip; use --installer uv");
+    if (options_.choice == "pip" && !has_pip())
+        throw Error(Exit::failed, "installer", "this environment has no pip; use --installer uv");
 }
 
 UserSettings Installer::read_user_settings() {
@@ -22,7 +25,8 @@ UserSettings Installer::read_user_settings() {
     const auto pypi = knowledge_.publishers.installer_index().address;
     const auto names_sources = [&](const UserSettings& settings) {
         const auto& urls = settings.indexes.urls;
-        return urls.size() != 1 || text::trim(urls.front(), "/") != pypi || !settings.constraints.includes.empty() || !settings.constraints.constraints.empty();
+        return urls.size() != 1 || text::trim(urls.front(), "/") != pypi || !settings.constraints.includes.empty() ||
+               !settings.constraints.constraints.empty();
     };
     if (choice != "pip") uv_ = find_uv(python_.prefix, network_.cache_folder);
     auto pips = has_pip() && choice != "uv" ? std::optional(read_pip_settings(python_, knowledge_)) : std::nullopt;
@@ -50,14 +54,16 @@ index::InstallerIndexes Installer::indexes() {
     if (!sources.index.empty() && !indexes.urls.empty()) indexes.urls.pop_back();
     if (!sources.index.empty()) indexes.urls.push_back(sources.index);
     indexes.takes_first = indexes.takes_first || sources.takes_first_index;
-    for (auto& place : indexes.urls) place = url::is_remote(place) ? network_.keep_credentials(place) : url::from_path(index::local_path(place));
+    for (auto& place : indexes.urls)
+        place = url::is_remote(place) ? network_.keep_credentials(place) : url::from_path(index::local_path(place));
     return indexes;
 }
 
 bool Installer::uv_can_take_pips_settings() {
     const auto& pip = user_settings().pip;
     const auto is_prefer_binary = [](const auto& option) { return option.name == "--prefer-binary"; };
-    return !(pip.contains("prefer-binary") && is_true(pip.at("prefer-binary"))) && std::ranges::none_of(options_.file_options, is_prefer_binary) &&
+    return !(pip.contains("prefer-binary") && is_true(pip.at("prefer-binary"))) &&
+           std::ranges::none_of(options_.file_options, is_prefer_binary) &&
            pip_list(user_settings(), "keyring-provider") != Strings{"import"} && !pip.contains("no-proxy-env");
 }
 
@@ -70,13 +76,15 @@ bool Installer::uses_uv() {
         append(places, indexes().urls);
         if (auto fetched = fetch_uv(options_.sources.find_links, places, network_, knowledge_); fetched.is_tested) {
             uv_ = std::move(fetched);
-            if (!may_use_pip || user_settings_->are_uvs) user_settings_ = read_uv_settings(uv_.path, python_.executable, network_.proxy.empty());
+            if (!may_use_pip || user_settings_->are_uvs)
+                user_settings_ = read_uv_settings(uv_.path, python_.executable, network_.proxy.empty());
         }
     }
     uses_uv_ = uv_.is_tested || (!may_use_pip && !uv_.path.empty());
     if (*uses_uv_ || may_use_pip) return *uses_uv_;
     if (has_pip()) throw Error(Exit::failed, "installer", "uv is not on PATH, and no index has it");
-    throw Error(Exit::failed, "installer", "this environment has no pip, uv is not on PATH, and no index has it; add pip with")
+    throw Error(Exit::failed, "installer",
+                "this environment has no pip, uv is not on PATH, and no index has it; add pip with")
         .with(make_command(Command::Tool::python, {"-m", "ensurepip"}));
 }
 
@@ -94,7 +102,8 @@ std::filesystem::path Installer::scratch() {
 std::string Installer::address_for_installer(const std::string& place) const {
     if (!url::is_remote(place)) return text::contains(place, "://") ? place : url::from_path(index::local_path(place));
     auto address = place;
-    if (const auto login = network_.credentials.find(url::origin(place)); login != network_.credentials.end() && url::credentials(place).empty())
+    if (const auto login = network_.credentials.find(url::origin(place));
+        login != network_.credentials.end() && url::credentials(place).empty())
         address.insert(address.find("://") + 3, login->second + "@");
     return text::replace_all(text::replace_all(address, " ", "%20"), ",", "%2C");
 }
@@ -103,7 +112,9 @@ std::string Installer::address_for_installer(const std::string& place) const {
 Strings Installer::find_links() {
     auto places = pip_list(user_settings(), "find-links");
     append(places, options_.sources.find_links);
-    std::erase_if(places, [&](const std::string& place) { return url::is_remote(place) ? network_.offline : !sys::exists(index::local_path(place)); });
+    std::erase_if(places, [&](const std::string& place) {
+        return url::is_remote(place) ? network_.offline : !sys::exists(index::local_path(place));
+    });
     for (auto& place : places) place = address_for_installer(place);
     return places;
 }
@@ -111,7 +122,8 @@ Strings Installer::find_links() {
 /// A cache keeps the addresses of its pages, and a query may hold a token.
 bool Installer::must_not_cache() {
     const auto has_query = [](const std::string& place) { return url::is_remote(place) && text::contains(place, "?"); };
-    return network_.no_cache || user_settings().pip.contains("no-cache-dir") || std::ranges::any_of(options_.sources.find_links, has_query) ||
+    return network_.no_cache || user_settings().pip.contains("no-cache-dir") ||
+           std::ranges::any_of(options_.sources.find_links, has_query) ||
            std::ranges::any_of(options_.sources.extra_indexes, has_query);
 }
 
@@ -123,20 +135,23 @@ void Installer::add_network_variables(sys::Invocation& command) {
     command.variables["TMPDIR"] = scratch();  // an interrupted installer leaves its downloads behind
     if (!network_.cert.empty()) {
         const auto bundle = net::write_trust_bundle(network_, scratch());
-        for (const char* name : {"FA_DOCTOR_PIP_CERT", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}) command.variables[name] = bundle;
+        for (const char* name : {"FA_DOCTOR_PIP_CERT", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"})
+            command.variables[name] = bundle;
     }
     for (const char* name : {"FA_DOCTOR_PIP_PROXY", "http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"}) {
         if (!network_.proxy.empty()) command.variables[name] = network_.proxy;
     }
     for (const char* name : {"FA_DOCTOR_PIP_TIMEOUT", "UV_HTTP_TIMEOUT", "UV_HTTP_CONNECT_TIMEOUT"}) {
-        if (network_.timeout_was_given) command.variables[name] = std::to_string(std::lround(std::ceil(network_.timeout)));
+        if (network_.timeout_was_given)
+            command.variables[name] = std::to_string(std::lround(std::ceil(network_.timeout)));
     }
     for (const char* name : {"FA_DOCTOR_PIP_RETRIES", "FA_DOCTOR_PIP_RESUME_RETRIES", "UV_HTTP_RETRIES"}) {
         if (network_.retries_were_given) command.variables[name] = std::to_string(network_.retries);
     }
 }
 
-void Installer::install_into(const std::string& prefix, const std::string& requirements, const Strings& options, const std::string& failure) {
+void Installer::install_into(const std::string& prefix, const std::string& requirements, const Strings& options,
+                             const std::string& failure) {
     Strings arguments{"install", "--no-deps", "--prefix", prefix};
     append(arguments, options);
     if (uses_uv()) return void(run_uv(arguments, requirements, failure));

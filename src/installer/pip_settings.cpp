@@ -6,10 +6,12 @@ namespace fa_doctor::installer {
 namespace {
 
 constexpr const char* kept_pip_settings[] = {
-    "index-url", "pypi-url", "extra-index-url", "find-links", "no-index", "trusted-host", "keyring-provider", "constraint",
-    "build-constraint", "uploaded-prior-to", "only-binary", "prefer-binary", "proxy", "no-proxy-env", "cert", "client-cert",
-    "timeout", "default-timeout", "retries", "resume-retries", "cache-dir", "no-cache-dir", "use-feature", "use-deprecated",
-    "require-virtualenv", "require-venv"};
+    "index-url",    "pypi-url",         "extra-index-url", "find-links",       "no-index",
+    "trusted-host", "keyring-provider", "constraint",      "build-constraint", "uploaded-prior-to",
+    "only-binary",  "prefer-binary",    "proxy",           "no-proxy-env",     "cert",
+    "client-cert",  "timeout",          "default-timeout", "retries",          "resume-retries",
+    "cache-dir",    "no-cache-dir",     "use-feature",     "use-deprecated",   "require-virtualenv",
+    "require-venv"};
 
 }  // namespace
 
@@ -19,7 +21,9 @@ Strings pip_list(const UserSettings& settings, const std::string& name) {
     return {words.begin(), words.end()};
 }
 
-bool is_true(std::string_view setting) { return has(Strings{"1", "y", "yes", "t", "true", "on"}, text::lower(setting)); }
+bool is_true(std::string_view setting) {
+    return has(Strings{"1", "y", "yes", "t", "true", "on"}, text::lower(setting));
+}
 
 UserSettings read_pip_settings(const Python& python, const Knowledge& knowledge) {
     Strings arguments{"settings"};
@@ -35,7 +39,8 @@ UserSettings read_pip_settings(const Python& python, const Knowledge& knowledge)
         if (field.empty()) break;
         pip.emplace(text::cut(field, "="));
     }
-    for (const auto& [alias, name] : {std::pair{"pypi-url", "index-url"}, {"default-timeout", "timeout"}, {"require-venv", "require-virtualenv"}}) {
+    for (const auto& [alias, name] :
+         {std::pair{"pypi-url", "index-url"}, {"default-timeout", "timeout"}, {"require-venv", "require-virtualenv"}}) {
         if (auto entry = pip.extract(alias)) pip.emplace(name, entry.mapped());
     }
     // Of pip's switches, only these two concern where packages come from.
@@ -44,10 +49,12 @@ UserSettings read_pip_settings(const Python& python, const Knowledge& knowledge)
         pip.erase(name);
         if (is_on) pip[name] = kept;
     }
-    for (const auto& file : pip_list(settings, "constraint")) settings.constraints.includes.push_back({.place = file, .is_constraints = true});
+    for (const auto& file : pip_list(settings, "constraint"))
+        settings.constraints.includes.push_back({.place = file, .is_constraints = true});
     if (pip.contains("no-index") && is_true(pip["no-index"])) return settings;
     settings.indexes.urls = pip_list(settings, "extra-index-url");
-    settings.indexes.urls.push_back(pip.contains("index-url") ? pip["index-url"] : knowledge.publishers.installer_index().address);
+    settings.indexes.urls.push_back(pip.contains("index-url") ? pip["index-url"]
+                                                              : knowledge.publishers.installer_index().address);
     return settings;
 }
 

@@ -1,6 +1,7 @@
 #include "fa_doctor/installer/process.hpp"
 
 #include <fmt/core.h>
+
 #include "fa_doctor/sys/log.hpp"
 
 namespace fa_doctor::installer {
@@ -9,8 +10,10 @@ namespace {
 /// Both installers write "Downloading NAME (SIZE)", and uv "Building NAME".
 void show_slow_steps(std::string_view line) {
     line = text::trim(line);
-    const bool is_large = std::ranges::any_of(Strings{"MB)", "MiB)", "GB)", "GiB)"}, [&](const std::string& unit) { return line.ends_with(unit); });
-    ((line.starts_with("Downloading ") && is_large) || line.starts_with("Building ") ? sys::log_info : sys::log_debug)(line);
+    const bool is_large = std::ranges::any_of(Strings{"MB)", "MiB)", "GB)", "GiB)"},
+                                              [&](const std::string& unit) { return line.ends_with(unit); });
+    ((line.starts_with("Downloading ") && is_large) || line.starts_with("Building ") ? sys::log_info
+                                                                                     : sys::log_debug)(line);
 }
 
 std::string on_one_line(std::string_view lines) {
@@ -21,9 +24,10 @@ std::string on_one_line(std::string_view lines) {
 }  // namespace
 
 bool is_unreachable(const Error& error) {
-const auto* failure = dynamic_cast<const InstallerError*>(&error);
-if (failure == nullptr) return text::contains(error.what(), "uv is not on PATH");
-return std::ranges::any_of(Strings{"Failed to fetch", "Request failed", "Retrying (", "Could not fetch URL"}, [&](const std::string& words) { return text::contains(failure->output, words); });
+    const auto* failure = dynamic_cast<const InstallerError*>(&error);
+    if (failure == nullptr) return text::contains(error.what(), "uv is not on PATH");
+    return std::ranges::any_of(Strings{"Failed to fetch", "Request failed", "Retrying (", "Could not fetch URL"},
+                               [&](const std::string& words) { return text::contains(failure->output, words); });
 }
 
 sys::Outcome run_installer(sys::Invocation command, const std::string& failure) {
@@ -31,10 +35,13 @@ sys::Outcome run_installer(sys::Invocation command, const std::string& failure) 
     auto outcome = sys::run(std::move(command));
     if (outcome.ok()) return outcome;
     const auto& said = outcome.err;
-    if (text::contains(said, "No space left on device")) throw InstallerError(failure + ": No space left on device, here or in TMPDIR", "");
+    if (text::contains(said, "No space left on device"))
+        throw InstallerError(failure + ": No space left on device, here or in TMPDIR", "");
     for (const char* mismatch : {"Hash mismatch for", "tampered with them."}) {
         if (text::contains(said, mismatch)) {
-            throw Error(Exit::failed, "hash", "a file does not have the hash that is listed for it: " + text::shortened(on_one_line(text::after(said, mismatch)), 500));
+            throw Error(Exit::failed, "hash",
+                        "a file does not have the hash that is listed for it: " +
+                            text::shortened(on_one_line(text::after(said, mismatch)), 500));
         }
     }
     // uv states the failure first and its causes after it; pip ends with the failure.

@@ -28,7 +28,8 @@ sys::Invocation Installer::pip_command(const Strings& arguments) {
     Strings words{"run"};
     append(words, arguments);
     append(words, {"--disable-pip-version-check", "--no-input"});
-    for (const auto& option : options_.file_options) words.push_back(option.value.empty() ? option.name : option.name + "=" + option.value);
+    for (const auto& option : options_.file_options)
+        words.push_back(option.value.empty() ? option.name : option.name + "=" + option.value);
     if (must_not_cache()) words.emplace_back("--no-cache-dir");
 
     const auto in_force = indexes();

@@ -1,9 +1,10 @@
+#include <sstream>
+
 #include "fa_doctor/installer/installer.hpp"
 #include "fa_doctor/pep/toml.hpp"
 #include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/sys/memory_file.hpp"
 #include "fa_doctor/sys/system.hpp"
-#include <sstream>
 
 namespace fa_doctor::installer {
 namespace {
@@ -25,21 +26,35 @@ std::string without_indexes(const std::string& config) {
 
 void Installer::add_pips_settings_for_uv(sys::Invocation& command) {
     const auto& settings = user_settings();
-    for (const auto& [name, variable] : {std::pair{"trusted-host", "UV_INSECURE_HOST"}, {"build-constraint", "UV_BUILD_CONSTRAINT"}, {"uploaded-prior-to", "UV_EXCLUDE_NEWER"},
-          {"client-cert", "SSL_CLIENT_CERT"}, {"cert", "SSL_CERT_FILE"}, {"proxy", "http_proxy"}, {"proxy", "https_proxy"}, {"proxy", "HTTP_PROXY"}, {"proxy", "HTTPS_PROXY"}, {"retries", "UV_HTTP_RETRIES"}}) {
+    for (const auto& [name, variable] : {std::pair{"trusted-host", "UV_INSECURE_HOST"},
+                                         {"build-constraint", "UV_BUILD_CONSTRAINT"},
+                                         {"uploaded-prior-to", "UV_EXCLUDE_NEWER"},
+                                         {"client-cert", "SSL_CLIENT_CERT"},
+                                         {"cert", "SSL_CERT_FILE"},
+                                         {"proxy", "http_proxy"},
+                                         {"proxy", "https_proxy"},
+                                         {"proxy", "HTTP_PROXY"},
+                                         {"proxy", "HTTPS_PROXY"},
+                                         {"retries", "UV_HTTP_RETRIES"}}) {
         if (settings.pip.contains(name)) command.variables[variable] = settings.pip.at(name);
     }
-    for (const auto& seconds : pip_list(settings, "timeout")) command.variables["UV_HTTP_TIMEOUT"] = std::to_string(std::max(1, text::number(text::before(seconds, ".")).value_or(30)));
-    if (pip_list(settings, "keyring-provider") == Strings{"subprocess"}) command.variables["UV_KEYRING_PROVIDER"] = "subprocess";
-    for (const auto& packages : pip_list(settings, "only-binary")) command.arguments.push_back("--only-binary=" + packages);
+    for (const auto& seconds : pip_list(settings, "timeout"))
+        command.variables["UV_HTTP_TIMEOUT"] =
+            std::to_string(std::max(1, text::number(text::before(seconds, ".")).value_or(30)));
+    if (pip_list(settings, "keyring-provider") == Strings{"subprocess"})
+        command.variables["UV_KEYRING_PROVIDER"] = "subprocess";
+    for (const auto& packages : pip_list(settings, "only-binary"))
+        command.arguments.push_back("--only-binary=" + packages);
     // pip trusts the system's certificates, and those that requests is told of.
     for (const char* name : {"CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}) {
-        if (const auto bundle = sys::variable_text(name); !bundle.empty() && !settings.pip.contains("cert")) command.variables["SSL_CERT_FILE"] = bundle;
+        if (const auto bundle = sys::variable_text(name); !bundle.empty() && !settings.pip.contains("cert"))
+            command.variables["SSL_CERT_FILE"] = bundle;
     }
     command.variables["UV_SYSTEM_CERTS"] = "1";
 }
 
-sys::Outcome Installer::run_uv(Strings arguments, const std::string& requirements, const std::string& failure, const std::string& more_config) {
+sys::Outcome Installer::run_uv(Strings arguments, const std::string& requirements, const std::string& failure,
+                               const std::string& more_config) {
     const auto& settings = user_settings();
     const auto& sources = options_.sources;
     sys::Invocation command{.arguments = {uv_.path, "pip"}};
@@ -57,7 +72,8 @@ sys::Outcome Installer::run_uv(Strings arguments, const std::string& requirement
     auto extras = index::general_extra_indexes(sources, in_force);
     auto main = sources.index;
     if (!own_indexes_hold) {
-        for (const char* name : {"UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"}) variables[name] = std::nullopt;
+        for (const char* name : {"UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"})
+            variables[name] = std::nullopt;
         append(extras, in_force.urls);
         if (extras.empty()) command.arguments.emplace_back("--no-index");
         if (!extras.empty()) main = extras.back(), extras.pop_back();
@@ -76,7 +92,8 @@ sys::Outcome Installer::run_uv(Strings arguments, const std::string& requirement
     }
 
     for (const auto& option : options_.file_options) {
-        if (has(Strings{"--pre", "--only-binary", "--no-binary", "--trusted-host"}, option.name)) command.arguments.push_back(option.value.empty() ? option.name : option.name + "=" + option.value);
+        if (has(Strings{"--pre", "--only-binary", "--no-binary", "--trusted-host"}, option.name))
+            command.arguments.push_back(option.value.empty() ? option.name : option.name + "=" + option.value);
     }
     if (network_.offline && !has(arguments, "--offline")) command.arguments.emplace_back("--offline");
     if (must_not_cache() || avoids_cache) {
@@ -87,7 +104,8 @@ sys::Outcome Installer::run_uv(Strings arguments, const std::string& requirement
     if (!python_.executable.empty()) append(command.arguments, {"--python", python_.executable});
     sys::log_debug("running " + text::shell_join(command.arguments));
 
-    const sys::MemoryFile config((own_indexes_hold ? settings.uv_config : without_indexes(settings.uv_config)) + "\n" + more_config);
+    const sys::MemoryFile config((own_indexes_hold ? settings.uv_config : without_indexes(settings.uv_config)) + "\n" +
+                                 more_config);
     const sys::MemoryFile listed(requirements);
     append(command.arguments, {"--config-file", config.path()});
     if (arguments.front() == "install") command.arguments.emplace_back("--requirement");

@@ -1,6 +1,7 @@
 #include "fa_doctor/installer/uv_binary.hpp"
 
 #include <filesystem>
+
 #include "fa_doctor/binary/wheel_archive.hpp"
 #include "fa_doctor/index/bundle.hpp"
 #include "fa_doctor/index/refresh.hpp"
@@ -20,7 +21,8 @@ namespace {
 constexpr const char* pinned_uv = "0.14.0";  // also the first that says which settings files it reads
 constexpr std::pair<const char*, const char*> pinned_uv_wheels[] = {
     {"manylinux2014_x86_64.manylinux_2_17_x86_64", "db600d1278ae358b79cad74f956e1e147a9d234303dbf67c2749bb9f0446bb66"},
-    {"manylinux2014_aarch64.manylinux_2_17_aarch64.musllinux_1_1_aarch64", "8e0f49f43a6b8dffa1101e53543e751f8ef2b89e2554b820dfd556bc4a4ae3c3"}};
+    {"manylinux2014_aarch64.manylinux_2_17_aarch64.musllinux_1_1_aarch64",
+     "8e0f49f43a6b8dffa1101e53543e751f8ef2b89e2554b820dfd556bc4a4ae3c3"}};
 
 std::filesystem::path own_uv(const std::string& cache_folder) {
     return std::filesystem::path(own_uv_folder(cache_folder)) / (std::string("uv-") + pinned_uv);
@@ -29,7 +31,8 @@ std::filesystem::path own_uv(const std::string& cache_folder) {
 /// Nothing for a file that does not run, as on a file system that forbids programs.
 std::optional<Version> version_of_uv(const std::string& path) {
     if (!sys::is_executable(path)) return std::nullopt;
-    return Version::parse(text::first_dotted_number(sys::run({.arguments = {path, "--version"}, .time_limit = sys::probe_time_limit()}).out));
+    return Version::parse(text::first_dotted_number(
+        sys::run({.arguments = {path, "--version"}, .time_limit = sys::probe_time_limit()}).out));
 }
 
 void unpack_uv(const std::string& wheel, const std::filesystem::path& destination) {
@@ -38,7 +41,8 @@ void unpack_uv(const std::string& wheel, const std::filesystem::path& destinatio
     const sys::ScratchFolder scratch(destination.parent_path());
     const auto unpacked = std::filesystem::path(scratch.path()) / "uv";
     for (const auto& file : opened.archive.files()) {
-        if (file.scheme == "scripts" && file.path == "uv") sys::write_atomically(unpacked, binary::read_member(opened.archive.source(), *file.member));
+        if (file.scheme == "scripts" && file.path == "uv")
+            sys::write_atomically(unpacked, binary::read_member(opened.archive.source(), *file.member));
     }
     std::filesystem::permissions(unpacked, std::filesystem::perms{0755});
     sys::move(unpacked, destination);
@@ -46,12 +50,15 @@ void unpack_uv(const std::string& wheel, const std::filesystem::path& destinatio
 
 }  // namespace
 
-std::string own_uv_folder(const std::string& cache_folder) { return std::filesystem::path(cache_folder) / "fa-doctor-uv"; }
+std::string own_uv_folder(const std::string& cache_folder) {
+    return std::filesystem::path(cache_folder) / "fa-doctor-uv";
+}
 
 UvBinary find_uv(const std::string& python_prefix, const std::string& cache_folder) {
     const std::string ours = own_uv(cache_folder);
     UvBinary older;
-    for (const auto& place : Strings{"uv", python_prefix + "/bin/uv", sys::variable_text("HOME") + "/.local/bin/uv", ours}) {
+    for (const auto& place :
+         Strings{"uv", python_prefix + "/bin/uv", sys::variable_text("HOME") + "/.local/bin/uv", ours}) {
         const auto path = sys::which(place).value_or("");
         const auto version = version_of_uv(path);
         if (version >= Version(pinned_uv)) return {.path = path, .is_tested = true, .is_ours = place == ours};
@@ -60,13 +67,17 @@ UvBinary find_uv(const std::string& python_prefix, const std::string& cache_fold
     return older;
 }
 
-UvBinary fetch_uv(const Strings& folders, const Strings& indexes, const net::Settings& network, const Knowledge& knowledge) {
-    const auto* pinned = std::ranges::find_if(pinned_uv_wheels, [](const auto& each) { return text::contains(each.first, sys::cpu_architecture()); });
+UvBinary fetch_uv(const Strings& folders, const Strings& indexes, const net::Settings& network,
+                  const Knowledge& knowledge) {
+    const auto* pinned = std::ranges::find_if(
+        pinned_uv_wheels, [](const auto& each) { return text::contains(each.first, sys::cpu_architecture()); });
     if (pinned == std::end(pinned_uv_wheels)) return {};
     const auto hurried = index::in_a_hurry(network);
     const auto take_from = [&](const std::vector<Wheel>& wheels) {
         for (auto wheel : wheels) {
-            if (wheel.name.package() != "uv" || wheel.name.version_text != pinned_uv || wheel.name.platform_tag != pinned->first) continue;
+            if (wheel.name.package() != "uv" || wheel.name.version_text != pinned_uv ||
+                wheel.name.platform_tag != pinned->first)
+                continue;
             wheel.sha256 = pinned->second;
             auto unkept = hurried;
             const sys::ScratchFolder scratch(sys::temporary_folder());
@@ -78,13 +89,17 @@ UvBinary fetch_uv(const Strings& folders, const Strings& indexes, const net::Set
     };
     const auto on_index = [&](const std::string& address) {
         std::vector<Wheel> wheels;
-        const auto table = index::fetch_link_pages(hurried, {index::project_page(address, "uv")}, "", index::Absence::is_empty, knowledge);
+        const auto table = index::fetch_link_pages(hurried, {index::project_page(address, "uv")}, "",
+                                                   index::Absence::is_empty, knowledge);
         index::read_table(table, address, "uv", any_wheel, wheels, knowledge);
         return take_from(wheels);
     };
-    const auto in_folder = [&](const std::string& place) { return !url::is_remote(place) && take_from(index::read_bundle(index::local_path(place)).wheels); };
+    const auto in_folder = [&](const std::string& place) {
+        return !url::is_remote(place) && take_from(index::read_bundle(index::local_path(place)).wheels);
+    };
     try {
-        if (std::ranges::none_of(folders, in_folder) && (network.offline || std::ranges::none_of(indexes, on_index))) return {};
+        if (std::ranges::none_of(folders, in_folder) && (network.offline || std::ranges::none_of(indexes, on_index)))
+            return {};
     } catch (const Error& error) {
         sys::log_debug(std::string("uv cannot be had: ") + error.what());
         return {};

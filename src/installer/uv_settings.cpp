@@ -1,5 +1,7 @@
 #include <fmt/core.h>
+
 #include <sstream>
+
 #include "fa_doctor/installer/process.hpp"
 #include "fa_doctor/installer/settings.hpp"
 #include "fa_doctor/pep/toml.hpp"
@@ -27,16 +29,16 @@ constexpr const char* other_keys[] = {"no-index",
                                       "cache-dir",
                                       "no-cache",
                                       "concurrent-downloads",
-                                      
+
                                       "build-constraint-dependencies"};
 
 constexpr const char* local_variables[] = {"UV_CACHE_DIR", "UV_NO_CACHE", "UV_CONCURRENT_*", "UV_LOCK_TIMEOUT",
                                            "UV_SKIP_WHEEL_FILENAME_CHECK"};
 constexpr const char* fetch_variables[] = {
-    "UV_INDEX*",         "UV_DEFAULT_INDEX*",   "UV_EXTRA_INDEX_URL", "UV_PROXY_INDEX*",    "UV_FIND_LINKS",
-    "UV_*_ENDPOINT_URL", "UV_KEYRING_PROVIDER", "UV_CREDENTIALS_DIR", "UV_EXCLUDE_NEWER",   "UV_NO_BUILD",
-    "UV_MALWARE_CHECK*", "UV_NATIVE_TLS",       "UV_SYSTEM_CERTS",    "UV_INSECURE_HOST",   "UV_OFFLINE",
-    "UV_HTTP_*",         "UV_REQUEST_TIMEOUT",        "UV_BUILD_CONSTRAINT"};
+    "UV_INDEX*",         "UV_DEFAULT_INDEX*",   "UV_EXTRA_INDEX_URL", "UV_PROXY_INDEX*",  "UV_FIND_LINKS",
+    "UV_*_ENDPOINT_URL", "UV_KEYRING_PROVIDER", "UV_CREDENTIALS_DIR", "UV_EXCLUDE_NEWER", "UV_NO_BUILD",
+    "UV_MALWARE_CHECK*", "UV_NATIVE_TLS",       "UV_SYSTEM_CERTS",    "UV_INSECURE_HOST", "UV_OFFLINE",
+    "UV_HTTP_*",         "UV_REQUEST_TIMEOUT",  "UV_BUILD_CONSTRAINT"};
 
 toml::table read_toml(const std::string& path) {
     const auto contents = sys::read_file(path);
@@ -48,12 +50,15 @@ toml::table read_toml(const std::string& path) {
     }
 }
 
-
 /// The files that uv says it reads, the one that takes precedence first. A uv before 0.14 names none.
 Strings config_files(const std::string& uv) {
-    const auto outcome = run_installer({.arguments = {uv, "cache", "dir", "--verbose"}, .variables = {{"NO_COLOR", "1"}, {"RUST_LOG", std::nullopt}}}, "cannot read uv's settings");
+    const auto outcome =
+        run_installer({.arguments = {uv, "cache", "dir", "--verbose"},
+                       .variables = {{"NO_COLOR", "1"}, {"RUST_LOG", std::nullopt}, {"UV_WORKING_DIR", std::nullopt}}},
+                      "cannot read uv's settings");
     Strings files;
-    for (const char* announcement : {"Using configuration file: ", "Found workspace configuration at ", "Found user configuration in: ", "Found system configuration in: "}) {
+    for (const char* announcement : {"Using configuration file: ", "Found workspace configuration at ",
+                                     "Found user configuration in: ", "Found system configuration in: "}) {
         const auto path = text::trim(text::before(text::after(outcome.err, announcement), "\n"), "`");
         if (!path.empty()) files.push_back(sys::absolute_path(std::string(path)));
     }
@@ -105,12 +110,12 @@ void merge_allowed(toml::table& merged, toml::table& settings, const std::string
     }
 }
 
-
 /// In the order in which uv asks them. With an empty `config`, uv reads its own files.
 Strings indexes_of_uv(const std::string& uv, const std::string& python, const std::string& config) {
     const sys::MemoryFile settings(config);
     const sys::MemoryFile no_requirements("");
-    sys::Invocation command{.arguments = {uv, "pip", "compile", no_requirements.path(), "--emit-index-url", "--no-header", "--offline", "--no-cache"},
+    sys::Invocation command{.arguments = {uv, "pip", "compile", no_requirements.path(), "--emit-index-url",
+                                          "--no-header", "--offline", "--no-cache"},
                             .on_line = [](std::string_view /*it may hold a login*/) {}};
     if (!python.empty()) append(command.arguments, {"--python", python});
     if (!config.empty()) append(command.arguments, {"--config-file", settings.path()});
@@ -136,15 +141,19 @@ UserSettings read_uv_settings(const std::string& uv, const std::string& python, 
         auto* settings = path.ends_with("/pyproject.toml") ? file["tool"]["uv"].as_table() : &file;
         if (settings == nullptr) continue;
         merge_allowed(merged, *settings, text::parent_path(path), keeps_proxies);
-        if (auto* pip = (*settings)["pip"].as_table()) merge_allowed(merged_pip, *pip, text::parent_path(path), keeps_proxies);
+        if (auto* pip = (*settings)["pip"].as_table())
+            merge_allowed(merged_pip, *pip, text::parent_path(path), keeps_proxies);
         for (size_t index = 0; const auto line = (*settings)["constraint-dependencies"][index]; ++index) {
             result.constraints.constraints.push_back(read_requirement(line.value_or(std::string()), path));
         }
     }
     const auto files = sys::variable_text("UV_CONSTRAINT");
-    for (const auto file : text::words(files)) result.constraints.includes.push_back({.place = std::string(file), .is_constraints = true});
+    for (const auto file : text::words(files))
+        result.constraints.includes.push_back({.place = std::string(file), .is_constraints = true});
 
-    const auto strategy = sys::variable("UV_INDEX_STRATEGY").value_or(merged_pip["index-strategy"].value_or(merged["index-strategy"].value_or(std::string("first-index"))));
+    const auto strategy = sys::variable("UV_INDEX_STRATEGY")
+                              .value_or(merged_pip["index-strategy"].value_or(
+                                  merged["index-strategy"].value_or(std::string("first-index"))));
     result.indexes.takes_first = strategy == "first-index";
     if (!merged_pip.empty()) merged.insert("pip", std::move(merged_pip));
     std::ostringstream stream;
@@ -158,7 +167,8 @@ Strings unwanted_uv_variables(bool uses_uvs_settings) {
     auto names = sys::variable_names();
     std::erase_if(names, [&](const std::string& name) {
         const auto matches = [&](const char* pattern) { return text::glob_matches(pattern, name); };
-        return !name.starts_with("UV_") || std::ranges::any_of(local_variables, matches) || (uses_uvs_settings && std::ranges::any_of(fetch_variables, matches));
+        return !name.starts_with("UV_") || std::ranges::any_of(local_variables, matches) ||
+               (uses_uvs_settings && std::ranges::any_of(fetch_variables, matches));
     });
     return names;
 }

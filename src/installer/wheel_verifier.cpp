@@ -1,6 +1,7 @@
 #include "fa_doctor/installer/wheel_verifier.hpp"
 
 #include <fmt/core.h>
+
 #include "fa_doctor/diagnose/inspection.hpp"
 #include "fa_doctor/diagnose/installing.hpp"
 #include "fa_doctor/index/checksums.hpp"
@@ -18,9 +19,12 @@ namespace {
 constexpr size_t most_attempts = 4;
 
 /// Wheels of one publisher and version hold the same binary, or nearly, so only one of them is worth trying.
-std::string build_of(const Wheel& wheel) { return wheel.release->publisher + " " + wheel.name.version_text + " " + wheel.release->folder; }
+std::string build_of(const Wheel& wheel) {
+    return wheel.release->publisher + " " + wheel.name.version_text + " " + wheel.release->folder;
+}
 
-probe::Inspector inspector_for(const Environment& environment, probe::Machine* machine, const Downloads& downloads, const Knowledge& knowledge) {
+probe::Inspector inspector_for(const Environment& environment, probe::Machine* machine, const Downloads& downloads,
+                               const Knowledge& knowledge) {
     return {.process = machine != nullptr ? machine->process() : nullptr,
             .site_packages = environment.python ? environment.python->site_packages : "",
             .scratch_folder = downloads.lasting_cache,
@@ -28,39 +32,53 @@ probe::Inspector inspector_for(const Environment& environment, probe::Machine* m
 }
 
 /// Where a wheel's name and its symbols both say that it is for this torch, they outweigh its pin on torch.
-bool would_replace_torch(const Wheel& wheel, Metadata metadata, const Environment& environment, const Knowledge& knowledge) {
+bool would_replace_torch(const Wheel& wheel, Metadata metadata, const Environment& environment,
+                         const Knowledge& knowledge) {
     if (environment.torch && wheel.name.label.torch == environment.torch->version.series()) {
-        std::erase_if(metadata.requirements, [](const std::string& line) { return Requirement::parse(line).value_or(Requirement()).name == "torch"; });
+        std::erase_if(metadata.requirements, [](const std::string& line) {
+            return Requirement::parse(line).value_or(Requirement()).name == "torch";
+        });
     }
     return !match::clash_with_torch(metadata, environment, knowledge).empty();
 }
 
 Error nothing_to_try(const Wheel& best, bool offline) {
     const auto name = best.name.filename();
-    if (!offline) return net::NetworkError("the installer's package index did not answer, and only it knows where " + name + " is", false);
-    return {Exit::failed, "offline", name + " is not in the cache, and --offline forbids fetching it; bring it with `download` and name its folder in --find-links"};
+    if (!offline)
+        return net::NetworkError(
+            "the installer's package index did not answer, and only it knows where " + name + " is", false);
+    return {Exit::failed, "offline",
+            name +
+                " is not in the cache, and --offline forbids fetching it; bring it with `download` and name its folder "
+                "in --find-links"};
 }
 
 }  // namespace
 
-Downloads::Downloads(const net::Settings& settings, const Environment& environment) : network(settings), lasting_cache(net::writable_cache_folder(settings)) {
+Downloads::Downloads(const net::Settings& settings, const Environment& environment)
+    : network(settings), lasting_cache(net::writable_cache_folder(settings)) {
     if (environment.python) network.python_prefix = environment.python->prefix;
-    if (settings.no_cache || lasting_cache != settings.cache_folder) network.cache_folder = scratch_.emplace(sys::temporary_folder()).path();
+    if (settings.no_cache || lasting_cache != settings.cache_folder)
+        network.cache_folder = scratch_.emplace(sys::temporary_folder()).path();
 }
 
 /// The symbol tables can be read over the network, which may spare a download of hundreds of megabytes.
-Verification WheelVerifier::look_remotely(const Wheel& wheel, const Environment& environment, probe::Machine* machine) const {
+Verification WheelVerifier::look_remotely(const Wheel& wheel, const Environment& environment,
+                                          probe::Machine* machine) const {
     auto hurried = downloads_.network;
     hurried.retries = 0;
     try {
         // The index's own wheels were chosen by their contents already.
         const bool is_known = wheel.facts && wheel.release->known_as == knowledge_.publishers.installer_index().name;
         if (is_known || forced_) return {.metadata = index::read_metadata(wheel, hurried)};
-        auto judgement = diagnose::judge_contents(inspector_for(environment, machine, downloads_, knowledge_).inspect_url(hurried, wheel.url(), probe::quick_look_limit), environment, knowledge_);
+        auto judgement = diagnose::judge_contents(inspector_for(environment, machine, downloads_, knowledge_)
+                                                      .inspect_url(hurried, wheel.url(), probe::quick_look_limit),
+                                                  environment, knowledge_);
         // What looks damaged may be one mirror's error page; the download finds out, and can try the next.
         if (has_code(judgement.findings, Code::wheel_malformed)) return {};
         const auto& metadata = judgement.inspection.metadata;
-        return {.findings = judgement.findings, .metadata = metadata ? *metadata : index::read_metadata(wheel, hurried)};
+        return {.findings = judgement.findings,
+                .metadata = metadata ? *metadata : index::read_metadata(wheel, hurried)};
     } catch (const Error& error) {
         sys::log_debug(std::string("no remote look: ") + error.what());
     } catch (const Malformed& cause) {
@@ -69,32 +87,43 @@ Verification WheelVerifier::look_remotely(const Wheel& wheel, const Environment&
     return {};
 }
 
-Verification WheelVerifier::look_at_file(const Wheel& wheel, const Environment& environment, probe::Machine* machine) const {
+Verification WheelVerifier::look_at_file(const Wheel& wheel, const Environment& environment,
+                                         probe::Machine* machine) const {
+    if (wheel.release->is_third_partys())
+        sys::log_info("This is a community build, published by " + wheel.release->publisher);
     Verification result{.file = net::download(downloads_.network, wheel), .is_final = machine != nullptr};
     if (wheel.sha256.empty() && url::is_remote(wheel.url())) {
         result.findings = {diagnose::unverified_wheel(wheel, result.file->sha256)};
     } else if (wheel.sha256.empty()) {
-        if (auto warning = index::Checksums(text::parent_path(result.file->path)).warning()) result.findings = {std::move(*warning)};
+        if (auto warning = index::Checksums(text::parent_path(result.file->path)).warning())
+            result.findings = {std::move(*warning)};
     }
     if (result.is_final) sys::log_info("Looking inside " + wheel.name.filename());
     const auto budget = result.is_final ? std::nullopt : std::optional(probe::quick_look_limit);
-    auto judgement = diagnose::judge_contents(inspector_for(environment, machine, downloads_, knowledge_).inspect_file(result.file->path, budget), environment, knowledge_);
+    auto judgement = diagnose::judge_contents(
+        inspector_for(environment, machine, downloads_, knowledge_).inspect_file(result.file->path, budget),
+        environment, knowledge_);
     const bool is_overridden = forced_ && !has_code(judgement.findings, Code::wheel_malformed);
     append(result.findings, is_overridden ? errors_as_warnings(judgement.findings) : judgement.findings);
     result.metadata = judgement.inspection.metadata;
     return result;
 }
 
-const Verification& WheelVerifier::examine(const Wheel& wheel, bool is_named, bool downloads, const Environment& environment, probe::Machine* machine) {
+const Verification& WheelVerifier::examine(const Wheel& wheel, bool is_named, bool downloads,
+                                           const Environment& environment, probe::Machine* machine) {
     const auto& torch = environment.torch;
     const auto build = torch ? torch->pinned_as().str() + (torch->cuda ? cuda_label(*torch->cuda) : "") : "";
     auto& result = known_[{wheel.url(), build}];
-    const bool is_enough = downloads ? result.is_final || (result.file && machine == nullptr) : result.metadata.has_value();
+    const bool is_enough =
+        downloads ? result.is_final || (result.file && machine == nullptr) : result.metadata.has_value();
     if (is_enough || !result.passes()) return result;
-    if (!downloads && !net::is_cached(downloads_.network, wheel)) result = look_remotely(wheel, environment, machine);
+    const bool is_on_index = wheel.release->known_as == knowledge_.publishers.installer_index().name;
+    if (!downloads && (!will_download_ || is_on_index) && !net::is_cached(downloads_.network, wheel))
+        result = look_remotely(wheel, environment, machine);
     if (result.passes() && (downloads || !result.metadata)) result = look_at_file(wheel, environment, machine);
     // A wheel that the user names may ask for another torch, but one that we choose may not.
-    if (!is_named && !forced_ && result.metadata && would_replace_torch(wheel, *result.metadata, environment, knowledge_)) {
+    if (!is_named && !forced_ && result.metadata &&
+        would_replace_torch(wheel, *result.metadata, environment, knowledge_)) {
         for (auto& finding : result.findings) {
             if (finding.code == Code::package_pin) finding.severity = Severity::error;
         }
@@ -104,11 +133,13 @@ const Verification& WheelVerifier::examine(const Wheel& wheel, bool is_named, bo
     return result;
 }
 
-const Verification& WheelVerifier::verify(const Wheel& wheel, bool is_named, const Environment& environment, probe::Machine* machine) {
+const Verification& WheelVerifier::verify(const Wheel& wheel, bool is_named, const Environment& environment,
+                                          probe::Machine* machine) {
     return examine(wheel, is_named, true, environment, machine);
 }
 
-Verification WheelVerifier::choose(match::Choice& choice, bool is_named, const Environment& environment, probe::Machine* machine) {
+Verification WheelVerifier::choose(match::Choice& choice, bool is_named, const Environment& environment,
+                                   probe::Machine* machine) {
     if (is_named) {
         auto result = examine(choice.chosen->wheel, true, false, environment, machine);
         if (!result.passes()) choice.chosen.reset();
@@ -121,7 +152,9 @@ Verification WheelVerifier::choose(match::Choice& choice, bool is_named, const E
     bool all_gone = true;
     for (const auto& candidate : choice.ranking.fitting) {
         const auto& wheel = candidate.wheel;
-        if (tried.size() == most_attempts || has(tried, build_of(wheel)) || wheel.url().empty() || (network.offline && !net::is_cached(network, wheel))) continue;
+        if (tried.size() == most_attempts || has(tried, build_of(wheel)) || wheel.url().empty() ||
+            (network.offline && !net::is_cached(network, wheel)))
+            continue;
         tried.push_back(build_of(wheel));
         choice.chosen = candidate;
         Verification result;

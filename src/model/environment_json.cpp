@@ -196,7 +196,7 @@ void fields(Limit& it, Visit field) {
     field("required", it.is_required, OnlyIfSet{});
     field("in_binary", it.in_binary, OnlyIfSet{});
     field("extras", it.extras);
-field("url", it.url);
+    field("url", it.url);
 }
 
 template <class Visit>
@@ -253,7 +253,7 @@ void fields(Environment& it, Visit field) {
     field("limits", it.limits);
     field("torch_needs", it.torch_needs, OnlyIfSet{});
     field("conda_owned", it.conda_owned, OnlyIfSet{});
-field("installed_from", it.installed_from, OnlyIfSet{});
+    field("installed_from", it.installed_from, OnlyIfSet{});
     field("damage", it.damage, OnlyIfSet{});
     field("host", it.host);
     field("toolchain", it.toolchain);

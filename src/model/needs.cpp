@@ -42,7 +42,7 @@ std::vector<Limit> needs_among(const std::vector<const Metadata*>& packages, con
             // PyPI's torch has no label in its version, and fits a pin that names the same build.
             limit.range = limit.range & (need.name == "torch" ? need.specifier.without_local_labels() : need.specifier);
             if (limit.extras.empty()) limit.extras = need.extras;
-if (limit.url.empty()) limit.url = need.url;
+            if (limit.url.empty()) limit.url = need.url;
         }
     }
     return limits;

@@ -28,20 +28,23 @@ public:
         for (const auto* index : items_of(uv["index"].node())) {
             const toml::node_view fields(index);
             const auto address = address_of(*index);
-if (fields["name"]) list_.index_names[address] = text_of(*fields["name"].node());
-if (fields["explicit"].value_or(false)) continue;
-if (fields["default"].value_or(false)) {
-list_.index = address;
-} else {
-add_once(fields["format"] == "flat" ? list_.find_links : list_.extra_indexes, address);
-}
-}
-if (const auto* index = uv["index-url"].node(); index != nullptr && list_.index.empty()) list_.index = place_of(*index);
-for (const auto* index : items_of(uv["extra-index-url"].node())) add_once(list_.extra_indexes, place_of(*index));
-for (const auto* links : items_of(uv["find-links"].node())) add_once(list_.find_links, place_of(*links));
-list_.no_index = uv["no-index"].value_or(false);
-list_.takes_first_index = uv["index-strategy"].value_or(std::string("first-index")) == "first-index" && !list_.extra_indexes.empty();
-return std::move(list_);
+            if (fields["name"]) list_.index_names[address] = text_of(*fields["name"].node());
+            if (fields["explicit"].value_or(false)) continue;
+            if (fields["default"].value_or(false)) {
+                list_.index = address;
+            } else {
+                add_once(fields["format"] == "flat" ? list_.find_links : list_.extra_indexes, address);
+            }
+        }
+        if (const auto* index = uv["index-url"].node(); index != nullptr && list_.index.empty())
+            list_.index = place_of(*index);
+        for (const auto* index : items_of(uv["extra-index-url"].node()))
+            add_once(list_.extra_indexes, place_of(*index));
+        for (const auto* links : items_of(uv["find-links"].node())) add_once(list_.find_links, place_of(*links));
+        list_.no_index = uv["no-index"].value_or(false);
+        list_.takes_first_index =
+            uv["index-strategy"].value_or(std::string("first-index")) == "first-index" && !list_.extra_indexes.empty();
+        return std::move(list_);
     }
 
 private:
@@ -92,18 +95,18 @@ private:
     }
 
     std::string place_of(const toml::node& node) const {
-const auto place = text_of(node);
-require_one_line(place, source_of(node));
-return text::contains(place, "://") ? place : from_folder(place);
-}
+        const auto place = text_of(node);
+        require_one_line(place, source_of(node));
+        return text::contains(place, "://") ? place : from_folder(place);
+    }
 
-std::string address_of(const toml::node& index) const {
-const auto* address = toml::node_view(index)["url"].node();
-if (address == nullptr) throw cannot_honour(source_of(index), "this index has no url");
-return place_of(*address);
-}
+    std::string address_of(const toml::node& index) const {
+        const auto* address = toml::node_view(index)["url"].node();
+        if (address == nullptr) throw cannot_honour(source_of(index), "this index has no url");
+        return place_of(*address);
+    }
 
-void apply_source(const toml::node& node, ListedRequirement& listed) {
+    void apply_source(const toml::node& node, ListedRequirement& listed) {
         const toml::node_view source(node);
         const auto field = [&](const char* key) { return source[key] ? text_of(*source[key].node()) : ""; };
         auto& requirement = listed.requirement;
@@ -111,7 +114,7 @@ void apply_source(const toml::node& node, ListedRequirement& listed) {
             for (const auto* index : items_of(file_.at_path("tool.uv.index").node())) {
                 if (toml::node_view(index)["name"] != field("index")) continue;
                 listed.index = address_of(*index);
-if (toml::node_view(index)["format"] == "flat") add_once(list_.find_links, listed.index);
+                if (toml::node_view(index)["format"] == "flat") add_once(list_.find_links, listed.index);
                 return;
             }
             throw cannot_honour(source_of(node), fmt::format("no [[tool.uv.index]] is called '{}'", field("index")));

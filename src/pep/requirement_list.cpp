@@ -198,7 +198,7 @@ Requirement requirement_at(std::string_view place) {
     requirement.url = place;
     const auto egg = Requirement::parse(text::before(text::after(text::after(place, "#"), "egg="), "&"));
     if (egg) requirement.name = egg->name;
-    if (const auto wheel = WheelName::parse(text::file_name(place.substr(0, place.find_first_of("?#"))))) {
+    if (const auto wheel = WheelName::parse(url::decode(text::file_name(place.substr(0, place.find_first_of("?#")))))) {
         requirement.name = wheel->package();
     }
     return requirement;

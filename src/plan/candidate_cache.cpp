@@ -11,12 +11,13 @@ const std::vector<Wheel>& CandidateCache::of(const std::string& package) {
 }
 
 bool CandidateCache::has_local_extension(const std::string& package) {
-of(package);
-auto& wheels = wheels_[package];
-const auto local = std::ranges::find_if(wheels, [](const Wheel& each) { return each.name.platform_tag != "any" && each.url().starts_with("file:"); });
-if (local == wheels.end() || !environment_.torch || !supply_.look_inside) return false;
-supply_.look_inside({&*local});
-return local->facts->link == WheelFacts::Link::full || local->facts->link == WheelFacts::Link::stable_abi;
+    of(package);
+    auto& wheels = wheels_[package];
+    const auto local = std::ranges::find_if(
+        wheels, [](const Wheel& each) { return each.name.platform_tag != "any" && each.url().starts_with("file:"); });
+    if (local == wheels.end() || !environment_.torch || !supply_.look_inside) return false;
+    supply_.look_inside({&*local});
+    return local->facts->link == WheelFacts::Link::full || local->facts->link == WheelFacts::Link::stable_abi;
 }
 
 match::WheelSupply CandidateCache::supply_for(const RequestItem& item) {

@@ -18,7 +18,8 @@ std::string why_of(const LockedPackage& package, const RequestItem* item, const 
 }
 
 /// One command for all, so that the installer fetches everything before it replaces anything.
-Command installer_command(const std::vector<const LockedPackage*>& packages, const Selection& selection, const Environment& environment) {
+Command installer_command(const std::vector<const LockedPackage*>& packages, const Selection& selection,
+                          const Environment& environment) {
     Strings words{"--no-deps"};
     const auto keeps_version = [&](const LockedPackage* each) {
         const auto present = environment.installed_version(each->name);
@@ -30,7 +31,8 @@ Command installer_command(const std::vector<const LockedPackage*>& packages, con
         if (package->is_editable) words.emplace_back("-e");
         words.push_back(pin_of(*package, item != nullptr && (!item->index.empty() || !item->torch_backend.empty())));
     }
-    for (const auto& option : index_options_of(selection)) append(words, option.value.empty() ? Strings{option.name} : Strings{option.name, option.value});
+    for (const auto& option : index_options_of(selection))
+        append(words, option.value.empty() ? Strings{option.name} : Strings{option.name, option.value});
     return make_command(Command::Tool::installer_add, words);
 }
 
@@ -42,7 +44,8 @@ const RequestItem* item_of(const Selection& selection, const std::string& packag
         if (each.item.package() == package) return &each.item;
     }
     for (const auto* items : {&selection.ordinary, &selection.met}) {
-        if (const auto found = std::ranges::find(*items, package, &RequestItem::package); found != items->end()) return &*found;
+        if (const auto found = std::ranges::find(*items, package, &RequestItem::package); found != items->end())
+            return &*found;
     }
     return nullptr;
 }
@@ -53,16 +56,20 @@ std::string pin_of(const LockedPackage& package, bool by_url) {
     Strings fragment;
     if (!file.sha256.empty()) fragment.push_back("sha256=" + file.sha256);
     if (!package.subdirectory.empty()) fragment.push_back("subdirectory=" + package.subdirectory);
-    const auto address = std::string(text::before(file.url, "#")) + (fragment.empty() ? "" : "#" + text::join(fragment, "&"));
+    const auto address =
+        std::string(text::before(file.url, "#")) + (fragment.empty() ? "" : "#" + text::join(fragment, "&"));
     return package.is_editable ? address : package.name + " @ " + address;
 }
 
-Plan plan_of(const Selection& selection, const Resolution& changes, const Environment& environment, const Knowledge& knowledge) {
+Plan plan_of(const Selection& selection, const Resolution& changes, const Environment& environment,
+             const Knowledge& knowledge) {
     std::vector<const LockedPackage*> packages;
     for (const auto& package : changes.packages) packages.push_back(&package);
     std::ranges::stable_sort(packages, {}, [&](const LockedPackage* each) {
-        const auto wheel = std::ranges::find(selection.wheels, each->name, [](const auto& selected) { return selected.item.package(); });
-        return std::tuple(each->name != "torch", wheel - selection.wheels.begin(), item_of(selection, each->name) == nullptr, each->name);
+        const auto wheel = std::ranges::find(selection.wheels, each->name,
+                                             [](const auto& selected) { return selected.item.package(); });
+        return std::tuple(each->name != "torch", wheel - selection.wheels.begin(),
+                          item_of(selection, each->name) == nullptr, each->name);
     });
 
     Plan plan{.is_resolved = true, .complete = selection.is_complete(), .changes_torch = selection.torch.has_value()};
@@ -76,17 +83,20 @@ Plan plan_of(const Selection& selection, const Resolution& changes, const Enviro
     for (const auto* package : packages) {
         const auto* item = item_of(selection, package->name);
         auto& step = plan.steps.emplace_back(package_step(package->name, environment));
+        if (item != nullptr && item->compile == Compile::always) step.action = Step::Action::build;
         step.to = package->version;
         step.url = package->best_file().url;
         step.sha256 = package->best_file().sha256;
         step.why = why_of(*package, item, selection);
         // A replaced package gets a row of its own, unless it only follows torch.
-        step.is_dependency = item == nullptr && (step.from.empty() || (selection.torch && environment.is_of_torch(package->name)));
+        step.is_dependency =
+            item == nullptr && (step.from.empty() || (selection.torch && environment.is_of_torch(package->name)));
     }
     if (!removed.empty()) plan.commands.push_back(make_command(Command::Tool::installer_remove, removed));
     if (!packages.empty()) plan.commands.push_back(installer_command(packages, selection, environment));
     append(plan.steps, build_steps(selection, knowledge));
-    plan.after = after_steps(selection.torch ? with_torch(environment, selection.torch->torch) : environment, plan.steps);
+    plan.after =
+        after_steps(selection.torch ? with_torch(environment, selection.torch->torch) : environment, plan.steps);
     return plan;
 }
 

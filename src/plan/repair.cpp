@@ -87,9 +87,11 @@ public:
 private:
     static constexpr const char* transformer_engine = "transformer-engine";
 
-    bool is_replaceable(const std::string& package) const { return !environment_.is_condas(package) && !environment_.installed_from.contains(package); }
+    bool is_replaceable(const std::string& package) const {
+        return !environment_.is_condas(package) && !environment_.installed_from.contains(package);
+    }
 
-bool may_add(const std::string& package) const {
+    bool may_add(const std::string& package) const {
         return environment_.installed_version(package) || has(named_, package) ||
                std::ranges::any_of(limits_on(package, environment_.limits), &Limit::is_required);
     }
@@ -173,17 +175,21 @@ Selection choose_repair(const Request& request, bool has_error, TorchPolicy poli
 void drop_half_remedies(Repair& repair, const Findings& findings, const std::vector<Environment>& nodes,
                         const Knowledge& knowledge) {
     Request whole;
-Request half;
-for (const auto& finding : findings) {
-const auto& node = nodes.at(finding.node);
-(repair.mends(finding, node, knowledge) ? whole : half).add(request_for(finding, repair.named, node, knowledge));
-}
-const auto is_half = [&](const RequestItem& item) { return half.find(item.package()) != nullptr && whole.find(item.package()) == nullptr; };
-std::erase_if(repair.selection.ordinary, is_half);
-std::erase_if(repair.selection.wheels, [&](const SelectedWheel& selected) { return is_half(selected.item); });
-std::erase_if(repair.selection.removals, [&](const RequestItem& item) {
-return std::ranges::count(half.removals, item.package(), &RequestItem::package) > std::ranges::count(whole.removals, item.package(), &RequestItem::package);
-});
+    Request half;
+    for (const auto& finding : findings) {
+        const auto& node = nodes.at(finding.node);
+        (repair.mends(finding, node, knowledge) ? whole : half)
+            .add(request_for(finding, repair.named, node, knowledge));
+    }
+    const auto is_half = [&](const RequestItem& item) {
+        return half.find(item.package()) != nullptr && whole.find(item.package()) == nullptr;
+    };
+    std::erase_if(repair.selection.ordinary, is_half);
+    std::erase_if(repair.selection.wheels, [&](const SelectedWheel& selected) { return is_half(selected.item); });
+    std::erase_if(repair.selection.removals, [&](const RequestItem& item) {
+        return std::ranges::count(half.removals, item.package(), &RequestItem::package) >
+               std::ranges::count(whole.removals, item.package(), &RequestItem::package);
+    });
 }
 
 }  // namespace
@@ -218,17 +224,22 @@ bool Repair::mends(const Finding& finding, const Environment& environment, const
            (!own.other_torch || selection.torch);
 }
 
-Repair select_repair(const Findings& findings, const Strings& named, Request request, TorchPolicy policy, const std::vector<Environment>& nodes, const match::WheelSupply& supply, const Knowledge& knowledge) {
-Repair repair{.named = named, .request = std::move(request)};
-if (repair.request.empty()) return repair;
-repair.selection = choose_repair(repair.request, has_severity(findings, Severity::error), policy, nodes, supply, knowledge);
-if (!repair.selection.torch) drop_half_remedies(repair, findings, nodes, knowledge);
-return repair;
+Repair select_repair(const Findings& findings, const Strings& named, Request request, TorchPolicy policy,
+                     const std::vector<Environment>& nodes, const match::WheelSupply& supply,
+                     const Knowledge& knowledge) {
+    Repair repair{.named = named, .request = std::move(request)};
+    if (repair.request.empty()) return repair;
+    repair.selection =
+        choose_repair(repair.request, has_severity(findings, Severity::error), policy, nodes, supply, knowledge);
+    if (!repair.selection.torch) drop_half_remedies(repair, findings, nodes, knowledge);
+    return repair;
 }
 
-Repair plan_repair(const Findings& findings, const Strings& named, Request request, TorchPolicy policy, const std::vector<Environment>& nodes, const match::WheelSupply& supply, const Knowledge& knowledge) {
-for (const auto& finding : findings) request.add(request_for(finding, named, nodes.at(finding.node), knowledge));
-return select_repair(findings, named, std::move(request), policy, nodes, supply, knowledge);
+Repair plan_repair(const Findings& findings, const Strings& named, Request request, TorchPolicy policy,
+                   const std::vector<Environment>& nodes, const match::WheelSupply& supply,
+                   const Knowledge& knowledge) {
+    for (const auto& finding : findings) request.add(request_for(finding, named, nodes.at(finding.node), knowledge));
+    return select_repair(findings, named, std::move(request), policy, nodes, supply, knowledge);
 }
 
 }  // namespace fa_doctor::plan

@@ -1,4 +1,5 @@
 #include "fa_doctor/plan/request.hpp"
+
 #include "fa_doctor/plan/torch_choice.hpp"
 
 namespace fa_doctor::plan {
@@ -40,7 +41,7 @@ void Request::add(RequestItem item) {
     known->is_direct = known->is_direct || item.is_direct;
     known->is_optional = known->is_optional && item.is_optional;
     known->compile = std::max(known->compile, item.compile);
-if (known->index.empty()) known->index = std::move(item.index);
+    if (known->index.empty()) known->index = std::move(item.index);
     known->is_editable = known->is_editable || item.is_editable;
     known->avoids_cache = known->avoids_cache || item.avoids_cache;
     if (!known->cuda_major) known->cuda_major = item.cuda_major;
@@ -58,13 +59,14 @@ void Request::add(const Request& more) {
 }
 
 Strings Request::hashes_of(const std::string& package) const {
-if (const auto* item = find(package); item != nullptr && !item->hashes.empty()) return item->hashes;
-return constraint_hashes.contains(package) ? constraint_hashes.at(package) : Strings();
+    if (const auto* item = find(package); item != nullptr && !item->hashes.empty()) return item->hashes;
+    return constraint_hashes.contains(package) ? constraint_hashes.at(package) : Strings();
 }
 
 std::string Request::page_of(const RequestItem& item) const {
-const auto named = torch_indexes.find(item.torch_backend);
-return (named != torch_indexes.end() ? named->second : torch_index(item.torch_backend)) + "/" + item.package() + "/";
+    const auto named = torch_indexes.find(item.torch_backend);
+    return (named != torch_indexes.end() ? named->second : torch_index(item.torch_backend)) + "/" + item.package() +
+           "/";
 }
 
 const RequestItem* Request::find(const std::string& package) const {

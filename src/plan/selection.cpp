@@ -40,7 +40,8 @@ public:
                      .removals = request.removals,
                      .nodes = nodes,
                      .constraints = request.constraints,
-                     .index_options = request.index_options, .torch_indexes = request.torch_indexes};
+                     .index_options = request.index_options,
+                     .torch_indexes = request.torch_indexes};
         if (selection.torch) {
             for (auto& node : selection.nodes) node = with_torch(std::move(node), selection.torch->torch);
             cost.changes_torch = true;
@@ -79,15 +80,22 @@ private:
     bool is_tied(const RequestItem& item) {
         const auto& name = item.package();
         if (item.compile == Compile::always || (item.wheel && name != "torch")) return true;
-// Beside a torch that the tables do not know, only the index's own metadata can tell what goes with it.
-const bool is_unknown_torch = planned().torch && planned().torch->cuda.is_unknown();
-if (is_unknown_torch && has(knowledge_.packages.publishers_of(name), knowledge_.publishers.installer_index().name)) return false;
-if (is_chosen_here(name, knowledge_)) return item.requirement.url.empty();
+        // Beside a torch that the tables do not know, only the index's own metadata can tell what goes with it.
+        const bool is_unknown_torch = planned().torch && planned().torch->cuda.is_unknown();
+        if (is_unknown_torch &&
+            has(knowledge_.packages.publishers_of(name), knowledge_.publishers.installer_index().name))
+            return false;
+        if (is_chosen_here(name, knowledge_)) return item.requirement.url.empty();
         if (name.empty() || !item.requirement.url.empty() || present_.is_of_torch(name) || name == "triton")
             return false;
         const bool is_extension = item.reinstall != Reinstall::never && present_.package(name) != nullptr;
         return std::ranges::any_of(supply_.of(name),
-                                   [&](const Wheel& each) { return is_extension || each.name.label.torch; }) || (item.is_direct && supply_.has_local_extension(name)); }
+                                   [&](const Wheel& each) {
+                                       return is_extension || each.name.label.torch ||
+                                              (each.name.label.cuda_major && planned().has_cuda_torch());
+                                   }) ||
+               (item.is_direct && supply_.has_local_extension(name));
+    }
 
     bool would_work(const std::string& package) const {
         for (size_t node = 0; node < nodes_.size(); ++node) {
@@ -109,11 +117,12 @@ if (is_chosen_here(name, knowledge_)) return item.requirement.url.empty();
     /// Those given, and one for each installed package that the new torch would break.
     std::vector<RequestItem> all_items() const {
         auto all = request_.packages;
-for (auto& item : all) {
-item.hashes = request_.hashes_of(item.package());
-const auto constrained = request_.constraint_wheels.find(item.package());
-if (constrained != request_.constraint_wheels.end() && !item.wheel && item.package() != "torch") item.wheel = constrained->second;
-}
+        for (auto& item : all) {
+            item.hashes = request_.hashes_of(item.package());
+            const auto constrained = request_.constraint_wheels.find(item.package());
+            if (constrained != request_.constraint_wheels.end() && !item.wheel && item.package() != "torch")
+                item.wheel = constrained->second;
+        }
         if (!selection.torch) return all;
         // The new torch brings its own.
         std::erase_if(all,
@@ -140,7 +149,8 @@ if (constrained != request_.constraint_wheels.end() && !item.wheel && item.packa
             const auto& name = item.package();
             if (name == "torch" && (selection.torch || item.reinstall != Reinstall::always)) {
                 if (!selection.torch && !is_met_by_present_torch(item, present_)) leave_unmet(item);
-            } else if (suits_new_torch(item) && is_met_by_installed(item) && !(request_.upgrade && item.is_direct && may_replace(item))) {
+            } else if (suits_new_torch(item) && is_met_by_installed(item) &&
+                       !(request_.upgrade && item.is_direct && may_replace(item))) {
                 if (item.reinstall != Reinstall::never) selection.mended_by_torch.push_back(name);
                 selection.met.push_back(std::move(item));
             } else if (!suits_new_torch(item) || !may_replace(item) || is_for_other_platforms(item)) {
@@ -155,12 +165,12 @@ if (constrained != request_.constraint_wheels.end() && !item.wheel && item.packa
     }
 
     /// What came from a folder, git or a URL gives way only if the user names it, and what conda owns only by force.
-bool may_replace(const RequestItem& item) const {
-if (present_.is_condas(item.package())) return item.is_direct && request_.forced;
-return item.is_direct || !present_.installed_from.contains(item.package());
-}
+    bool may_replace(const RequestItem& item) const {
+        if (present_.is_condas(item.package())) return item.is_direct && request_.forced;
+        return item.is_direct || !present_.installed_from.contains(item.package());
+    }
 
-bool is_for_other_platforms(const RequestItem& item) const {
+    bool is_for_other_platforms(const RequestItem& item) const {
         const auto* spec = knowledge_.packages.find(item.package());
         // The search for a wheel finds that out for the others, and may find a port in a source that the user added.
         return spec != nullptr && spec->has_wheels() && !is_chosen_here(spec->name, knowledge_) &&
@@ -232,8 +242,8 @@ bool is_for_other_platforms(const RequestItem& item) const {
     void choose_wheel(RequestItem item, bool explains) {
         const auto name = item.package();
         const auto constraint = common_range(limits_on(name, request_.constraints));
-if (!item.wheel || !request_.forced) item.requirement.specifier = item.requirement.specifier & constraint;
-if (item.compile == Compile::always && !item.wheel) return selection.builds.push_back(std::move(item));
+        if (!item.wheel || !request_.forced) item.requirement.specifier = item.requirement.specifier & constraint;
+        if (item.compile == Compile::always && !item.wheel) return selection.builds.push_back(std::move(item));
         const match::Query query{
             .requirement = {.name = name, .extras = item.requirement.extras, .specifier = item.requirement.specifier},
             .official_only = request_.official_only && !item.wheel,
@@ -243,22 +253,24 @@ if (item.compile == Compile::always && !item.wheel) return selection.builds.push
         drop_harmful(choice.ranking, item);
         choice.chosen = choice.ranking.fitting.empty() ? std::nullopt : std::optional(choice.ranking.fitting.front());
         if (item.wheel && !choice.chosen && item.requirement.specifier.contains(item.wheel->name.version)) {
-const bool is_extension = is_chosen_here(name, knowledge_) || item.wheel->name.label.torch;
-if (!is_extension || (request_.verifies_named_wheels && planned().torch)) {
-choice.chosen = {.wheel = *item.wheel, .broken_limits = match::limits_broken_by(*item.wheel, planned(), knowledge_)};
-choice.ranking.fitting = {*choice.chosen};
-cost.unmet_optional += is_extension ? 1 : 0;  // so that a torch which its name fits is preferred
-}
-}
-if (request_.upgrade && item.is_direct && is_met_by_installed(item)) {
-// An upgrade never falls back to an older version, or to a last resort.
-std::erase_if(choice.ranking.fitting, [&](const match::Verdict& each) {
-return each.is_last_resort() || each.wheel.name.version.compare_public(*present_.installed_version(name)) <= 0;
-});
-if (choice.ranking.fitting.empty()) return selection.met.push_back(std::move(item));
-choice.chosen = choice.ranking.fitting.front();
-}
-if (!choice.is_sure() && order_from_torchs_index(item)) return;
+            const bool is_extension = is_chosen_here(name, knowledge_) || item.wheel->name.label.torch;
+            if (!is_extension || (request_.verifies_named_wheels && planned().torch)) {
+                choice.chosen = {.wheel = *item.wheel,
+                                 .broken_limits = match::limits_broken_by(*item.wheel, planned(), knowledge_)};
+                choice.ranking.fitting = {*choice.chosen};
+                cost.unmet_optional += is_extension ? 1 : 0;  // so that a torch which its name fits is preferred
+            }
+        }
+        if (request_.upgrade && item.is_direct && is_met_by_installed(item)) {
+            // An upgrade never falls back to an older version, or to a last resort.
+            std::erase_if(choice.ranking.fitting, [&](const match::Verdict& each) {
+                return each.is_last_resort() ||
+                       each.wheel.name.version.compare_public(*present_.installed_version(name)) <= 0;
+            });
+            if (choice.ranking.fitting.empty()) return selection.met.push_back(std::move(item));
+            choice.chosen = choice.ranking.fitting.front();
+        }
+        if (!choice.is_sure() && order_from_torchs_index(item)) return;
         if (choice.chosen) {
             cost.is_doubtful = cost.is_doubtful || !choice.is_sure() || !choice.chosen->broken_limits.empty();
             for (auto& node : selection.nodes) {
@@ -295,7 +307,8 @@ if (!choice.is_sure() && order_from_torchs_index(item)) return;
 
     bool can_compile(const RequestItem& item) const {
         const auto* spec = knowledge_.packages.find(item.package());
-        if (spec == nullptr || item.wheel || !item.hashes.empty() || (item.compile == Compile::never && !spec->build.is_quick))
+        if (spec == nullptr || item.wheel || !item.hashes.empty() ||
+            (item.compile == Compile::never && !spec->build.is_quick))
             return false;
         return std::ranges::none_of(selection.nodes, [&](const Environment& node) {
             return diagnose::has_unsupported_gpu(node, *spec) ||

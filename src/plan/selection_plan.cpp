@@ -47,7 +47,8 @@ RequestItem pin_of(RequestItem item, const Wheel& wheel, const Selection& select
 
 /// Under uv, a folder of PyTorch's index as an extra index would hide PyPI's packages behind its old copies.
 void add_page(const RequestItem& item, const Selection& selection, Strings& options) {
-if (!item.torch_backend.empty()) append(options, {"--find-links", Request{.torch_indexes = selection.torch_indexes}.page_of(item)});
+    if (!item.torch_backend.empty())
+        append(options, {"--find-links", Request{.torch_indexes = selection.torch_indexes}.page_of(item)});
 }
 
 /// Steps that one run of the installer does.
@@ -73,7 +74,7 @@ Steps package_steps(const Selection& selection, const Environment& environment, 
     Batch again;  // the installer would take the installed copy for these
     Batch rest;
     Strings pages;
-const auto batch_for = [&](const Step& step) -> Batch& {
+    const auto batch_for = [&](const Step& step) -> Batch& {
         const auto present = environment.installed_version(step.package);
         return present && present->public_version().str() == step.to ? again : rest;
     };
@@ -105,7 +106,8 @@ const auto batch_for = [&](const Step& step) -> Batch& {
     Steps steps;
     auto again_options = selection.torch ? Strings() : index;
     append(again_options, {"--force-reinstall", "--no-deps"});
-    const bool keeps_version = selection.torch && environment.torch && pages.empty() && environment.torch->version.public_version() == selection.torch->torch.version;
+    const bool keeps_version = selection.torch && environment.torch && pages.empty() &&
+                               environment.torch->version.public_version() == selection.torch->torch.version;
     with_torch.append_to(steps, keeps_version ? Strings{"--force-reinstall"} : index);
     again.append_to(steps, again_options);
     const auto& torch = selection.nodes.front().torch;
@@ -170,26 +172,28 @@ std::string with_publisher(const std::string& why, const Wheel& wheel) {
 }
 
 Steps build_steps(const Selection& selection, const Knowledge& knowledge) {
-Steps steps;
-const auto& planned = selection.nodes.front();
-for (const auto& item : selection.builds) {
-if (item.compile != Compile::always) {
-add_steps(steps, source_build_fix(item.requirement, planned, knowledge).steps, "no wheel of it fits");
-continue;
-}
-auto& step = steps.emplace_back(package_step(item.package(), planned));
-step.action = Step::Action::build;
-step.why = "it is compiled from " + source_to_build(item, planned, knowledge);
-// pip alone cannot change the C++ standard.
-if (!plan_source_build(item.package(), planned, knowledge).cxx_standard)
-step.command = source_build_command(item.package(), source_to_build(item, planned, knowledge), planned, knowledge);
-}
-return steps;
+    Steps steps;
+    const auto& planned = selection.nodes.front();
+    for (const auto& item : selection.builds) {
+        if (item.compile != Compile::always) {
+            add_steps(steps, source_build_fix(item.requirement, planned, knowledge).steps, "no wheel of it fits");
+            continue;
+        }
+        auto& step = steps.emplace_back(package_step(item.package(), planned));
+        step.action = Step::Action::build;
+        step.why = "it is compiled from " + source_to_build(item, planned, knowledge);
+        // pip alone cannot change the C++ standard.
+        if (!plan_source_build(item.package(), planned, knowledge).cxx_standard)
+            step.command =
+                source_build_command(item.package(), source_to_build(item, planned, knowledge), planned, knowledge);
+    }
+    return steps;
 }
 
 std::string source_to_build(const RequestItem& item, const Environment& environment, const Knowledge& knowledge) {
-const auto& requirement = item.requirement;
-return requirement.url.empty() ? match::without_clashing_versions(requirement, environment, knowledge).str() : url::to_path(requirement.url);
+    const auto& requirement = item.requirement;
+    return requirement.url.empty() ? match::without_clashing_versions(requirement, environment, knowledge).str()
+                                   : url::to_path(requirement.url);
 }
 
 Plan plan_of(const Selection& selection, const Environment& environment, const Knowledge& knowledge) {
@@ -225,9 +229,10 @@ std::vector<RequestItem> pins_of(const Selection& selection, const Knowledge& kn
 
 std::vector<RequirementList::Option> index_options_of(const Selection& selection) {
     auto options = selection.index_options;
-    std::erase_if(options, [&](const auto& option) { 
-const auto is_it = [&](const auto& entry) { return option.value.starts_with(entry.second); };
-return option.value.starts_with(torch_index("")) || std::ranges::any_of(selection.torch_indexes, is_it); });
+    std::erase_if(options, [&](const auto& option) {
+        const auto is_it = [&](const auto& entry) { return option.value.starts_with(entry.second); };
+        return option.value.starts_with(torch_index("")) || std::ranges::any_of(selection.torch_indexes, is_it);
+    });
     return options;
 }
 

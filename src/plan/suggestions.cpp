@@ -66,7 +66,7 @@ std::optional<Suggestion> other_python(const match::Query& query, const AdviceIn
     const auto& environment = input.nodes.front();
     const auto& present = *environment.python;
     auto request = request_for_wheels({query});
-    request.packages.front().may_compile = false;
+    request.packages.front().compile = Compile::never;
     if (environment.has_cuda_torch()) {
         const Specifier same_release("==" + environment.torch->version.series().str() + ".*");
         request.constraints = {{.package = "torch", .range = same_release}};

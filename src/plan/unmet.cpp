@@ -31,17 +31,23 @@ Findings findings_of(const SelectedWheel& unmet, const Selection& selection, con
     const auto& [item, choice] = unmet;
     const auto& planned = selection.nodes.front();
     if (present.is_condas(item.package())) return {diagnose::owned_by_conda(item.package())};
-    if (!item.is_direct && present.installed_from.contains(item.package())) return {diagnose::kept_for_its_source(item.package(), item.why, present)};
-for (const auto& constraint : limits_on(item.package(), request.constraints)) {
-const auto is_ruled_out = [&](const match::Verdict& each) { return each.rejection == match::Rejection::version && !constraint.accepts(each.wheel.name.version); };
-const auto* asked = request.find(item.package());
-auto best = item.wheel ? std::optional(item.wheel->name.version) : std::nullopt;
-for (const auto& each : choice.ranking.rejected) {
-if (!best && is_ruled_out(each) && (asked == nullptr || asked->requirement.specifier.contains(each.wheel.name.version))) best = each.wheel.name.version;
-}
-if (best && !constraint.accepts(*best)) return {diagnose::name_constraint(constraint, *best, Severity::error)};
-}
-if (const auto* spec = knowledge.packages.find(item.package()); spec != nullptr && !item.wheel && !spec->is_made_for(planned.platform))
+    if (!item.is_direct && present.installed_from.contains(item.package()))
+        return {diagnose::kept_for_its_source(item.package(), item.why, present)};
+    for (const auto& constraint : limits_on(item.package(), request.constraints)) {
+        const auto is_ruled_out = [&](const match::Verdict& each) {
+            return each.rejection == match::Rejection::version && !constraint.accepts(each.wheel.name.version);
+        };
+        const auto* asked = request.find(item.package());
+        auto best = item.wheel ? std::optional(item.wheel->name.version) : std::nullopt;
+        for (const auto& each : choice.ranking.rejected) {
+            if (!best && is_ruled_out(each) &&
+                (asked == nullptr || asked->requirement.specifier.contains(each.wheel.name.version)))
+                best = each.wheel.name.version;
+        }
+        if (best && !constraint.accepts(*best)) return {diagnose::name_constraint(constraint, *best, Severity::error)};
+    }
+    if (const auto* spec = knowledge.packages.find(item.package());
+        spec != nullptr && !item.wheel && !spec->is_made_for(planned.platform))
         return {diagnose::not_made_for(spec->name, planned.platform)};
     if (item.package() == "torch" || item.package() == "triton") return {no_torch_for(item, request, planned)};
     Finding finding{.code = Code::wheel_not_found, .package = item.package()};

@@ -39,8 +39,10 @@ bool WheelSearch::has_unsupported_gpu(const std::string& package) const {
 Request request_for_wheels(const std::vector<match::Query>& queries) {
     Request request;
     for (const auto& query : queries) {
-        request.add(
-            {.requirement = query.requirement, .reinstall = Reinstall::always, .is_direct = true, .may_compile = true});
+        request.add({.requirement = query.requirement,
+                     .reinstall = Reinstall::always,
+                     .compile = Compile::if_no_wheel_fits,
+                     .is_direct = true});
         request.official_only = request.official_only || query.official_only;
         request.require_hashes = request.require_hashes || query.require_hashes;
     }

@@ -10,6 +10,7 @@
 #include "fa_doctor/probe/gpus.hpp"
 #include "fa_doctor/probe/host.hpp"
 #include "fa_doctor/probe/limits.hpp"
+#include "fa_doctor/probe/package_source.hpp"
 #include "fa_doctor/probe/python_source.hpp"
 #include "fa_doctor/probe/shadows.hpp"
 #include "fa_doctor/probe/toolchain.hpp"
@@ -18,7 +19,6 @@
 #include "fa_doctor/sys/system.hpp"
 #include "fa_doctor/util/error.hpp"
 #include "fa_doctor/util/url.hpp"
-#include "fa_doctor/probe/package_source.hpp"
 
 namespace fa_doctor::probe {
 namespace {
@@ -169,7 +169,7 @@ void Machine::read_dependencies(const Depth& depth, const Knowledge& knowledge) 
         for (const auto& name : environment.is_met(limit) ? Strings() : Strings{limit.package, limit.set_by}) {
             const auto* distribution = find_distribution(distributions, name);
             if (distribution != nullptr) note_source(*distribution, environment, knowledge);
-}
+        }
     }
 }
 
@@ -221,7 +221,7 @@ void Machine::add_examined(const Distribution& distribution, Package package, co
         package.missing_needs.push_back(need.str());
     }
     note_source(distribution, environment, knowledge);
-package.build_label = build_label_of(distribution, knowledge);
+    package.build_label = build_label_of(distribution, knowledge);
     const auto* spec = knowledge.packages.find(name, package.version);
     mark_spare_builds(package.libraries, environment.torch, [&](const LibraryReport& library) {
         return !library.required || (spec != nullptr && spec->has_several_builds_of(library.path));

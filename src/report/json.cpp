@@ -106,8 +106,9 @@ Json step_json(const Step& step) {
                                      {"url", &step.url},
                                      {"sha256", &step.sha256},
                                      {"why", &step.why}}) {
-        if (!value->empty()) json[key] = *value; }
-if (!step.edited_files.empty()) json["edited_files"] = step.edited_files;
+        if (!value->empty()) json[key] = *value;
+    }
+    if (!step.edited_files.empty()) json["edited_files"] = step.edited_files;
     return json;
 }
 
@@ -120,8 +121,8 @@ Json plan_json(const Plan& plan, const Environment& machine, const Launch& launc
     }
     json["steps"] = list_of(plan.steps, step_json);
     const auto commands = commands_of(plan);
-json["commands"] = shell_lines(commands, machine, launch, usual_shell(machine));
-if (const auto lines = powershell_lines(commands, machine, launch); !lines.empty()) json["powershell"] = lines;
+    json["commands"] = shell_lines(commands, machine, launch, usual_shell(machine));
+    if (const auto lines = powershell_lines(commands, machine, launch); !lines.empty()) json["powershell"] = lines;
     return json;
 }
 
@@ -188,11 +189,14 @@ std::string as_json(const commands::Result& result, const Launch& launch) {
         json["next"].erase("automatic");
     }
     const auto* ending = std::get_if<commands::PlanEnding>(&result.ending);
-if (ending != nullptr && ending->next && ending->kind == commands::PlanEnding::Kind::planned && result.command == "download" && !result.error) {
-const auto& machine = machine_of(result);
-json["next"] = {{"summary", "on the machine that it is for, install from that folder"}, {"commands", Strings{shell_text(*ending->next, machine, launch, shell_for(*ending->next, machine))}}};
-}
-if (result.choice) json["match"] = match_json(*result.choice, result.advice.suggestions, result, launch);
+    if (ending != nullptr && ending->next && ending->kind == commands::PlanEnding::Kind::planned &&
+        result.command == "download" && !result.error) {
+        const auto& machine = machine_of(result);
+        json["next"] = {
+            {"summary", "on the machine that it is for, install from that folder"},
+            {"commands", Strings{shell_text(*ending->next, machine, launch, shell_for(*ending->next, machine))}}};
+    }
+    if (result.choice) json["match"] = match_json(*result.choice, result.advice.suggestions, result, launch);
     if (const auto& search = result.quiet_search)
         json["match"] = match_json(search->choice, search->suggestions, result, launch);
     if (result.shows_plan) json["plan"] = plan_json(result.advice.plan, machine_of(result), launch);

@@ -62,10 +62,12 @@ std::string what_remains(const commands::Result& result) {
 
 /// It claims nothing of the packages that were not tried.
 std::string imports_sentence(const commands::PlanEnding& ending) {
-constexpr size_t most_named = 3;
-const auto& names = ending.imported;
-if (names.empty()) return "";
-return fmt::format(" {} import{}.", names.size() > most_named ? fmt::format("{} packages", names.size()) : text::join(names, ", "), names.size() == 1 ? "s" : "");
+    constexpr size_t most_named = 3;
+    const auto& names = ending.imported;
+    if (names.empty()) return "";
+    return fmt::format(" {} import{}.",
+                       names.size() > most_named ? fmt::format("{} packages", names.size()) : text::join(names, ", "),
+                       names.size() == 1 ? "s" : "");
 }
 
 std::string verdict_of(const commands::PlanEnding& ending, const commands::Result& result) {
@@ -75,13 +77,17 @@ std::string verdict_of(const commands::PlanEnding& ending, const commands::Resul
         result.changed == true ? "Only an install that was cut short was cleared up." : "Nothing was changed.";
     switch (ending.kind) {
         case Ended::nothing_to_do:
-            if (command != "fix") return "All of it is installed already." + imports_sentence(ending) + (command == "plan" ? "" : " " + unchanged);
+            if (command != "fix")
+                return "All of it is installed already." + imports_sentence(ending) +
+                       (command == "plan" ? "" : " " + unchanged);
             return plan.steps.empty() && result.exit == Exit::ok ? "There is nothing for `fix` to mend. " + unchanged
                                                                  : unchanged + what_remains(result);
         case Ended::planned:
-            return torch_sentence(plan, machine_of(result)) + (plan.is_resolved ? "" : "The dependencies are not resolved. ") + (command == "download" ? "On that machine, run:"
-                                                               : ending.next         ? "To carry it out:"
-                                                                                     : unchanged);
+            return torch_sentence(plan, machine_of(result)) +
+                   (plan.is_resolved ? "" : "The dependencies are not resolved. ") +
+                   (command == "download" ? "On that machine, run:"
+                    : ending.next         ? "To carry it out:"
+                                          : unchanged);
         case Ended::needs_other_torch:
             return torch_sentence(plan, machine_of(result)) + "Nothing was changed; to allow that, run:";
         case Ended::refused:
@@ -105,12 +111,13 @@ void write_plan(Page& page, const Plan& plan, const Environment& machine, const 
         page.table(rows);
     }
     for (const auto& step : plan.steps) {
-if (step.edited_files.empty()) continue;
-page.gap();
-page.prose(fmt::format("These files of {} were edited since it was installed. A copy of each is kept:", step.package));
-for (const auto& file : step.edited_files) page.verbatim(file, 2);
-}
-if (std::ranges::none_of(plan.steps, is_manual)) return;
+        if (step.edited_files.empty()) continue;
+        page.gap();
+        page.prose(
+            fmt::format("These files of {} were edited since it was installed. A copy of each is kept:", step.package));
+        for (const auto& file : step.edited_files) page.verbatim(file, 2);
+    }
+    if (std::ranges::none_of(plan.steps, is_manual)) return;
     page.gap();
     page.prose("", 0, "Left for you, in this order:", Ink::bold);
     std::string why;
@@ -122,7 +129,7 @@ if (std::ranges::none_of(plan.steps, is_manual)) return;
 }
 
 void write_plan_ending(Page& page, const commands::PlanEnding& ending, const commands::Result& result,
-                        const Launch& launch) {
+                       const Launch& launch) {
     const auto& plan = result.advice.plan;
     const auto& machine = machine_of(result);
     if (page.style().quiet && result.command != "plan") return;

@@ -34,10 +34,11 @@ std::string as_requirements(const commands::Result& result) {
     for (const auto& option : result.printed_plan->options)
         lines.push_back(option.name + (option.value.empty() ? "" : " " + text::shell_quote(option.value)));
     // As an extra index, PyTorch's would hide PyPI's packages from uv behind its own old copies.
-for (const auto& pin : result.printed_plan->pins) {
-if (!pin.torch_backend.empty()) lines.push_back(fmt::format("--find-links {}/{}/", result.printed_plan->torch_index, pin.package()));
-}
-for (auto pin : result.printed_plan->pins) {
+    for (const auto& pin : result.printed_plan->pins) {
+        if (!pin.torch_backend.empty())
+            lines.push_back(fmt::format("--find-links {}/{}/", result.printed_plan->torch_index, pin.package()));
+    }
+    for (auto pin : result.printed_plan->pins) {
         // A fragment, not --hash, which would make pip demand a hash of every other requirement too.
         auto& address = pin.requirement.url;
         if (!address.empty() && pin.wheel && !pin.wheel->sha256.empty() && !text::contains(address, "#"))
@@ -58,7 +59,7 @@ std::string as_pyproject(const commands::Result& result) {
                   fmt::format(R"(requires-python = "=={}.*")", machine.python->version.series().str()),
                   "dependencies = ["};
     Strings sources;
-Strings tied;
+    Strings tied;
     for (auto pin : result.printed_plan->pins) {
         if (pin.package().empty()) {
             lines.push_back("    # Add it with: uv add " + printable(text::shell_quote(plan::requirement_text(pin))));
@@ -66,10 +67,12 @@ Strings tied;
         }
         if (!pin.torch_backend.empty()) sources.push_back(pin.package() + R"( = { index = "pytorch" })");
         if (pin.torch_backend.empty() && !pin.index.empty() && pin.requirement.url.empty()) {
-add_once(tied, pin.index);
-sources.push_back(fmt::format(R"({} = {{ index = "tied-{}" }})", pin.package(), std::ranges::find(tied, pin.index) - tied.begin() + 1));
-}
-if (pin.wheel && !pin.requirement.url.empty()) { sources.push_back(fmt::format("{} = {{ {} }}", pin.package(),
+            add_once(tied, pin.index);
+            sources.push_back(fmt::format(R"({} = {{ index = "tied-{}" }})", pin.package(),
+                                          std::ranges::find(tied, pin.index) - tied.begin() + 1));
+        }
+        if (pin.wheel && !pin.requirement.url.empty()) {
+            sources.push_back(fmt::format("{} = {{ {} }}", pin.package(),
                                           uv_source(std::string(text::before(pin.requirement.url, "#")))));
             pin.requirement = {.name = pin.package(), .extras = pin.requirement.extras};
         }
@@ -81,26 +84,30 @@ if (pin.wheel && !pin.requirement.url.empty()) { sources.push_back(fmt::format("
                                markers["sys_platform"], markers["platform_machine"])});
     const auto& options = result.printed_plan->options;
     std::map<std::string, Strings> lists;
-for (const auto& [name, value, source] : options) {
-if (name == "--no-index") lines.emplace_back("no-index = true");
-if (name == "--pre") lines.emplace_back(R"(prerelease = "allow")");
-if (name == "--trusted-host") lists["allow-insecure-host"].push_back(toml_string(value));
-const std::string key = name == "--only-binary" ? "no-build" : name == "--no-binary" ? "no-binary" : "";
-for (const auto package : key.empty() ? std::vector<std::string_view>() : text::split(value, ',')) {
-package == ":all:" ? add_once(lines, key + " = true") : lists[key + "-package"].push_back(toml_string(std::string(package)));
-}
-if (key.empty() && !is_place(name) && !has(Strings{"--no-index", "--pre", "--trusted-host"}, name)) lines.push_back("# uv has no " + name + ".");
-}
-for (const auto& [key, values] : lists) lines.push_back(fmt::format("{} = [{}]", key, text::join(values, ", ")));
-if (!sources.empty()) append(lines, {"", "[tool.uv.sources]"});
+    for (const auto& [name, value, source] : options) {
+        if (name == "--no-index") lines.emplace_back("no-index = true");
+        if (name == "--pre") lines.emplace_back(R"(prerelease = "allow")");
+        if (name == "--trusted-host") lists["allow-insecure-host"].push_back(toml_string(value));
+        const std::string key = name == "--only-binary" ? "no-build" : name == "--no-binary" ? "no-binary" : "";
+        for (const auto package : key.empty() ? std::vector<std::string_view>() : text::split(value, ',')) {
+            package == ":all:" ? add_once(lines, key + " = true")
+                               : lists[key + "-package"].push_back(toml_string(std::string(package)));
+        }
+        if (key.empty() && !is_place(name) && !has(Strings{"--no-index", "--pre", "--trusted-host"}, name))
+            lines.push_back("# uv has no " + name + ".");
+    }
+    for (const auto& [key, values] : lists) lines.push_back(fmt::format("{} = [{}]", key, text::join(values, ", ")));
+    if (!sources.empty()) append(lines, {"", "[tool.uv.sources]"});
     append(lines, sources);
     if (!result.printed_plan->torch_index.empty()) {
-        append(lines, {"", "[[tool.uv.index]]", R"(name = "pytorch")", "url = " + toml_string(result.printed_plan->torch_index),
-                       "explicit = true"});
+        append(lines, {"", "[[tool.uv.index]]", R"(name = "pytorch")",
+                       "url = " + toml_string(result.printed_plan->torch_index), "explicit = true"});
     }
     for (size_t number = 0; const auto& address : tied)
-append(lines, {"", "[[tool.uv.index]]", fmt::format(R"(name = "tied-{}")", ++number), "url = " + toml_string(address), "explicit = true"});
-for (const auto& option : options) { if (!is_place(option.name)) continue;
+        append(lines, {"", "[[tool.uv.index]]", fmt::format(R"(name = "tied-{}")", ++number),
+                       "url = " + toml_string(address), "explicit = true"});
+    for (const auto& option : options) {
+        if (!is_place(option.name)) continue;
         append(lines, {"", "[[tool.uv.index]]", "url = " + toml_string(option.value)});
         if (option.name == "--index-url") lines.emplace_back("default = true");
         if (option.name == "--find-links") lines.emplace_back(R"(format = "flat")");
@@ -114,10 +121,11 @@ std::string snippet_of(const commands::Result& result) {
     using commands::SnippetFormat;
     const auto& address = result.snippet_address;
     if (result.printed_plan && result.snippet_format == SnippetFormat::pylock) {
-const auto python = result.nodes.front().python->version.series().str();
-return heading_of(result) + "\n" + write_pylock(result.printed_plan->resolution, "==" + python + ".*");
-}
-if (result.printed_plan) return result.snippet_format == SnippetFormat::uv ? as_pyproject(result) : as_requirements(result);
+        const auto python = result.nodes.front().python->version.series().str();
+        return heading_of(result) + "\n" + write_pylock(result.printed_plan->resolution, "==" + python + ".*");
+    }
+    if (result.printed_plan)
+        return result.snippet_format == SnippetFormat::uv ? as_pyproject(result) : as_requirements(result);
     if (result.snippet_format == SnippetFormat::none || !result.choice || !result.choice->chosen || result.error)
         return "";
     if (result.snippet_format == SnippetFormat::url) return address;

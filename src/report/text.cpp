@@ -27,7 +27,9 @@ void write_lists(Page& page, const commands::Result& result) {
     page.table(rows);
 }
 
-bool waits_for_consent(const commands::Result& result) { return ends_as(result, commands::PlanEnding::Kind::needs_consent); }
+bool waits_for_consent(const commands::Result& result) {
+    return ends_as(result, commands::PlanEnding::Kind::needs_consent);
+}
 
 /// A log's only finding is its own verdict, and its fix is the next step. For a known machine there may be a shorter
 /// one.

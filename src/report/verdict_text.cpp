@@ -154,6 +154,6 @@ void write_verdict(Page& page, const commands::Result& result, const Launch& lau
     page.gap();
     if (!outcome.empty()) page.prose(has_headline ? outcome : outcome + more);
     if (has_headline) write_headline(page, result, worst, more);
-    }
+}
 
 }  // namespace fa_doctor::report

@@ -11,10 +11,12 @@ const Environment& machine_of(const commands::Result& result, size_t node) {
 const plan::NextStep* next_step_of(const commands::Result& result) {
     const bool is_done = (result.command == "install" || result.command == "inspect") && result.exit == Exit::ok;
     using Kind = commands::PlanEnding::Kind;
-// A search for one package that has failed has ways forward of its own.
-const bool has_ways = result.command != "fix" && result.command != "plan" && (ends_as(result, Kind::refused) || ends_as(result, Kind::undone));
-const bool has_none = is_done || result.error || (std::holds_alternative<commands::PlanEnding>(result.ending) && !has_ways);
-return has_none || !result.advice.next ? nullptr : &*result.advice.next;
+    // A search for one package that has failed has ways forward of its own.
+    const bool has_ways = result.command != "fix" && result.command != "plan" &&
+                          (ends_as(result, Kind::refused) || ends_as(result, Kind::undone));
+    const bool has_none =
+        is_done || result.error || (std::holds_alternative<commands::PlanEnding>(result.ending) && !has_ways);
+    return has_none || !result.advice.next ? nullptr : &*result.advice.next;
 }
 
 bool ends_as(const commands::Result& result, commands::PlanEnding::Kind end) {
@@ -45,10 +47,11 @@ std::string error_message(const commands::Result& result, const Launch& launch) 
 }
 
 Steps commands_of(const Plan& plan) {
-Steps steps;
-for (const auto& command : plan.commands) steps.push_back({.command = command});
-std::ranges::copy_if(plan.steps, std::back_inserter(steps), [](const Step& step) { return step.command.has_value(); });
-return steps;
+    Steps steps;
+    for (const auto& command : plan.commands) steps.push_back({.command = command});
+    std::ranges::copy_if(plan.steps, std::back_inserter(steps),
+                         [](const Step& step) { return step.command.has_value(); });
+    return steps;
 }
 
 const char* to_string(Step::Action action) {

@@ -4,13 +4,13 @@
 
 #include <set>
 
+#include "fa_doctor/index/bundle.hpp"
 #include "fa_doctor/net/http.hpp"
 #include "fa_doctor/sys/file.hpp"
 #include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/sys/system.hpp"
 #include "fa_doctor/util/url.hpp"
-#include "fa_doctor/sys/log.hpp"
-#include "fa_doctor/index/bundle.hpp"
 
 namespace fa_doctor::requirements {
 namespace {
@@ -87,30 +87,33 @@ public:
                         ? read_pyproject(contents, name, text::parent_path(sys::absolute_path(place)))
                         : read_requirements_text(contents, name, sys::variable);
         add(std::move(list), place, file.is_constraints);
-}
+    }
 
-void add(RequirementList list, const std::string& place, bool is_constraints) {
-for (auto& listed : list.requirements) add_requirement(std::move(listed), is_constraints);
-for (auto& listed : list.constraints) add_requirement(std::move(listed), true);
-add_options(list, place);
-for (auto& included : list.includes) {
-included.place = place_beside(place, included.place);
+    void add(RequirementList list, const std::string& place, bool is_constraints) {
+        for (auto& listed : list.requirements) add_requirement(std::move(listed), is_constraints);
+        for (auto& listed : list.constraints) add_requirement(std::move(listed), true);
+        add_options(list, place);
+        for (auto& included : list.includes) {
+            included.place = place_beside(place, included.place);
 
-read(included);
-}
-}
+            read(included);
+        }
+    }
 
-RequirementList all;
+    RequirementList all;
 
 private:
     /// uv takes the login of a named index from UV_INDEX_NAME_USERNAME and UV_INDEX_NAME_PASSWORD.
-void take_login(const std::string& address, std::string name) {
-for (char& c : name) c = text::is_alnum(c) ? static_cast<char>(std::toupper(c)) : '_';
-const auto part = [&](const char* ending) { return text::replace_all(url::encode_path(sys::variable_text("UV_INDEX_" + name + ending)), "/", "%2F"); };
-if (const auto login = part("_USERNAME") + ":" + part("_PASSWORD"); login != ":") network_.credentials[url::origin(address)] = login;
-}
+    void take_login(const std::string& address, std::string name) {
+        for (char& c : name) c = text::is_alnum(c) ? static_cast<char>(std::toupper(c)) : '_';
+        const auto part = [&](const char* ending) {
+            return text::replace_all(url::encode_path(sys::variable_text("UV_INDEX_" + name + ending)), "/", "%2F");
+        };
+        if (const auto login = part("_USERNAME") + ":" + part("_PASSWORD"); login != ":")
+            network_.credentials[url::origin(address)] = login;
+    }
 
-void add_options(const RequirementList& list, const std::string& place) {
+    void add_options(const RequirementList& list, const std::string& place) {
         const auto plain = [&](const std::string& each) {
             return url::is_remote(each) ? network_.keep_credentials(each) : each;
         };
@@ -121,11 +124,11 @@ void add_options(const RequirementList& list, const std::string& place) {
             add_once(all.find_links, plain(url::is_remote(beside) || sys::exists(beside) ? beside : links));
         }
         for (const auto& [address, name] : list.index_names) take_login(address, name);
-all.takes_first_index = all.takes_first_index || list.takes_first_index;
-all.no_index = all.no_index || list.no_index;
+        all.takes_first_index = all.takes_first_index || list.takes_first_index;
+        all.no_index = all.no_index || list.no_index;
         all.require_hashes = all.require_hashes || list.require_hashes;
         append(all.options, list.options);
-append(all.ignored_options, list.ignored_options);
+        append(all.ignored_options, list.ignored_options);
         if (list.python) all.python = list.python;
     }
 
@@ -141,7 +144,8 @@ RequirementList with_includes(RequirementList list, net::Settings& network) {
     return std::move(reader.all);
 }
 
-void add_sources(const RequirementList& list, const MarkerValues& markers, bool offline, index::SourceOptions& sources) {
+void add_sources(const RequirementList& list, const MarkerValues& markers, bool offline,
+                 index::SourceOptions& sources) {
     for (const auto& links : list.find_links) {
         if (url::is_remote(links) ? !offline : sys::exists(index::local_path(links))) {
             add_once(sources.find_links, links);
@@ -151,7 +155,8 @@ void add_sources(const RequirementList& list, const MarkerValues& markers, bool 
     }
     for (const auto& index : list.no_index || offline ? Strings() : list.extra_indexes) {
         add_once(sources.extra_indexes, index);
-        sources.takes_first_index = sources.takes_first_index || (list.takes_first_index && index::torch_backend_of(index).empty());
+        sources.takes_first_index =
+            sources.takes_first_index || (list.takes_first_index && index::torch_backend_of(index).empty());
     }
     for (const auto& listed : list.requirements) {
         if (listed.index.empty() || offline || !marker_holds(listed.requirement.marker, markers)) continue;

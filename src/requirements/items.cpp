@@ -2,13 +2,13 @@
 
 #include <fmt/core.h>
 
-#include "fa_doctor/requirements/named_wheel.hpp"
-#include "fa_doctor/plan/selection.hpp"
-#include "fa_doctor/sys/files.hpp"
-#include "fa_doctor/util/url.hpp"
-#include "fa_doctor/probe/source_tree.hpp"
 #include "fa_doctor/index/sources.hpp"
+#include "fa_doctor/plan/selection.hpp"
+#include "fa_doctor/probe/source_tree.hpp"
+#include "fa_doctor/requirements/named_wheel.hpp"
+#include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/log.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::requirements {
 namespace {
@@ -27,18 +27,20 @@ plan::RequestItem item_of(const ListedRequirement& listed, bool from_source, con
                            .required_by = listed.source,
                            .is_direct = true,
                            .is_editable = listed.is_editable,
-                           .hashes = listed.hashes, .index = listed.index};
+                           .hashes = listed.hashes,
+                           .index = listed.index};
     append(item.hashes, listed.other_hashes);
-item.config_settings = listed.config_settings;
-auto& requirement = item.requirement;
-requirement.marker.clear();
+    item.config_settings = listed.config_settings;
+    auto& requirement = item.requirement;
+    requirement.marker.clear();
     if (requirement.url.empty()) {
         requirement.name = knowledge.packages.real_name(requirement.name);
         return item;
     }
     const auto place = std::string(text::before(requirement.url, "#"));
     if (place.starts_with("file://") && !sys::exists(url::to_path(place))) {
-        throw cannot_honour(listed.source, url::to_path(place) + " does not exist");
+        throw cannot_honour(listed.source,
+                            url::to_path(place) + (place.ends_with(".whl") ? ": no such file" : " does not exist"));
     }
     if (WheelName::parse(url::file_name(place))) {
         item.wheel = named_wheel(requirement.url, knowledge);
@@ -47,10 +49,10 @@ requirement.marker.clear();
                                                            item.wheel->name.package()));
         }
     } else if (from_source && place.starts_with("file://") && !listed.is_editable) {
-requirement.name = probe::package_of_source(url::to_path(place));
-if (requirement.name == "torch") throw usage_error("torch is never compiled here");
-item.compile = plan::Compile::always;
-} else if (requirement.name == "torch" || plan::is_chosen_here(requirement.name, knowledge)) {
+        requirement.name = probe::package_of_source(url::to_path(place));
+        if (requirement.name == "torch") throw usage_error("torch is never compiled here");
+        item.compile = plan::Compile::always;
+    } else if (requirement.name == "torch" || plan::is_chosen_here(requirement.name, knowledge)) {
         throw cannot_honour(listed.source,
                             fmt::format("{0} would have to be compiled from there: ask for a wheel of it, or leave it "
                                         "out and run `install --from-source FOLDER` afterwards",
@@ -79,23 +81,23 @@ void require_wheels_allowed(const RequirementList& list, const plan::Request& re
 
 /// The list's places for packages, and its options, as pip spells them.
 std::vector<RequirementList::Option> index_options_of(const RequirementList& list) {
-std::vector<RequirementList::Option> options;
-for (const auto& place : list.find_links) options.push_back({.name = "--find-links", .value = place});
-for (const auto& place : list.extra_indexes) options.push_back({.name = "--extra-index-url", .value = place});
-if (!list.index.empty()) options.push_back({.name = "--index-url", .value = list.index});
-if (list.no_index) options.push_back({.name = "--no-index"});
-append(options, list.options);
-return options;
+    std::vector<RequirementList::Option> options;
+    for (const auto& place : list.find_links) options.push_back({.name = "--find-links", .value = place});
+    for (const auto& place : list.extra_indexes) options.push_back({.name = "--extra-index-url", .value = place});
+    if (!list.index.empty()) options.push_back({.name = "--index-url", .value = list.index});
+    if (list.no_index) options.push_back({.name = "--no-index"});
+    append(options, list.options);
+    return options;
 }
 
 /// Where the address is a folder of PyTorch's index or of a copy of it, torch is to come from there.
 void take_torch_folder(const std::string& address, plan::Request& request, const Environment& environment,
                        const Knowledge& knowledge) {
     const auto folder = index::torch_backend_of(address);
-if (folder.empty()) return;
-request.torch_indexes[folder] = address.substr(0, address.find_last_not_of('/') + 1);
-if (folder == "cpu" || folder.starts_with("cu")) return void(request.torch_folder = folder);
-const auto* torch = request.find("torch");
+    if (folder.empty()) return;
+    request.torch_indexes[folder] = address.substr(0, address.find_last_not_of('/') + 1);
+    if (folder == "cpu" || folder.starts_with("cu")) return void(request.torch_folder = folder);
+    const auto* torch = request.find("torch");
     const bool is_settled = torch == nullptr
                                 ? environment.torch || plan::tied_packages(request, knowledge).empty()
                                 : torch->wheel || text::contains(torch->requirement.specifier.str(), "+") ||
@@ -109,16 +111,21 @@ const auto* torch = request.find("torch");
 
 }  // namespace
 
-plan::Request request_of(const RequirementList& list, bool from_source, const Environment& environment, const Knowledge& knowledge) {
+plan::Request request_of(const RequirementList& list, bool from_source, const Environment& environment,
+                         const Knowledge& knowledge) {
     if (list.python && !list.python->requirement.specifier.contains(environment.python->version.base_version())) {
         throw cannot_honour(list.python->source,
                             fmt::format("the project needs Python{}, not {}", list.python->requirement.specifier.str(),
                                         environment.python->version.str()));
     }
-    for (const auto& option : list.ignored_options) sys::log_info(fmt::format("{}: {} is ignored there, as pip ignores it", option.source, option.name));
-const auto markers = environment.marker_values();
-    const auto has_hashes = [](const ListedRequirement& listed) { return !listed.hashes.empty() || !listed.other_hashes.empty(); };
-    plan::Request request{.lists_every_hash = list.require_hashes || std::ranges::any_of(list.requirements, has_hashes)};
+    for (const auto& option : list.ignored_options)
+        sys::log_info(fmt::format("{}: {} is ignored there, as pip ignores it", option.source, option.name));
+    const auto markers = environment.marker_values();
+    const auto has_hashes = [](const ListedRequirement& listed) {
+        return !listed.hashes.empty() || !listed.other_hashes.empty();
+    };
+    plan::Request request{.lists_every_hash =
+                              list.require_hashes || std::ranges::any_of(list.requirements, has_hashes)};
     for (const auto& listed : list.requirements) {
         if (!holds_here(listed, markers)) continue;
         auto item = item_of(listed, from_source, knowledge);
@@ -128,28 +135,38 @@ const auto markers = environment.marker_values();
                                 fmt::format("{} contradicts {}{}", item.requirement.str(), earlier->requirement.str(),
                                             earlier->required_by.empty() ? "" : " in " + earlier->required_by));
         }
-        const bool has_own_hash =
-            has_hashes(listed) || text::contains(listed.requirement.url, "#sha256=") || earlier != nullptr ||
-std::ranges::any_of(list.constraints, [&](const auto& each) { return each.requirement.name == item.package() && has_hashes(each); });
+        const bool has_own_hash = has_hashes(listed) || text::contains(listed.requirement.url, "#sha256=") ||
+                                  earlier != nullptr || std::ranges::any_of(list.constraints, [&](const auto& each) {
+                                      return each.requirement.name == item.package() && has_hashes(each);
+                                  });
         if (request.lists_every_hash && !has_own_hash)
-            throw cannot_honour(listed.source, item.requirement.str() + " has no --hash, and " + (list.require_hashes ? "--require-hashes asks for one" : "other lines have"));
+            throw cannot_honour(listed.source,
+                                item.requirement.str() + " has no --hash, and " +
+                                    (list.require_hashes ? "--require-hashes asks for one" : "other lines have"));
         request.add(std::move(item));
     }
     for (const auto& listed : list.constraints) {
         if (!holds_here(listed, markers)) continue;
         const auto& requirement = listed.requirement;
-if (requirement.name.empty()) throw cannot_honour(listed.source, "a constraint must name its package");
-const auto wheel = WheelName::parse(url::file_name(requirement.url));
-request.constraints.push_back({.package = requirement.name, .set_by = listed.source,
-.range = wheel ? Specifier("==" + wheel->version.public_version().str()) : requirement.specifier, .url = requirement.url});
-if (!listed.hashes.empty()) request.constraint_hashes[requirement.name] = listed.hashes;
-// An image's constraints may name the very wheels that were installed, and have deleted them since.
-const bool is_there = url::is_remote(requirement.url) || sys::exists(url::to_path(text::before(requirement.url, "#")));
-if (wheel && is_there) request.constraint_wheels.emplace(requirement.name, named_wheel(requirement.url, knowledge));
-}
-request.lists_every_hash = request.lists_every_hash || std::ranges::any_of(request.packages, [&](const auto& item) { return request.constraint_hashes.contains(item.package()); });
-request.index_options = index_options_of(list);
-for (const auto& option : request.index_options) take_torch_folder(option.value, request, environment, knowledge);
+        if (requirement.name.empty()) throw cannot_honour(listed.source, "a constraint must name its package");
+        const auto wheel = WheelName::parse(url::file_name(requirement.url));
+        request.constraints.push_back(
+            {.package = requirement.name,
+             .set_by = listed.source,
+             .range = wheel ? Specifier("==" + wheel->version.public_version().str()) : requirement.specifier,
+             .url = requirement.url});
+        if (!listed.hashes.empty()) request.constraint_hashes[requirement.name] = listed.hashes;
+        // An image's constraints may name the very wheels that were installed, and have deleted them since.
+        const bool is_there =
+            url::is_remote(requirement.url) || sys::exists(url::to_path(text::before(requirement.url, "#")));
+        if (wheel && is_there)
+            request.constraint_wheels.emplace(requirement.name, named_wheel(requirement.url, knowledge));
+    }
+    request.lists_every_hash = request.lists_every_hash || std::ranges::any_of(request.packages, [&](const auto& item) {
+                                   return request.constraint_hashes.contains(item.package());
+                               });
+    request.index_options = index_options_of(list);
+    for (const auto& option : request.index_options) take_torch_folder(option.value, request, environment, knowledge);
     for (const auto& listed : list.requirements) {
         if (listed.requirement.name == "torch" && holds_here(listed, markers))
             take_torch_folder(listed.index, request, environment, knowledge);

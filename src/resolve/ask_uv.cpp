@@ -1,9 +1,12 @@
 #include <fmt/core.h>
+
 #include <sstream>
+
 #include "fa_doctor/pep/toml.hpp"
 #include "fa_doctor/resolve/installer_resolver.hpp"
-#include "fa_doctor/sys/memory_file.hpp"
+#include "fa_doctor/sys/file.hpp"
 #include "fa_doctor/sys/log.hpp"
+#include "fa_doctor/sys/memory_file.hpp"
 
 namespace fa_doctor::resolve {
 namespace {
@@ -13,7 +16,10 @@ std::string uv_platform(const Environment& environment, int glibc_minor) {
     if (environment.is_windows()) return "x86_64-pc-windows-msvc";
     const auto cpu = tags::cpu_of(environment.platform);
     if (environment.musl) return fmt::format("{}-unknown-linux-musl", cpu);
-    return fmt::format("{}-manylinux_2_{}", cpu, glibc_minor >= 31 ? std::min(glibc_minor, 40) : glibc_minor >= 28 ? 28 : 17);
+    return fmt::format("{}-manylinux_2_{}", cpu,
+                       glibc_minor >= 31   ? std::min(glibc_minor, 40)
+                       : glibc_minor >= 28 ? 28
+                                           : 17);
 }
 
 /// A project is the only form in which uv ties a package to an index.
@@ -28,14 +34,19 @@ std::string project_of_tied(const ResolverInput& input, const installer::Install
         add_once(addresses, listed.index);
         const auto name = fmt::format("tied-{}", std::ranges::find(addresses, listed.index) - addresses.begin());
         const auto* format = has(installer.sources().find_links, listed.index) ? "flat" : "simple";
-        if (is_new) indexes.push_back(toml::table{{"name", name}, {"url", installer.address_for_installer(listed.index)}, {"explicit", true}, {"format", format}});
+        if (is_new)
+            indexes.push_back(toml::table{{"name", name},
+                                          {"url", installer.address_for_installer(listed.index)},
+                                          {"explicit", true},
+                                          {"format", format}});
         dependencies.push_back(listed.requirement.str());
         sources.insert(listed.requirement.name, toml::table{{"index", name}});
     }
     if (dependencies.empty()) return "";
     std::ostringstream stream;
-    stream << toml::table{{"project", toml::table{{"name", "fa-doctor-request"}, {"version", "0"}, {"dependencies", dependencies}}},
-                          {"tool", toml::table{{"uv", toml::table{{"index", indexes}, {"sources", sources}}}}}};
+    stream << toml::table{
+        {"project", toml::table{{"name", "fa-doctor-request"}, {"version", "0"}, {"dependencies", dependencies}}},
+        {"tool", toml::table{{"uv", toml::table{{"index", indexes}, {"sources", sources}}}}}};
     return stream.str();
 }
 
@@ -44,8 +55,10 @@ void read_dependents(std::string_view annotated, Resolution& resolution) {
     for (const auto line : text::split(annotated, '\n')) {
         const auto name = line.substr(0, line.find_first_of("=[ "));
         const auto package = std::ranges::find(resolution.packages, name, &LockedPackage::name);
-        for (const auto each : package == resolution.packages.end() ? std::vector<std::string_view>() : text::split(text::after(line, "# via"), ',')) {
-            if (const std::string dependent(text::trim(each)); resolution.find(dependent) != nullptr) package->required_by.push_back(dependent);
+        for (const auto each : package == resolution.packages.end() ? std::vector<std::string_view>()
+                                                                    : text::split(text::after(line, "# via"), ',')) {
+            if (const std::string dependent(text::trim(each)); resolution.find(dependent) != nullptr)
+                package->required_by.push_back(dependent);
         }
     }
 }
@@ -57,13 +70,15 @@ Resolution InstallerResolver::ask_uv(const ResolverInput& input, const std::file
     const sys::MemoryFile constraints(files.constraints);
     Strings arguments{"compile", "--no-header", "--quiet", "--constraint", constraints.path()};
     if (target_ == Target::other_machine)
-        append(arguments, {"--python-version", environment_.python->version.base_version().str(), "--python-platform", uv_platform(environment_, glibc_minor())});
+        append(arguments, {"--python-version", environment_.python->version.base_version().str(), "--python-platform",
+                           uv_platform(environment_, glibc_minor())});
     if (wheels_only_) arguments.emplace_back("--only-binary=:all:");
 
     // Told that a source archive has no dependencies, uv can choose its version without building it.
     std::string config;
     for (const auto& name : input.never_built) {
-        const bool has_own_metadata = std::ranges::count(input.pinned, name, &Metadata::name) > 0 || input.preferred.contains(name);
+        const bool has_own_metadata =
+            std::ranges::count(input.pinned, name, &Metadata::name) > 0 || input.preferred.contains(name);
         if (has(input.source_only, name) && !has_own_metadata) {
             config += fmt::format("[[dependency-metadata]]\nname = \"{}\"\n", name);
         } else {
@@ -77,13 +92,17 @@ Resolution InstallerResolver::ask_uv(const ResolverInput& input, const std::file
         arguments.push_back(folder / "pyproject.toml");
     }
 
-    // uv prefers the versions that its output file holds already. pip's --upgrade is of the named packages, uv's of all.
+    // uv prefers the versions that its output file holds already. pip's --upgrade is of the named packages, uv's of
+    // all.
     std::string preferences = "lock-version = \"1.0\"\ncreated-by = \"fa-doctor\"\n";
     for (const auto& [name, version] : input.preferred) {
-        const bool is_named = std::ranges::count(input.requirements, name, [](const auto& each) { return each.requirement.name; }) > 0;
-        const bool is_upgraded = input.upgrade && (is_named || (installer_.user_settings().are_uvs && !has(input.never_built, name)));
+        const bool is_named =
+            std::ranges::count(input.requirements, name, [](const auto& each) { return each.requirement.name; }) > 0;
+        const bool is_upgraded =
+            input.upgrade && (is_named || (installer_.user_settings().are_uvs && !has(input.never_built, name)));
         if (!is_upgraded) preferences += fmt::format("[[packages]]\nname = \"{}\"\nversion = \"{}\"\n", name, version);
     }
+    if (!text::contains(preferences, "[[")) preferences += "packages = []\n";
     const auto run = [&](const char* output, const std::string& preferred, Strings more) {
         sys::File::create(folder / output).write_at(0, preferred);
         more.insert(more.begin(), arguments.begin(), arguments.end());
@@ -95,9 +114,11 @@ Resolution InstallerResolver::ask_uv(const ResolverInput& input, const std::file
 
     // The lock file does not say who requires a package. The second run takes everything from uv's cache.
     std::string pins;
-    for (const auto& package : resolution.packages) pins += package.version.empty() ? "" : package.name + "==" + package.version + "\n";
+    for (const auto& package : resolution.packages)
+        pins += package.version.empty() ? "" : package.name + "==" + package.version + "\n";
     try {
-        if (resolution.packages.size() > input.requirements.size()) read_dependents(run("pins.txt", pins, {"--offline", "--annotation-style=line"}), resolution);
+        if (resolution.packages.size() > input.requirements.size())
+            read_dependents(run("pins.txt", pins, {"--offline", "--annotation-style=line"}), resolution);
     } catch (const installer::InstallerError& error) {
         sys::log_debug(error.what());
     }

@@ -10,7 +10,8 @@ constexpr size_t longest_account = 600;
 
 /// "trainer 2.1" for uv's `trainer==2.1` and for pip's two words; the bare name for a range of versions.
 std::string dependent_before(const std::vector<std::string_view>& words, size_t verb) {
-    if (verb >= 2 && Version::parse(words[verb - 1])) return std::string(words[verb - 2]) + " " + std::string(text::before(words[verb - 1], "+"));
+    if (verb >= 2 && Version::parse(words[verb - 1]))
+        return std::string(words[verb - 2]) + " " + std::string(text::before(words[verb - 1], "+"));
     const auto dependent = Requirement::parse(words[verb - 1]);
     if (!dependent) return "";
     const auto version = dependent->specifier.exact_version();
@@ -23,10 +24,16 @@ std::vector<Limit> dependencies_in(const std::vector<std::string_view>& words) {
     for (size_t at = 1; at + 2 < words.size(); ++at) {
         if (!words[at].starts_with("depend") || words[at + 1] != "on") continue;
         std::string written(text::trim(words[at + 2], ",.;"));
-        if (at + 4 < words.size() && words[at + 3] == "and" && text::contains("<>=!~", words[at + 4].substr(0, 1))) written += "," + std::string(words[at + 4]);
-        const auto need = Requirement::parse(text::before(written, "{") == written ? written : std::string(text::before(written, "{")) + std::string(text::after(written, "}")));
+        if (at + 4 < words.size() && words[at + 3] == "and" && text::contains("<>=!~", words[at + 4].substr(0, 1)))
+            written += "," + std::string(words[at + 4]);
+        const auto need =
+            Requirement::parse(text::before(written, "{") == written
+                                   ? written
+                                   : std::string(text::before(written, "{")) + std::string(text::after(written, "}")));
         const auto dependent = dependent_before(words, at);
-        if (need && !dependent.empty()) limits.push_back({.package = need->name, .set_by = dependent, .range = need->specifier, .is_required = true});
+        if (need && !dependent.empty())
+            limits.push_back(
+                {.package = need->name, .set_by = dependent, .range = need->specifier, .is_required = true});
     }
     return limits;
 }
@@ -44,7 +51,8 @@ std::optional<Conflict> read_conflict(std::string_view output) {
     } else if (says("ResolutionImpossible")) {
         account = text::before(text::after(output, "The conflict is caused by:"), "To fix this");
     } else if (says("No matching distribution")) {
-        account = "No matching distribution" + std::string(text::before(text::after(output, "No matching distribution"), "\n"));
+        account = "No matching distribution" +
+                  std::string(text::before(text::after(output, "No matching distribution"), "\n"));
     } else if (says("requires a different Python")) {
         account = text::before(text::after(output, "ERROR: "), "\n");
     } else {
@@ -60,19 +68,24 @@ Finding finding_of(const Conflict& conflict, const std::vector<Limit>& ours) {
         append(others, limits_on(dependency.package, conflict.dependencies));
         for (const auto& other : others) {
             // Two versions of one dependent are alternatives, and do not conflict.
-            if (text::before(other.set_by, " ") != text::before(dependency.set_by, " ") && !other.range.overlaps(dependency.range))
+            if (text::before(other.set_by, " ") != text::before(dependency.set_by, " ") &&
+                !other.range.overlaps(dependency.range))
                 return diagnose::clashing_needs(dependency, dependency.set_by, other, other.set_by);
         }
     }
     for (const auto& limit : ours) {
-        if (const auto pair = find_clash(limits_on(limit.package, ours))) return diagnose::clashing_needs(pair->first, pair->first.set_by, pair->second, pair->second.set_by);
+        if (const auto pair = find_clash(limits_on(limit.package, ours)))
+            return diagnose::clashing_needs(pair->first, pair->first.set_by, pair->second, pair->second.set_by);
     }
     Strings reasons;
     for (const auto& limit : ours) {
-        const bool is_named = !limit.range.empty() && text::contains(conflict.message, limit.package + limit.range.str());
-        if (is_named && limit.set_by != "the request") add_once(reasons, limit.requirement().str() + " is from " + limit.set_by);
+        const bool is_named =
+            !limit.range.empty() && text::contains(conflict.message, limit.package + limit.range.str());
+        if (is_named && limit.set_by != "the request" && !limit.set_by.starts_with("the installed"))
+            add_once(reasons, limit.requirement().str() + " is from " + limit.set_by);
     }
-    return diagnose::no_release("the installer finds no versions that will do: " + text::shortened(conflict.message, longest_account), reasons);
+    return diagnose::no_release(
+        "the installer finds no versions that will do: " + text::shortened(conflict.message, longest_account), reasons);
 }
 
 }  // namespace fa_doctor::resolve

@@ -1,9 +1,11 @@
 #include "fa_doctor/resolve/hashes.hpp"
 
 #include <fmt/core.h>
+
+#include <filesystem>
+
 #include "fa_doctor/index/checksums.hpp"
 #include "fa_doctor/util/url.hpp"
-#include <filesystem>
 
 namespace fa_doctor::resolve {
 namespace {
@@ -15,7 +17,8 @@ bool has_known_hash(const LockedPackage& package, const plan::RequestItem* item)
     const auto& file = package.best_file();
     if (url::is_remote(file.url) || package.source == LockedPackage::Source::git) return !file.sha256.empty();
     const std::filesystem::path path = url::to_path(file.url);
-    return package.source != LockedPackage::Source::folder && !index::Checksums(path.parent_path()).hash_of(path.filename()).empty();
+    return package.source != LockedPackage::Source::folder &&
+           !index::Checksums(path.parent_path()).hash_of(path.filename()).empty();
 }
 
 }  // namespace
@@ -29,10 +32,15 @@ void apply_hashes(Resolution& changes, const plan::Request& request) {
         if (!listed.empty()) continue;
         const bool is_at_url = item != nullptr && item->is_direct && !item->requirement.url.empty();
         if (request.lists_every_hash && !is_at_url) {
-            throw input_error(fmt::format("{} needs {}=={}, and no line gives that with a --hash", package.required_by.empty() ? "a package" : package.required_by.front(), package.name, package.version));
+            throw input_error(fmt::format("{} needs {}=={}, and no line gives that with a --hash",
+                                          package.required_by.empty() ? "a package" : package.required_by.front(),
+                                          package.name, package.version));
         }
         if (request.require_hashes && !has_known_hash(package, item)) {
-            throw usage_error(fmt::format("--require-hashes: no hash of {} is known; add #sha256=... to its URL, or list the file in a SHA256SUMS beside it", package.name));
+            throw usage_error(
+                fmt::format("--require-hashes: no hash of {} is known; add #sha256=... to its URL, or list the file in "
+                            "a SHA256SUMS beside it",
+                            package.name));
         }
     }
 }

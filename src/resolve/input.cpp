@@ -1,7 +1,8 @@
 #include "fa_doctor/resolve/input.hpp"
 
-#include <set>
 #include <deque>
+#include <set>
+
 #include "fa_doctor/match/dependencies.hpp"
 #include "fa_doctor/model/needs.hpp"
 #include "fa_doctor/util/url.hpp"
@@ -11,7 +12,9 @@ namespace {
 
 /// With its CUDA as a label, it meets both `torch==2.5.1` and `torch==2.5.1+cu124`.
 Metadata stand_in_of(const Torch& torch) {
-    const auto label = !torch.version.local().empty() ? std::string(torch.version.local()) : torch.cuda ? cuda_label(*torch.cuda) : "";
+    const auto label = !torch.version.local().empty() ? std::string(torch.version.local())
+                       : torch.cuda                   ? cuda_label(*torch.cuda)
+                                                      : "";
     return {.name = "torch", .version = torch.pinned_as().str() + (label.empty() ? "" : "+" + label)};
 }
 
@@ -20,8 +23,11 @@ Metadata stand_in_of(Metadata metadata, const Wheel& wheel, const Environment& p
     metadata.version = wheel.name.version.str();
     const auto* spec = knowledge.packages.find(metadata.name, wheel.name.version);
     for (const auto& need : spec != nullptr ? spec->undeclared_needs : Strings())
-        metadata.requirements.push_back(text::replace_all(need, "{version}", wheel.name.version.public_version().str()));
-    std::erase_if(metadata.requirements, [&](const std::string& line) { return planned.torch && Requirement::parse(line).value_or(Requirement()).name == "torch"; });
+        metadata.requirements.push_back(
+            text::replace_all(need, "{version}", wheel.name.version.public_version().str()));
+    std::erase_if(metadata.requirements, [&](const std::string& line) {
+        return planned.torch && Requirement::parse(line).value_or(Requirement()).name == "torch";
+    });
     return metadata;
 }
 
@@ -31,7 +37,8 @@ bool is_irreplaceable(const std::string& name, const Environment& environment) {
 
 /// Leaves out what the resolver could not change anyway: a URL that was followed when the dependency was installed,
 /// and a range that is unmet between two packages which both must stay, as conda's often are.
-Metadata stand_in_of(const InstalledPackage& package, const InstalledPackages& installed, const Environment& environment, const Knowledge& knowledge) {
+Metadata stand_in_of(const InstalledPackage& package, const InstalledPackages& installed,
+                     const Environment& environment, const Knowledge& knowledge) {
     auto metadata = package.metadata;
     const auto version = Version::parse(metadata.version).value_or(Version("0"));
     const auto* spec = knowledge.packages.find(metadata.name, version);
@@ -41,30 +48,38 @@ Metadata stand_in_of(const InstalledPackage& package, const InstalledPackages& i
         auto need = Requirement::parse(line);
         if (!need || !installed.contains(need->name)) continue;
         const bool was_followed = !need->url.empty() && !installed.at(need->name).url.empty();
-        const bool both_stay = is_irreplaceable(metadata.name, environment) && (need->name == "torch" || is_irreplaceable(need->name, environment));
+        const bool both_stay = is_irreplaceable(metadata.name, environment) &&
+                               (need->name == "torch" || is_irreplaceable(need->name, environment));
         const bool is_for_this_torch = need->name == "torch" && plan::is_chosen_here(metadata.name, knowledge);
-        if (was_followed || both_stay || is_for_this_torch) line = need->name + (need->extras.empty() ? "" : "[" + need->extras + "]") + (need->marker.empty() ? "" : "; " + need->marker);
+        if (was_followed || both_stay || is_for_this_torch)
+            line = need->name + (need->extras.empty() ? "" : "[" + need->extras + "]") +
+                   (need->marker.empty() ? "" : "; " + need->marker);
     }
     return metadata;
 }
 
-void add_requirement(ResolverInput& input, const plan::RequestItem& item, const plan::Request& request, const InstalledPackages& installed) {
+void add_requirement(ResolverInput& input, const plan::RequestItem& item, const plan::Request& request,
+                     const InstalledPackages& installed) {
     auto requirement = item.requirement;
     const auto present = installed.find(item.package());
     const auto version = present == installed.end() ? std::nullopt : Version::parse(present->second.metadata.version);
     if (version && item.reinstall == plan::Reinstall::always) input.reinstalled.push_back(item.package());
     // A resolver passes over a pre-release that nothing asks for, and so would take an upgrade backwards.
-    if (version && request.upgrade && version->is_prerelease() && requirement.url.empty() && requirement.specifier.contains(*version))
+    if (version && request.upgrade && version->is_prerelease() && requirement.url.empty() &&
+        requirement.specifier.contains(*version))
         requirement.specifier = requirement.specifier & Specifier(">=" + version->public_version().str());
     if (!requirement.url.empty()) requirement.specifier = {};
     if (!item.torch_backend.empty()) add_once(input.pages, request.page_of(item));
-    input.requirements.push_back({.requirement = std::move(requirement), .is_editable = item.is_editable, .index = item.torch_backend.empty() ? item.index : ""});
+    input.requirements.push_back({.requirement = std::move(requirement),
+                                  .is_editable = item.is_editable,
+                                  .index = item.torch_backend.empty() ? item.index : ""});
 }
 
 }  // namespace
 
-ResolverInput input_for(const plan::Request& request, const plan::Selection& selection, const std::map<std::string, Metadata>& wheels,
-                        Pins pins, const InstalledPackages& installed, const Environment& environment, const Knowledge& knowledge) {
+ResolverInput input_for(const plan::Request& request, const plan::Selection& selection,
+                        const std::map<std::string, Metadata>& wheels, Pins pins, const InstalledPackages& installed,
+                        const Environment& environment, const Knowledge& knowledge) {
     const auto& planned = selection.nodes.front();
     ResolverInput input{.upgrade = request.upgrade};
     const auto add = [&](const plan::RequestItem& item) { add_requirement(input, item, request, installed); };
@@ -76,12 +91,14 @@ ResolverInput input_for(const plan::Request& request, const plan::Selection& sel
         item.requirement.url.clear();
         item.index.clear();
         item.reinstall = plan::Reinstall::never;
-        if (request.upgrade && plan::is_chosen_here(item.package(), knowledge)) item.requirement.specifier = Specifier("==" + environment.installed_version(item.package())->str());
+        if (request.upgrade && plan::is_chosen_here(item.package(), knowledge))
+            item.requirement.specifier = Specifier("==" + environment.installed_version(item.package())->str());
         if (item.is_direct) add(item);
     }
     for (const auto& [item, choice] : selection.wheels) {
         const auto& wheel = choice.chosen->wheel;
-        Requirement requirement{.name = item.package(), .extras = match::extras_for(item.requirement, planned, knowledge)};
+        Requirement requirement{.name = item.package(),
+                                .extras = match::extras_for(item.requirement, planned, knowledge)};
         // Only the index's own wheels can the resolver choose among by their real metadata.
         const bool is_on_index = wheel.release->known_as == knowledge.publishers.installer_index().name;
         if (pins != Pins::selected && is_on_index) {
@@ -95,32 +112,54 @@ ResolverInput input_for(const plan::Request& request, const plan::Selection& sel
     }
     if (pins == Pins::none) {
         const auto* torch = request.find("torch");
-        if (planned.torch) input.requirements.push_back({.requirement = {.name = "torch", .specifier = torch != nullptr ? torch->requirement.specifier.without_local_labels() : Specifier()}});
+        if (planned.torch)
+            input.requirements.push_back(
+                {.requirement = {.name = "torch",
+                                 .specifier = torch != nullptr ? torch->requirement.specifier.without_local_labels()
+                                                               : Specifier()}});
     } else if (selection.torch) {
         add(selection.torch->item);
     } else if (planned.torch && !has(input.reinstalled, "torch")) {
         input.pinned.push_back(stand_in_of(*planned.torch));
+        // conda's torch does not say which triton it was built with.
+        const auto triton = planned.is_windows() || installed.contains("triton")
+                                ? std::nullopt
+                                : match::triton_of_torch(planned, knowledge);
+        const auto* asked = request.find("triton");
+        if (triton && (asked == nullptr || asked->requirement.specifier.empty()))
+            input.constraints.push_back({.name = "triton", .specifier = Specifier("==" + triton->str())});
     }
 
-    const auto is_pinned = [&](const std::string& name) { return std::ranges::count(input.pinned, name, &Metadata::name) > 0; };
+    const auto is_pinned = [&](const std::string& name) {
+        return std::ranges::count(input.pinned, name, &Metadata::name) > 0;
+    };
     for (const auto& [name, package] : installed) {
-        const bool goes = has(input.reinstalled, name) || std::ranges::count(selection.removals, name, &plan::RequestItem::package) > 0 ||
-                          std::ranges::count(selection.wheels, name, [](const auto& each) { return each.item.package(); }) > 0;
+        const bool goes =
+            has(input.reinstalled, name) ||
+            std::ranges::count(selection.removals, name, &plan::RequestItem::package) > 0 ||
+            std::ranges::count(selection.wheels, name, [](const auto& each) { return each.item.package(); }) > 0;
         if (goes || name == "torch" || !Version::parse(package.metadata.version)) continue;
         input.preferred[name] = package.metadata.version;
-        if (package.has_metadata || Version(package.metadata.version).local() != "") input.installed.push_back(stand_in_of(package, installed, environment, knowledge));
+        if (package.has_metadata || Version(package.metadata.version).local() != "")
+            input.installed.push_back(stand_in_of(package, installed, environment, knowledge));
         const bool is_to_change = std::ranges::count(selection.ordinary, name, &plan::RequestItem::package) > 0;
-        if (is_irreplaceable(name, environment) && !is_to_change) input.constraints.push_back({.name = name, .specifier = Specifier("==" + package.metadata.version)});
+        if (is_irreplaceable(name, environment) && !is_to_change)
+            input.constraints.push_back({.name = name, .specifier = Specifier("==" + package.metadata.version)});
     }
     for (const auto& limit : request.constraints) {
         const bool is_ours = limit.package == "torch" || plan::is_chosen_here(limit.package, knowledge);
-        const bool keeps_copy = input.preferred.contains(limit.package) && !limit.range.empty() && limit.accepts(Version(input.preferred.at(limit.package)));
-        if (!is_pinned(limit.package)) input.constraints.push_back(is_ours || keeps_copy ? Requirement{.name = limit.package, .specifier = limit.range} : limit.requirement());
+        const bool keeps_copy = input.preferred.contains(limit.package) && !limit.range.empty() &&
+                                limit.accepts(Version(input.preferred.at(limit.package)));
+        if (!is_pinned(limit.package))
+            input.constraints.push_back(is_ours || keeps_copy
+                                            ? Requirement{.name = limit.package, .specifier = limit.range}
+                                            : limit.requirement());
     }
     for (const auto& spec : knowledge.packages.all()) {
         if (!plan::is_chosen_here(spec.name, knowledge)) continue;
         input.never_built.push_back(spec.name);
-        if (spec.build.on_pypi && !has(spec.publishers, knowledge.publishers.installer_index().name)) input.source_only.push_back(spec.name);
+        if (spec.build.on_pypi && !has(spec.publishers, knowledge.publishers.installer_index().name))
+            input.source_only.push_back(spec.name);
     }
     return input;
 }
@@ -137,10 +176,14 @@ bool is_satisfied(const ResolverInput& input, const InstalledPackages& installed
         const auto need = pending.front();
         const auto found = stand_ins.find(need.name);
         const bool is_pinned = std::ranges::count(input.pinned, need.name, &Metadata::name) > 0;
-        if (found == stand_ins.end() || !need.url.empty() || (!is_pinned && (input.upgrade || !installed.at(need.name).has_metadata))) return false;
+        if (found == stand_ins.end() || !need.url.empty() ||
+            (!is_pinned && (input.upgrade || !installed.at(need.name).has_metadata)))
+            return false;
         const auto& metadata = *found->second;
         const Version version(metadata.version);
-        const auto rules_out = [&](const Requirement& each) { return each.name == need.name && (!each.url.empty() || !each.specifier.contains(version)); };
+        const auto rules_out = [&](const Requirement& each) {
+            return each.name == need.name && (!each.url.empty() || !each.specifier.contains(version));
+        };
         if (rules_out(need) || std::ranges::any_of(input.constraints, rules_out)) return false;
         if (!followed.emplace(need.name, need.extras).second) continue;
         const auto is_unread = [&](const std::string& line) {
@@ -150,7 +193,9 @@ bool is_satisfied(const ResolverInput& input, const InstalledPackages& installed
             return !parsed || !decide_marker(parsed->marker, values);
         };
         const auto python = Specifier::parse(metadata.requires_python);
-        if (std::ranges::any_of(metadata.requirements, is_unread) || (is_pinned && python && !python->contains(Version(markers.at("python_full_version"))))) return false;
+        if (std::ranges::any_of(metadata.requirements, is_unread) ||
+            (is_pinned && python && !python->contains(Version(markers.at("python_full_version")))))
+            return false;
         for (auto& next : metadata.needs(markers, need.extras)) pending.push_back(std::move(next));
     }
     return true;
@@ -162,7 +207,8 @@ bool is_installed(const LockedPackage& package, const InstalledPackages& install
     // Only building a folder again can tell whether it has changed.
     if (found == installed.end() || package.source == Source::folder) return false;
     const auto& copy = found->second;
-    if (package.source == Source::index || package.files.empty()) return Version::parse(copy.metadata.version) == Version::parse(package.version);
+    if (package.source == Source::index || package.files.empty())
+        return Version::parse(copy.metadata.version) == Version::parse(package.version);
     const auto& file = package.best_file();
     if (!file.sha256.empty() && !copy.sha256.empty()) return file.sha256 == copy.sha256;
     return copy.url == url::without_credentials(std::string_view(file.url).substr(0, file.url.find_first_of("?#")));

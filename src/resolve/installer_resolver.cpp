@@ -11,8 +11,9 @@ namespace {
 /// Whether uv failed over something that pip is known to take, such as a dependency given by URL or sloppy metadata.
 bool may_suit_pip(const installer::InstallerError& error) {
     const auto says = [&](const char* words) { return text::contains(error.output, words); };
-    return says("URL dependencies must") || says("invalid metadata") || says("invalid package format") || says("inconsistent") ||
-           says("Failed to parse") || says("does not match") || says("re-releases weren't enabled");
+    return says("URL dependencies must") || says("invalid metadata") || says("invalid package format") ||
+           says("inconsistent") || says("Failed to parse") || says("does not match") ||
+           says("re-releases weren't enabled");
 }
 
 }  // namespace
@@ -22,23 +23,35 @@ int InstallerResolver::glibc_minor() const {
     return environment_.glibc ? environment_.glibc->minor : torch && torch->cxx11_abi != true ? 17 : 28;
 }
 
-InstallerResolver::Files InstallerResolver::write_files(const ResolverInput& input, const std::filesystem::path& folder, bool with_installed) const {
+InstallerResolver::Files InstallerResolver::write_files(const ResolverInput& input, const std::filesystem::path& folder,
+                                                        bool with_installed) const {
     Files files{.folder = folder};
     const auto line_of = [&](Requirement requirement) {
         if (!requirement.url.empty()) requirement.url = installer_.address_for_installer(requirement.url);
-        return requirement.name.empty() ? requirement.url + (requirement.extras.empty() ? "" : "[" + requirement.extras + "]") : requirement.str();
+        return requirement.name.empty()
+                   ? requirement.url + (requirement.extras.empty() ? "" : "[" + requirement.extras + "]")
+                   : requirement.str();
     };
     for (const char* kind : {"pinned", "offered"}) sys::make_folders(folder / kind);
     for (const auto& metadata : input.offered) write_stand_in(folder / "offered", metadata);
-    for (const auto& metadata : with_installed ? input.installed : std::vector<Metadata>()) write_stand_in(folder / "offered", metadata);
-    for (const auto& metadata : input.pinned) files.constraints += metadata.name + " @ " + write_stand_in(folder / "pinned", metadata) + "\n";
+    for (const auto& [name, versions] : source_versions_) {
+        for (const auto& version : versions) write_stand_in(folder / "offered", {.name = name, .version = version});
+    }
+    for (const auto& metadata : with_installed ? input.installed : std::vector<Metadata>())
+        write_stand_in(folder / "offered", metadata);
+    for (const auto& metadata : input.pinned)
+        files.constraints += metadata.name + " @ " + write_stand_in(folder / "pinned", metadata) + "\n";
     for (const auto& constraint : input.constraints) files.constraints += line_of(constraint) + "\n";
 
     files.requirements = "--find-links " + url::from_path((folder / "offered").string()) + "\n";
-    for (const auto& page : input.pages) files.requirements += "--find-links " + installer_.address_for_installer(page) + "\n";
+    for (const auto& page : input.pages)
+        files.requirements += "--find-links " +
+                              installer_.address_for_installer(installer_.network().sources_for_list(page).front()) +
+                              "\n";
     for (auto listed : input.requirements) {
         if (listed.is_editable) listed.requirement.name.clear();
-        if (listed.index.empty()) files.requirements += (listed.is_editable ? "-e " : "") + line_of(listed.requirement) + "\n";
+        if (listed.index.empty())
+            files.requirements += (listed.is_editable ? "-e " : "") + line_of(listed.requirement) + "\n";
     }
     return files;
 }
@@ -50,8 +63,11 @@ Answer InstallerResolver::resolve(const ResolverInput& input) {
     try {
         auto resolution = uses_uv ? ask_uv(input, scratch.path()) : ask_pip(input, scratch.path());
         for (auto& package : resolution.packages) {
-            std::erase_if(package.files, [&](const PackageFile& file) { return url::decode(file.url).starts_with(url::decode(stand_ins)); });
-            for (auto& file : package.files) file.url = url::is_remote(file.url) ? url::without_credentials(file.url) : file.url;
+            std::erase_if(package.files, [&](const PackageFile& file) {
+                return url::decode(file.url).starts_with(url::decode(stand_ins));
+            });
+            for (auto& file : package.files)
+                file.url = url::is_remote(file.url) ? url::without_credentials(file.url) : file.url;
         }
         return resolution;
     } catch (const installer::InstallerError& error) {
@@ -59,8 +75,15 @@ Answer InstallerResolver::resolve(const ResolverInput& input) {
             sys::log_info("uv rejects a package, so pip is asked");
             return resolve(input);
         }
-        if (auto conflict = read_conflict(error.output)) return *conflict;
-        throw;
+        const auto conflict = read_conflict(error.output);
+        if (!conflict) throw;
+        const auto is_unlisted = [&](const std::string& name) {
+            return text::contains(conflict->message, name) && !source_versions_.contains(name);
+        };
+        const auto unlisted = std::ranges::find_if(input.source_only, is_unlisted);
+        if (uses_uv || unlisted == input.source_only.end()) return *conflict;
+        list_source_versions(*unlisted);
+        return resolve(input);
     }
 }
 

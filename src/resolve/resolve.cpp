@@ -1,7 +1,9 @@
 #include "fa_doctor/resolve/resolve.hpp"
 
 #include <fmt/core.h>
+
 #include "fa_doctor/diagnose/installing.hpp"
+#include "fa_doctor/match/dependencies.hpp"
 #include "fa_doctor/model/needs.hpp"
 #include "fa_doctor/plan/diff.hpp"
 #include "fa_doctor/plan/selection_plan.hpp"
@@ -16,19 +18,22 @@ using plan::RequestItem;
 
 constexpr int most_rounds = 40;
 
-bool is_selected_by_us(const std::string& name, const Knowledge& knowledge) { return name == "torch" || plan::is_chosen_here(name, knowledge); }
+bool is_selected_by_us(const std::string& name, const Knowledge& knowledge) {
+    return name == "torch" || plan::is_chosen_here(name, knowledge);
+}
 
 class Rounds {
 public:
-    Rounds(plan::Request request, const Context& context) : context_(context), environment_(context.environment), knowledge_(context.knowledge) {
+    Rounds(plan::Request request, const Context& context)
+        : context_(context), environment_(context.environment), knowledge_(context.knowledge) {
         result_.request = std::move(request);
     }
 
     Resolved run() {
         for (int round = 0; round < most_rounds; ++round) {
             if (!select(round == 0)) return finish();
-if (round == 0 && looks_ahead_for_torch()) continue;
-if (!resolve_selection()) return finish();
+            if ((round == 0 && looks_ahead_for_torch()) || request_served_for_wheels()) continue;
+            if (!resolve_selection()) return finish();
         }
         throw Error(Exit::failed, "installer", "the packages' dependencies do not settle on any set of versions");
     }
@@ -65,19 +70,28 @@ private:
     }
 
     ResolverInput input(Pins pins) const {
-        auto question = input_for(result_.request, result_.selection, wheels_, pins, context_.installed, environment_, knowledge_);
-        for (const auto& limit : dependents_ranges_) question.constraints.push_back({.name = limit.package, .specifier = limit.range});
+        auto question =
+            input_for(result_.request, result_.selection, wheels_, pins, context_.installed, environment_, knowledge_);
+        for (const auto& limit : dependents_ranges_)
+            question.constraints.push_back({.name = limit.package, .specifier = limit.range});
         return question;
     }
 
     Answer ask(ResolverInput question) const {
         if (is_satisfied(question, context_.installed, environment_.marker_values())) return Resolution();
-        const auto is_given = [&](const std::string& name) { return std::ranges::count(question.pinned, name, &Metadata::name) > 0; };
+        const auto is_given = [&](const std::string& name) {
+            return std::ranges::count(question.pinned, name, &Metadata::name) > 0;
+        };
         for (auto& metadata : context_.published()) {
-            const bool is_installed = question.preferred.contains(metadata.name) && Version(question.preferred.at(metadata.name)).compare_public(Version(metadata.version)) == 0;
+            const bool is_installed =
+                question.preferred.contains(metadata.name) &&
+                Version(question.preferred.at(metadata.name)).compare_public(Version(metadata.version)) == 0;
             if (!is_given(metadata.name) && !is_installed) question.offered.push_back(std::move(metadata));
         }
-        const auto asks_for_build = [](const ListedRequirement& each) { return each.requirement.name == "torch" && (each.requirement.specifier.exact_version() || !each.requirement.url.empty()); };
+        const auto asks_for_build = [](const ListedRequirement& each) {
+            return each.requirement.name == "torch" &&
+                   (each.requirement.specifier.exact_version() || !each.requirement.url.empty());
+        };
         if (!is_given("torch") && std::ranges::none_of(question.requirements, asks_for_build)) offer_torches(question);
         return context_.resolver.resolve(question);
     }
@@ -85,8 +99,12 @@ private:
     /// A label ranks each above the index's own file, so that no resolver downloads a torch to read its metadata.
     void offer_torches(ResolverInput& question) const {
         const auto versions = context_.other_torches(result_.request);
-        for (const auto& version : versions) question.offered.push_back({.name = "torch", .version = version.str() + (version.local().empty() ? "+any" : "")});
-        if (!versions.empty()) question.constraints.push_back({.name = "torch", .specifier = Specifier("<=" + std::ranges::max(versions).public_version().str())});
+        for (const auto& version : versions)
+            question.offered.push_back(
+                {.name = "torch", .version = version.str() + (version.local().empty() ? "+any" : "")});
+        if (!versions.empty())
+            question.constraints.push_back(
+                {.name = "torch", .specifier = Specifier("<=" + std::ranges::max(versions).public_version().str())});
     }
 
     /// With no torch to keep, the other packages have the first say in which it will be: else the newest torch would
@@ -97,8 +115,37 @@ private:
         const bool is_settled = asked != nullptr && (asked->wheel || asked->requirement.specifier.exact_version());
         if (environment_.torch || !selection.torch || is_settled || selection.ordinary.empty()) return false;
         const auto answer = ask(input(Pins::none));
-        const auto* torch = std::holds_alternative<Resolution>(answer) ? std::get<Resolution>(answer).find("torch") : nullptr;
-        return torch != nullptr && Version(torch->version).compare_public(selection.torch->torch.version) < 0 && narrow("torch", "<=", Version(torch->version));
+        const auto* torch =
+            std::holds_alternative<Resolution>(answer) ? std::get<Resolution>(answer).find("torch") : nullptr;
+        return torch != nullptr && Version(torch->version).compare_public(selection.torch->torch.version) < 0 &&
+               narrow("torch", "<=", Version(torch->version));
+    }
+
+    void add_derived(Requirement requirement, const std::string& dependent, std::string why) {
+        if (result_.request.find(requirement.name) == nullptr && requirement.name != "torch")
+            derived_.push_back(requirement.name);
+        result_.request.add({.requirement = std::move(requirement), .why = std::move(why), .required_by = dependent});
+    }
+
+    /// Asks for the served packages that a publisher's wheel requires. They may be on no index that the resolver sees.
+    bool request_served_for_wheels() {
+        const auto known = derived_.size();
+        const auto& planned = result_.selection.nodes.front();
+        for (const auto& [item, choice] : result_.selection.wheels) {
+            for (auto need :
+                 match::with_all_needs(wheels_.at(item.package()), item.requirement.extras, planned, knowledge_)
+                     .needs(planned.marker_values())) {
+                const auto present = planned.installed_version(need.name);
+                const bool is_on_index =
+                    choice.chosen->wheel.release->known_as == knowledge_.publishers.installer_index().name &&
+                    has(knowledge_.packages.publishers_of(need.name), knowledge_.publishers.installer_index().name);
+                if (!plan::is_chosen_here(need.name, knowledge_) || !need.url.empty() || is_on_index ||
+                    result_.request.find(need.name) != nullptr || (present && need.specifier.contains(*present)))
+                    continue;
+                add_derived(need, item.package(), item.package() + " needs " + need.str());
+            }
+        }
+        return derived_.size() > known;
     }
 
     /// Returns whether another round is needed.
@@ -110,7 +157,8 @@ private:
         std::erase_if(changes.packages, [&](const LockedPackage& package) {
             const bool is_pinned = std::ranges::count(question.pinned, package.name, &Metadata::name) > 0;
             const bool is_built = std::ranges::count(result_.selection.builds, package.name, &RequestItem::package) > 0;
-            return is_pinned || is_built || (!has(question.reinstalled, package.name) && is_installed(package, context_.installed));
+            return is_pinned || is_built ||
+                   (!has(question.reinstalled, package.name) && is_installed(package, context_.installed));
         });
         name_unnamed_items(changes);
         if (request_served(changes) || keep_dependents_ranges(changes)) return true;
@@ -122,12 +170,15 @@ private:
 
     /// Only the resolver can tell which package a folder or a repository is.
     void name_unnamed_items(const Resolution& changes) {
-        const auto place = [](std::string_view address) { return url::without_credentials(text::trim(text::before(url::decode(address), "#"), "/")); };
+        const auto place = [](std::string_view address) {
+            return url::without_credentials(text::trim(text::before(url::decode(address), "#"), "/"));
+        };
         for (auto& item : result_.selection.ordinary) {
             for (const auto& package : item.package().empty() ? changes.packages : std::vector<LockedPackage>()) {
                 if (package.source == LockedPackage::Source::index) continue;
                 const auto resolved = place(package.best_file().url);
-                const auto repository = package.source == LockedPackage::Source::git ? resolved.substr(0, resolved.rfind('@')) : resolved;
+                const auto repository =
+                    package.source == LockedPackage::Source::git ? resolved.substr(0, resolved.rfind('@')) : resolved;
                 const auto asked = place(item.requirement.url);
                 if (asked == repository || asked.starts_with(repository + "@")) item.requirement.name = package.name;
             }
@@ -139,14 +190,16 @@ private:
         bool found_any = false;
         for (const auto& package : changes.packages) {
             const auto* known = plan::item_of(result_.selection, package.name);
-            const bool is_delegated = known != nullptr && std::ranges::count(result_.selection.met, package.name, &RequestItem::package) == 0;
+            const bool is_delegated =
+                known != nullptr && std::ranges::count(result_.selection.met, package.name, &RequestItem::package) == 0;
             if (!is_selected_by_us(package.name, knowledge_) || is_delegated) continue;
             const auto version = Version(package.version).public_version().str();
             const auto* spec = knowledge_.packages.find(package.name);
             const auto dependent = package.required_by.empty() ? "another package" : package.required_by.front();
             const auto present = environment_.installed_version(package.name);
-            const auto range = (spec != nullptr && spec->build.is_quick ? "==" : "<=") + version + (present ? ",!=" + present->public_version().str() : "");
-            result_.request.add({.requirement = {.name = package.name, .specifier = Specifier(range)}, .why = dependent + " needs it", .required_by = dependent});
+            const auto range = (spec != nullptr && spec->build.is_quick ? "==" : "<=") + version +
+                               (present ? ",!=" + present->public_version().str() : "");
+            add_derived({.name = package.name, .specifier = Specifier(range)}, dependent, dependent + " needs it");
             found_any = true;
         }
         return found_any;
@@ -159,20 +212,25 @@ private:
         std::vector<const Metadata*> packages;
         for (const auto& [name, package] : context_.installed) packages.push_back(&package.metadata);
         auto limits = needs_among(packages, environment_.marker_values());
-        std::ranges::copy_if(environment_.limits, std::back_inserter(limits), [](const Limit& limit) { return limit.in_binary || limit.is_required; });
+        std::ranges::copy_if(environment_.limits, std::back_inserter(limits),
+                             [](const Limit& limit) { return limit.in_binary || limit.is_required; });
         const auto known = dependents_ranges_.size();
         for (const auto& limit : limits) {
             const auto* changed = changes.find(limit.package);
             const auto version = changed != nullptr ? Version::parse(changed->version) : std::nullopt;
             const bool was_broken = environment_.installed_version(limit.package) && !environment_.is_met(limit);
-            if (version && !limit.accepts(*version) && !was_broken && limit.package != "torch" && stays(limit.set_by, changes)) dependents_ranges_.push_back(limit);
+            if (version && !limit.accepts(*version) && !was_broken && limit.package != "torch" &&
+                stays(limit.set_by, changes))
+                dependents_ranges_.push_back(limit);
         }
         return dependents_ranges_.size() > known;
     }
 
     bool stays(const std::string& name, const Resolution& changes) const {
         const auto& selection = result_.selection;
-        const auto is_in = [&](const std::vector<RequestItem>& items) { return std::ranges::count(items, name, &RequestItem::package) > 0; };
+        const auto is_in = [&](const std::vector<RequestItem>& items) {
+            return std::ranges::count(items, name, &RequestItem::package) > 0;
+        };
         return changes.find(name) == nullptr && !is_in(selection.removals) && !is_in(selection.builds) &&
                std::ranges::none_of(selection.wheels, [&](const auto& each) { return each.item.package() == name; });
     }
@@ -183,7 +241,8 @@ private:
             const auto* package = changes.find(item.package());
             const auto present = environment_.installed_version(item.package());
             const auto version = package != nullptr ? Version::parse(package->version) : std::nullopt;
-            if (item.reinstall == plan::Reinstall::unless_torch_changes && present && version && version->is_far_behind(*present))
+            if (item.reinstall == plan::Reinstall::unless_torch_changes && present && version &&
+                version->is_far_behind(*present))
                 return diagnose::slides_back(item.package(), *present, *version, item.why);
         }
         return std::nullopt;
@@ -194,10 +253,12 @@ private:
             const auto& wheel = choice.chosen->wheel;
             const bool is_on_index = wheel.release->known_as == knowledge_.publishers.installer_index().name;
             const auto* resolved = whole.find(item.package());
-            changes.packages.push_back({.name = item.package(), .version = wheels_.at(item.package()).version,
-                                        .source = is_on_index ? LockedPackage::Source::index : LockedPackage::Source::archive,
-                                        .files = {{.url = wheel.url(), .sha256 = wheel.sha256, .size = wheel.size}},
-                                        .required_by = resolved != nullptr ? resolved->required_by : Strings()});
+            changes.packages.push_back(
+                {.name = item.package(),
+                 .version = wheels_.at(item.package()).version,
+                 .source = is_on_index ? LockedPackage::Source::index : LockedPackage::Source::archive,
+                 .files = {{.url = wheel.url(), .sha256 = wheel.sha256, .size = wheel.size}},
+                 .required_by = resolved != nullptr ? resolved->required_by : Strings()});
         }
     }
 
@@ -205,23 +266,38 @@ private:
     std::vector<Limit> our_ranges(const ResolverInput& question) const {
         std::vector<Limit> limits;
         const auto add_pin = [&](const std::string& name, const std::string& version, std::string set_by) {
-            limits.push_back({.package = name, .set_by = std::move(set_by), .range = Specifier("==" + Version(version).public_version().str())});
+            limits.push_back({.package = name,
+                              .set_by = std::move(set_by),
+                              .range = Specifier("==" + Version(version).public_version().str())});
         };
         for (const auto& item : result_.request.packages) limits.push_back(item.limit());
         append(limits, result_.request.constraints);
-        for (auto limit : dependents_ranges_) limit.set_by = environment_.label_of(limit.set_by), limits.push_back(std::move(limit));
-        for (const auto& pinned : question.pinned) add_pin(pinned.name, pinned.version, pinned.name == "torch" ? "the installed torch" : "the plan");
+        for (auto limit : dependents_ranges_)
+            limit.set_by = environment_.label_of(limit.set_by), limits.push_back(std::move(limit));
+        for (const auto& pinned : question.pinned)
+            add_pin(pinned.name, pinned.version, pinned.name == "torch" ? "the installed torch" : "the plan");
         if (const auto& torch = result_.selection.torch) add_pin("torch", torch->torch.version.str(), "the plan");
         for (const auto& [name, version] : question.preferred) {
             if (environment_.is_condas(name)) add_pin(name, version, "conda's " + name);
-            if (environment_.installed_from.contains(name)) add_pin(name, version, fmt::format("the {} from {}", name, environment_.installed_from.at(name)));
+            if (environment_.installed_from.contains(name))
+                add_pin(name, version, fmt::format("the {} from {}", name, environment_.installed_from.at(name)));
         }
         return limits;
     }
 
+    Finding explained(const Conflict& conflict, const ResolverInput& question) const {
+        auto finding = finding_of(conflict, our_ranges(question));
+        for (const auto& item :
+             finding.code == Code::wheel_not_found ? result_.selection.ordinary : std::vector<RequestItem>()) {
+            if (!item.is_direct && text::contains(conflict.message, item.package()))
+                add_once(finding.evidence, item.why);
+        }
+        return finding;
+    }
+
     /// Returns whether there is something else to try.
     bool handle(const Conflict& conflict, const ResolverInput& question) {
-        auto finding = finding_of(conflict, our_ranges(question));
+        auto finding = explained(conflict, question);
         if (!first_conflict_) {
             first_conflict_ = result_;
             first_conflict_->lacks_package = finding.code == Code::wheel_not_found;
@@ -238,9 +314,14 @@ private:
         const auto* known = result_.request.find(name);
         const auto* selected = plan::item_of(result_.selection, name);
         if (known != nullptr && known->wheel) return false;
-        result_.request.add({.requirement = {.name = name, .specifier = Specifier(comparison + version.public_version().str())},
-                             .why = selected != nullptr ? selected->why : "the other packages need it",
-                             .required_by = known != nullptr ? known->required_by : "the other packages"});
+        result_.request.add(
+            {.requirement = {.name = name, .specifier = Specifier(comparison + version.public_version().str())},
+             .why = selected != nullptr ? selected->why : "the other packages need it",
+             .required_by = known != nullptr ? known->required_by : "the other packages"});
+        // What another version needs is found out again.
+        std::erase(derived_, name);
+        std::erase_if(result_.request.packages, [&](const RequestItem& item) { return has(derived_, item.package()); });
+        derived_.clear();
         return true;
     }
 
@@ -254,8 +335,10 @@ private:
         if (std::holds_alternative<Conflict>(answer)) return false;
         const auto move_towards = [&](const std::string& name, const Version& ours) {
             const auto* theirs = std::get<Resolution>(answer).find(name);
-            const auto order = theirs == nullptr ? std::strong_ordering::equal : Version(theirs->version).compare_public(ours);
-            return order < 0 ? narrow(name, "<=", Version(theirs->version)) : order > 0 && name == "torch" && narrow(name, ">", ours);
+            const auto order =
+                theirs == nullptr ? std::strong_ordering::equal : Version(theirs->version).compare_public(ours);
+            return order < 0 ? narrow(name, "<=", Version(theirs->version))
+                             : order > 0 && name == "torch" && narrow(name, ">", ours);
         };
         if (may_change_torch && move_towards("torch", torch->pinned_as())) return true;
         for (const auto& [item, choice] : selection.wheels) {
@@ -264,13 +347,16 @@ private:
         // The resolver knows no other release of a publisher's wheel, so the one before it is tried.
         for (const auto& [item, choice] : selection.wheels) {
             const auto is_its = [&](const Limit& limit) { return text::before(limit.set_by, " ") == item.package(); };
-            if (std::ranges::any_of(conflict.dependencies, is_its) && narrow(item.package(), "<", choice.chosen->wheel.name.version)) return true;
+            if (std::ranges::any_of(conflict.dependencies, is_its) &&
+                narrow(item.package(), "<", choice.chosen->wheel.name.version))
+                return true;
         }
         return false;
     }
 
     bool may_be_left_out(const RequestItem& item) const {
-        return item.reinstall != plan::Reinstall::always && (item.is_optional || (context_.allows_part && !result_.selection.torch));
+        return item.reinstall != plan::Reinstall::always &&
+               (item.is_optional || (context_.allows_part && !result_.selection.torch));
     }
 
     /// Returns whether the rest can go on without the package.
@@ -302,7 +388,8 @@ private:
         for (const auto& listed : uncertain) {
             question.requirements.push_back(listed);
             const auto answer = ask(question);
-            if (const auto* conflict = std::get_if<Conflict>(&answer)) return leave_out(listed.requirement.name, finding_of(*conflict, our_ranges(question)));
+            if (const auto* conflict = std::get_if<Conflict>(&answer))
+                return leave_out(listed.requirement.name, explained(*conflict, question));
         }
         return false;
     }
@@ -315,12 +402,15 @@ private:
     std::map<std::string, Metadata> wheels_;
     std::vector<Limit> dependents_ranges_;
     bool breaks_dependents_ = false;  // under --force, where nothing else will do
+    Strings derived_;                 // served packages that are in the request only as dependencies
     Strings left_unmet_;
     Findings warnings_;  // of what was left out
 };
 
 }  // namespace
 
-Resolved resolve_request(plan::Request request, const Context& context) { return Rounds(std::move(request), context).run(); }
+Resolved resolve_request(plan::Request request, const Context& context) {
+    return Rounds(std::move(request), context).run();
+}
 
 }  // namespace fa_doctor::resolve

@@ -1,7 +1,8 @@
 #include "fa_doctor/resolve/stand_ins.hpp"
 
-#include <zlib.h>
 #include <fmt/core.h>
+#include <zlib.h>
+
 #include "fa_doctor/pep/wheel_name.hpp"
 #include "fa_doctor/sys/file.hpp"
 #include "fa_doctor/util/url.hpp"
@@ -21,13 +22,16 @@ std::string stored_zip(const std::vector<std::pair<std::string, std::string>>& m
     std::string directory;
     for (const auto& [name, contents] : members) {
         const auto crc = crc32(0, reinterpret_cast<const Bytef*>(contents.data()), contents.size());
-        const auto header = little_endian(20, 2) + little_endian(0, 6) + little_endian(0x21, 2) + little_endian(crc, 4) + little_endian(contents.size(), 4) +
+        const auto header = little_endian(20, 2) + little_endian(0, 6) + little_endian(0x21, 2) +
+                            little_endian(crc, 4) + little_endian(contents.size(), 4) +
                             little_endian(contents.size(), 4) + little_endian(name.size(), 2) + little_endian(0, 2);
-        directory += "PK\1\2" + little_endian(20, 2) + header + std::string(10, '\0') + little_endian(body.size(), 4) + name;
+        directory +=
+            "PK\1\2" + little_endian(20, 2) + header + std::string(10, '\0') + little_endian(body.size(), 4) + name;
         body += "PK\3\4" + header + name + contents;
     }
-    return body + directory + "PK\5\6" + little_endian(0, 4) + little_endian(members.size(), 2) + little_endian(members.size(), 2) +
-           little_endian(directory.size(), 4) + little_endian(body.size(), 4) + little_endian(0, 2);
+    return body + directory + "PK\5\6" + little_endian(0, 4) + little_endian(members.size(), 2) +
+           little_endian(members.size(), 2) + little_endian(directory.size(), 4) + little_endian(body.size(), 4) +
+           little_endian(0, 2);
 }
 
 }  // namespace
@@ -41,9 +45,10 @@ std::string write_stand_in(const std::filesystem::path& folder, const Metadata& 
     for (const auto& extra : metadata.provides_extras) headers += "Provides-Extra: " + extra + "\n";
     for (const auto& line : metadata.requirements) headers += "Requires-Dist: " + line + "\n";
     sys::File::create(folder / filename)
-        .write_at(0, stored_zip({{stem + ".dist-info/METADATA", headers},
-                                 {stem + ".dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"},
-                                 {stem + ".dist-info/RECORD", ""}}));
+        .write_at(0, stored_zip(
+                         {{stem + ".dist-info/METADATA", headers},
+                          {stem + ".dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"},
+                          {stem + ".dist-info/RECORD", ""}}));
     return url::from_path((folder / filename).string());
 }
 

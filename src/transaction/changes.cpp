@@ -73,13 +73,6 @@ std::string egg_link_to(const probe::Distribution& installed, const Target& targ
     return "";
 }
 
-/// RECORD reaches scripts and data through "..", which leads elsewhere if site-packages is a link.
-bool is_planned(const std::string& path, const PackageChange& change) {
-    if (change.written.contains(path) || text::is_inside(path, change.dist_info)) return true;
-    if (change.written.contains(source_of_bytecode(path))) return true;
-    return !sys::link_status(path) || change.written.contains(sys::real_path(path));
-}
-
 }  // namespace
 
 Strings changed_paths(const PackageChange& change) {
@@ -93,13 +86,7 @@ PackageChange change_of_wheel(const binary::WheelArchive& wheel, const Target& t
     const auto wheel_file = std::ranges::find(wheel.files(), wheel.dist_info() + "/WHEEL", &binary::WheelFile::path);
     const auto& root = root_for(binary::read_member(wheel.source(), *wheel_file->member), target);
     PackageChange change{.metadata = wheel.metadata(), .dist_info = fs::path(root) / wheel.dist_info()};
-    for (const auto& file : wheel.files()) {
-        const std::string path = folder_for(file, change, target) / file.path;
-        auto& contents = change.written[path];
-        if (file.member != nullptr && is_copied_as_it_is(path, change, target)) {
-            contents = Fingerprint{.size = file.member->size, .crc = file.member->crc};
-        }
-    }
+    for (const auto& file : wheel.files()) change.written[folder_for(file, change, target) / file.path];
     return change;
 }
 
@@ -230,30 +217,6 @@ std::optional<std::string> path_in_torch(const PackageChange& change, const prob
         }
     }
     return std::nullopt;
-}
-
-void require_as_planned(const Changes& changes) {
-    const auto fail = [](const std::string& what) { throw Error(Exit::failed, "installer", "the installer " + what); };
-    for (const auto& change : changes) {
-        if (change.written.empty()) continue;
-        const auto record = read_record(change.dist_info);
-        if (record.empty()) fail("did not make " + change.dist_info);
-        for (const auto& [path, hash] : record) {
-            if (is_planned(path, change)) continue;
-            fail(fmt::format("wrote {}, which is not in the wheel; that file is outside the journal, and stays", path));
-        }
-        for (const auto& [path, contents] : change.written) {
-            if (!contents) continue;
-            // Where several wheels hold one path, any of them may have been written last.
-            const auto found = fingerprint_of(path);
-            const auto wrote_it = [&, &name = path](const PackageChange& each) {
-                return found && each.written.contains(name) && each.written.at(name) == found;
-            };
-            if (!std::ranges::any_of(changes, wrote_it)) {
-                fail(fmt::format("did not write {} as the wheel has it", path));
-            }
-        }
-    }
 }
 
 }  // namespace fa_doctor::install

@@ -1,7 +1,9 @@
 #include "fa_doctor/transaction/execute.hpp"
 
 #include <fmt/core.h>
+
 #include <future>
+
 #include "fa_doctor/binary/wheel_archive.hpp"
 #include "fa_doctor/diagnose/choice.hpp"
 #include "fa_doctor/diagnose/installing.hpp"
@@ -13,6 +15,7 @@
 #include "fa_doctor/plan/repair.hpp"
 #include "fa_doctor/plan/selection_plan.hpp"
 #include "fa_doctor/probe/damage.hpp"
+#include "fa_doctor/probe/shadows.hpp"
 #include "fa_doctor/sys/parallel.hpp"
 #include "fa_doctor/sys/system.hpp"
 #include "fa_doctor/transaction/import_test.hpp"
@@ -21,7 +24,6 @@
 #include "fa_doctor/transaction/staging.hpp"
 #include "fa_doctor/transaction/transaction.hpp"
 #include "fa_doctor/util/url.hpp"
-#include "fa_doctor/probe/shadows.hpp"
 
 namespace fa_doctor::install {
 namespace {
@@ -42,11 +44,18 @@ uint64_t installed_size(const std::string& name, const probe::Machine& machine) 
 class Executor {
 public:
     Executor(Plan& plan, const resolve::Resolved& resolved, const Workspace& workspace)
-        : plan_(plan), resolved_(resolved), selection_(resolved.selection), forced_(resolved.request.forced), space_(workspace),
-          before_(workspace.environment), knowledge_(workspace.knowledge), stage_(workspace.machine, workspace.target, workspace.installer) {
+        : plan_(plan),
+          resolved_(resolved),
+          selection_(resolved.selection),
+          forced_(resolved.request.forced),
+          space_(workspace),
+          before_(workspace.environment),
+          knowledge_(workspace.knowledge),
+          stage_(workspace.machine, workspace.target, workspace.installer) {
         result_.request = resolved.request;
         for (const auto& package : resolved.changes->packages) {
-            const bool is_selected = std::ranges::count(selection_.wheels, package.name, [](const auto& each) { return each.item.package(); }) > 0;
+            const bool is_selected = std::ranges::count(selection_.wheels, package.name,
+                                                        [](const auto& each) { return each.item.package(); }) > 0;
             (is_selected ? selected_ : fetched_).push_back(package);
         }
     }
@@ -74,7 +83,9 @@ private:
         }
         const auto* torch = resolved_.changes->find("torch");
         const bool is_first_cuda_torch = selection_.torch && selection_.torch->torch.cuda && !before_.has_cuda_torch();
-        if (is_first_cuda_torch && torch != nullptr && !torch->best_file().size && url::is_remote(torch->best_file().url)) bytes += smallest_cuda_torch;
+        if (is_first_cuda_torch && torch != nullptr && !torch->best_file().size &&
+            url::is_remote(torch->best_file().url))
+            bytes += smallest_cuda_torch;
         sys::require_space(space_.target.site(), bytes);
     }
 
@@ -88,7 +99,8 @@ private:
     bool verify_wheels(const Environment& environment, probe::Machine* machine) {
         wheel_findings_.clear();
         for (const auto& [item, choice] : selection_.wheels) {
-            const auto& verified = space_.verifier.verify(choice.chosen->wheel, item.wheel.has_value(), environment, machine);
+            const auto& verified =
+                space_.verifier.verify(choice.chosen->wheel, item.wheel.has_value(), environment, machine);
             if (!verified.passes()) return false;
             require_listed_hash(*verified.file, item.hashes);
             files_[item.package()] = *verified.file;
@@ -110,7 +122,8 @@ private:
         for (const auto& item : selection_.removals) stage_.add_removal(item.package());
         {
             // The wheels that we selected arrive while the installer fetches the rest.
-            auto downloads = std::async(std::launch::async, [&] { return verifies_first || verify_wheels(selection_.nodes.front(), nullptr); });
+            auto downloads = std::async(
+                std::launch::async, [&] { return verifies_first || verify_wheels(selection_.nodes.front(), nullptr); });
             stage_.add_packages(fetched_, resolved_.request, selection_);
             if (!downloads.get()) return plan_again();
         }
@@ -129,7 +142,8 @@ private:
         // A wheel that the user named wins over other packages' pins, which have been warned of.
         std::erase_if(harm, [&](const Finding& each) {
             const auto* item = plan::item_of(selection_, each.package);
-            return item != nullptr && item->wheel && (each.code == Code::package_pin || each.code == Code::package_conflict);
+            return item != nullptr && item->wheel &&
+                   (each.code == Code::package_pin || each.code == Code::package_conflict);
         });
         result_.findings = wheel_findings_;
         append(result_.findings, forced_ ? errors_as_warnings(harm) : harm);
@@ -139,11 +153,17 @@ private:
     /// What a source package requires is known only once it is built, so the wheel goes into the next plan.
     bool build(const Environment& staged) {
         for (const auto& item : selection_.builds) {
-            const auto wheel = installer::build_and_keep(item.package(), plan::source_to_build(item, staged, knowledge_), staged, space_.installer,
-                                                         space_.downloads.lasting_cache, fetched_.empty() ? "" : staged.python->site_packages, knowledge_);
-            std::erase_if(result_.request.packages, [&](const plan::RequestItem& each) { return each.package() == item.package(); });
-            result_.request.add({.requirement = {.name = wheel.name.package(), .extras = item.requirement.extras}, .why = "it was compiled here",
-                                 .reinstall = plan::Reinstall::always, .compile = plan::Compile::always, .is_direct = item.is_direct, .wheel = wheel});
+            const auto wheel = installer::build_and_keep(
+                item.package(), plan::source_to_build(item, staged, knowledge_), staged, space_.installer,
+                space_.downloads.lasting_cache, fetched_.empty() ? "" : staged.python->site_packages, knowledge_);
+            std::erase_if(result_.request.packages,
+                          [&](const plan::RequestItem& each) { return each.package() == item.package(); });
+            result_.request.add({.requirement = {.name = wheel.name.package(), .extras = item.requirement.extras},
+                                 .why = "it was compiled here",
+                                 .reinstall = plan::Reinstall::always,
+                                 .compile = plan::Compile::always,
+                                 .is_direct = item.is_direct,
+                                 .wheel = wheel});
         }
         return plan_again();
     }
@@ -154,24 +174,36 @@ private:
         auto& request = result_.request;
         const auto asked = request.packages.size();
         for (auto fault : faults) {
-            const auto is_same = [&](const Finding& old) { return old.code == fault.code && old.package == fault.package; };
-            const bool is_old = std::ranges::any_of(space_.faults, is_same) && !(selection_.torch && staged.is_of_torch(fault.package));
+            const auto is_same = [&](const Finding& old) {
+                return old.code == fault.code && old.package == fault.package;
+            };
+            const bool is_old =
+                std::ranges::any_of(space_.faults, is_same) && !(selection_.torch && staged.is_of_torch(fault.package));
             fault.severity = std::min(fault.severity, Severity::warning);
-            for (const auto& item : is_old || request.lists_every_hash ? plan::Request().packages : plan::request_for(fault, {}, staged, knowledge_).packages) {
-                const bool is_removed = std::ranges::count(selection_.removals, item.package(), &plan::RequestItem::package) > 0;
-                if (item.package() != "torch" && request.find(item.package()) == nullptr && !is_removed && !has(request.tried, item.package())) request.add(item);
+            for (const auto& item : is_old || request.lists_every_hash
+                                        ? plan::Request().packages
+                                        : plan::request_for(fault, {}, staged, knowledge_).packages) {
+                const bool is_removed =
+                    std::ranges::count(selection_.removals, item.package(), &plan::RequestItem::package) > 0;
+                if (item.package() != "torch" && request.find(item.package()) == nullptr && !is_removed &&
+                    !has(request.tried, item.package()))
+                    request.add(item);
                 add_once(request.tried, item.package());
             }
         }
         return request.packages.size() > asked;
     }
 
-    /// An old torch's libraries that the new one's overwrite would stay behind half gone, so they go if nothing needs them.
+    /// An old torch's libraries that the new one's overwrite would stay behind half gone, so they go if nothing needs
+    /// them.
     void remove_overwritten_leftovers(const probe::Machine& staged) {
         auto changes = stage_.changes();
-        const auto needs = needs_among(probe::visible_metadata(staged.distributions), staged.environment.marker_values());
+        const auto needs =
+            needs_among(probe::visible_metadata(staged.distributions), staged.environment.marker_values());
         for (const auto& [name, overwriter] : spare_other_distributions(changes, space_.machine)) {
-            if (!name.starts_with("nvidia-") || !limits_on(name, needs).empty() || resolved_.request.find(name) != nullptr) continue;
+            if (!name.starts_with("nvidia-") || !limits_on(name, needs).empty() ||
+                resolved_.request.find(name) != nullptr)
+                continue;
             stage_.add_removal(name);
             auto& step = plan_.steps.emplace_back(plan::package_step(name, before_));
             step.action = Step::Action::remove;
@@ -184,15 +216,19 @@ private:
         auto must_work = selection_.mended_by_torch;
         Strings requested;
         for (const auto& finding : space_.faults) {
-            if (finding.severity == Severity::error && has(touched_, finding.package) && finding.blocks.empty()) add_once(must_work, finding.package);
+            if (finding.severity == Severity::error && has(touched_, finding.package) && finding.blocks.empty())
+                add_once(must_work, finding.package);
         }
         for (const auto& name : touched_) {
-            const bool is_extension = files_.contains(name) && (!plan::item_of(selection_, name)->wheel || plan::item_of(selection_, name)->wheel->name.label.torch);
+            const bool is_extension =
+                files_.contains(name) &&
+                (!plan::item_of(selection_, name)->wheel || plan::item_of(selection_, name)->wheel->name.label.torch);
             if (is_extension || plan::is_chosen_here(name, knowledge_)) add_once(must_work, name);
         }
         for (const auto* items : {&resolved_.request.packages, &selection_.ordinary}) {
             for (const auto& item : *items) {
-                if (item.is_direct) add_once(plan::is_chosen_here(item.package(), knowledge_) ? must_work : requested, item.package());
+                if (item.is_direct)
+                    add_once(plan::is_chosen_here(item.package(), knowledge_) ? must_work : requested, item.package());
             }
         }
         return {must_work, requested, touched_, space_.machine, before_, knowledge_};
@@ -230,7 +266,9 @@ private:
         const auto accept = [&] { return passes(test); };
         for (const auto& step : plan_.steps) {
             if (step.edited_files.empty()) continue;
-            patches.push_back(diagnose::kept_patches(step.package, step.edited_files, keep_patches(step.edited_files, space_.target.site(), step.package + "-" + step.from)));
+            patches.push_back(diagnose::kept_patches(
+                step.package, step.edited_files,
+                keep_patches(step.edited_files, space_.target.site(), step.package + "-" + step.from)));
         }
         if (!apply(changes, space_.target, accept)) {
             result_.end = End::undone;
@@ -243,7 +281,8 @@ private:
         result_.end = End::done;
         Strings asked_for;
         for (const auto& step : plan_.steps) {
-            const auto version = step.action == Step::Action::remove ? std::nullopt : result_.after->installed_version(step.package);
+            const auto version =
+                step.action == Step::Action::remove ? std::nullopt : result_.after->installed_version(step.package);
             if (version) result_.installed.push_back(step.package + "==" + version->str());
             if (plan::item_of(selection_, step.package) != nullptr) asked_for.push_back(step.package);
         }
@@ -271,7 +310,9 @@ private:
 
 }  // namespace
 
-Execution execute(Plan& plan, const resolve::Resolved& resolved, const Workspace& workspace) { return Executor(plan, resolved, workspace).run(); }
+Execution execute(Plan& plan, const resolve::Resolved& resolved, const Workspace& workspace) {
+    return Executor(plan, resolved, workspace).run();
+}
 
 void note_edited_files(Plan& plan, const probe::Machine& machine) {
     for (auto& step : plan.steps) {
@@ -280,24 +321,41 @@ void note_edited_files(Plan& plan, const probe::Machine& machine) {
     }
 }
 
+Findings check_wheels_at_hand(const plan::Selection& selection, const Workspace& workspace) {
+    const auto& network = workspace.downloads.network;
+    try {
+        for (const auto& [item, choice] : selection.wheels) {
+            if (!net::is_cached(network, choice.chosen->wheel)) continue;
+            const binary::OpenWheel wheel(net::download(network, choice.chosen->wheel).path);
+            checked(change_of_wheel(wheel.archive, workspace.target), workspace.machine, workspace.target);
+        }
+    } catch (const Unsafe& reason) {
+        return {diagnose::unsafe_wheel(reason.package, reason.package, reason.what())};
+    }
+    return {};
+}
+
 bool can_verify_now(const plan::Selection& selection, const Environment& environment) {
     return !selection.torch && selection.ordinary.empty() && environment.torch && !environment.torch->failure;
 }
 
-Findings check_copies_in_front(const plan::RequestItem& item, const probe::Machine& machine, const Environment& environment, const Target& target, const Knowledge& knowledge) {
-const auto* spec = knowledge.packages.find(item.package());
-const auto* present = environment.package(item.package());
-if (!item.is_direct || (!item.wheel && !plan::is_chosen_here(item.package(), knowledge))) return {};
-auto modules = present != nullptr ? present->modules : Strings();
-if (spec != nullptr && !spec->modules.empty()) add_once(modules, spec->top_module());
-auto copies = probe::find_earlier_copies(item.package(), modules, target.site(), *machine.interpreter);
-std::erase_if(copies, [&](const Shadow& copy) { return present != nullptr && copy.folder() == present->location; });
-return diagnose::check_copies_in_front(item.package(), copies, environment, knowledge);
+Findings check_copies_in_front(const plan::RequestItem& item, const probe::Machine& machine,
+                               const Environment& environment, const Target& target, const Knowledge& knowledge) {
+    const auto* spec = knowledge.packages.find(item.package());
+    const auto* present = environment.package(item.package());
+    if (!item.is_direct || (!item.wheel && !plan::is_chosen_here(item.package(), knowledge))) return {};
+    auto modules = present != nullptr ? present->modules : Strings();
+    if (spec != nullptr && !spec->modules.empty()) add_once(modules, spec->top_module());
+    auto copies = probe::find_earlier_copies(item.package(), modules, target.site(), *machine.interpreter);
+    std::erase_if(copies, [&](const Shadow& copy) { return present != nullptr && copy.folder() == present->location; });
+    return diagnose::check_copies_in_front(item.package(), copies, environment, knowledge);
 }
 
 void require_listed_hash(const net::StoredFile& file, const Strings& hashes) {
     if (hashes.empty() || has(hashes, file.sha256)) return;
-    throw Error(Exit::failed, "hash", fmt::format("{} has the SHA-256 {}, which is not among the hashes that are listed for it", text::file_name(file.path), file.sha256));
+    throw Error(Exit::failed, "hash",
+                fmt::format("{} has the SHA-256 {}, which is not among the hashes that are listed for it",
+                            text::file_name(file.path), file.sha256));
 }
 
 }  // namespace fa_doctor::install

@@ -10,7 +10,8 @@
 namespace fa_doctor::install {
 namespace {
 
-Findings findings_of_trial(const std::string& name, const Package& package, const Environment& environment, bool forced, const Knowledge& knowledge) {
+Findings findings_of_trial(const std::string& name, const Package& package, const Environment& environment, bool forced,
+                           const Knowledge& knowledge) {
     const auto& trial = *package.trial;
     auto findings = diagnose::check_trial({.package = name, .label = name + " " + package.version.str()}, trial);
     findings = explain::with_import_cause(std::move(findings), name, trial, environment, knowledge);
@@ -18,11 +19,13 @@ Findings findings_of_trial(const std::string& name, const Package& package, cons
 }
 
 bool has_own_trial(const std::string& name, const Environment& environment) {
-    return environment.torch && (name == "torch" || (environment.packages.contains(name) && !has(TransformerEngine::parts(), name)));
+    return environment.torch &&
+           (name == "torch" || (environment.packages.contains(name) && !has(TransformerEngine::parts(), name)));
 }
 
 /// None for a package that is absent, or has no module.
-Strings modules_of(const std::string& name, const probe::Machine& machine, const Environment& environment, const Knowledge& knowledge) {
+Strings modules_of(const std::string& name, const probe::Machine& machine, const Environment& environment,
+                   const Knowledge& knowledge) {
     const auto* distribution = probe::find_distribution(machine.distributions, name);
     if (distribution == nullptr) return {};
     if (has(TransformerEngine::parts(), name)) {
@@ -31,7 +34,8 @@ Strings modules_of(const std::string& name, const probe::Machine& machine, const
     }
     const auto files = distribution->files();
     // An editable install's files are only a pointer to its folder.
-    return top_level_modules(files).empty() || distribution->is_editable() ? Strings() : probe::key_modules(name, files, knowledge);
+    return top_level_modules(files).empty() || distribution->is_editable() ? Strings()
+                                                                           : probe::key_modules(name, files, knowledge);
 }
 
 /// The package whose import shows that this one works.
@@ -42,40 +46,50 @@ std::string proved_by(const std::string& name, const Environment& environment) {
 
 /// The findings of each package that has a module. The ordinary ones share one interpreter, and so one import of
 /// torch; only if that fails does each get its own.
-std::vector<std::pair<std::string, Findings>> test_all(const Strings& names, const probe::Machine& machine, Environment& environment, bool forced, const Knowledge& knowledge) {
+std::vector<std::pair<std::string, Findings>> test_all(const Strings& names, const probe::Machine& machine,
+                                                       Environment& environment, bool forced,
+                                                       const Knowledge& knowledge) {
     Strings ordinary;
     Package together;
     for (const auto& name : names) {
-        const auto modules = has_own_trial(name, environment) ? Strings() : modules_of(name, machine, environment, knowledge);
+        const auto modules =
+            has_own_trial(name, environment) ? Strings() : modules_of(name, machine, environment, knowledge);
         if (!modules.empty()) ordinary.push_back(name);
         append(together.modules, modules);
     }
-    const bool all_pass = ordinary.size() > 1 &&
-        probe::run_plain_import(environment, text::shortened(text::join(ordinary, ", "), 200), together).outcome == ImportTrial::Outcome::passed;
+    const bool all_pass =
+        ordinary.size() > 1 &&
+        probe::run_plain_import(environment, text::shortened(text::join(ordinary, ", "), 200), together).outcome ==
+            ImportTrial::Outcome::passed;
     std::vector<std::pair<std::string, Findings>> results;
     for (const auto& name : names) {
         if (!has(ordinary, name) && !has_own_trial(name, environment)) continue;
-        results.emplace_back(name, all_pass && has(ordinary, name) ? Findings() : test_import(name, machine, environment, forced, knowledge));
+        results.emplace_back(name, all_pass && has(ordinary, name)
+                                       ? Findings()
+                                       : test_import(name, machine, environment, forced, knowledge));
     }
     return results;
 }
 
 }  // namespace
 
-Findings test_import(const std::string& name, const probe::Machine& machine, Environment& environment, bool forced, const Knowledge& knowledge) {
+Findings test_import(const std::string& name, const probe::Machine& machine, Environment& environment, bool forced,
+                     const Knowledge& knowledge) {
     if (has_own_trial(name, environment)) {
         Package torch{.version = environment.torch->version};
         auto& package = name == "torch" ? torch : environment.packages[name];
         package.trial = probe::run_import_trial(machine, environment, name, package, knowledge);
         return findings_of_trial(name, package, environment, forced, knowledge);
     }
-    Package package{.version = environment.installed_version(name).value_or(Version("0")), .modules = modules_of(name, machine, environment, knowledge)};
+    Package package{.version = environment.installed_version(name).value_or(Version("0")),
+                    .modules = modules_of(name, machine, environment, knowledge)};
     if (package.modules.empty()) return {};
     package.trial = probe::run_plain_import(environment, name, package);
     return findings_of_trial(name, package, environment, forced, knowledge);
 }
 
-ImportTest::ImportTest(Strings must_work, Strings requested, const Strings& touched, const probe::Machine& before, const Environment& environment, const Knowledge& knowledge)
+ImportTest::ImportTest(Strings must_work, Strings requested, const Strings& touched, const probe::Machine& before,
+                       const Environment& environment, const Knowledge& knowledge)
     : knowledge_(knowledge), may_fail_(std::move(requested)) {
     Strings affected;
     const bool changes_torch = has(touched, "torch");
@@ -84,7 +98,8 @@ ImportTest::ImportTest(Strings must_work, Strings requested, const Strings& touc
         if (environment.installed_version(name) && !changes_torch) affected.push_back(name);
     }
     for (const auto& limit : environment.limits) {
-        if (limit.in_binary && has(touched, limit.package) && !environment.is_met(limit)) must_work.push_back(limit.set_by);
+        if (limit.in_binary && has(touched, limit.package) && !environment.is_met(limit))
+            must_work.push_back(limit.set_by);
     }
     for (const auto& limit : needs_among(probe::visible_metadata(before.distributions), environment.marker_values())) {
         if (has(touched, limit.package)) affected.push_back(limit.set_by);

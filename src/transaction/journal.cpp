@@ -47,19 +47,6 @@ void Journal::begin() const {
     prune_folders_of(plan_.saved, true);
 }
 
-std::string link_wheel(const std::string& path, const std::string& folder) {
-    // The file may be called anything that we can read as a wheel's name, as with %2B for +. Installers are stricter.
-    auto name = WheelName::parse(text::file_name(path));
-    if (!name) throw input_error(path + " does not have a wheel's name");
-    name->version_text = name->version.str();
-    const auto link = folder + "/" + name->filename();
-    std::error_code error;
-    std::filesystem::create_symlink(sys::absolute_path(path), link, error);
-    if (error) throw sys::file_error("create", link, error.value());
-    // As a URL, since in a plain path installers give a meaning to ";", "#" and brackets.
-    return name->package() + " @ " + url::from_path(link);
-}
-
 void Journal::note_installed() {
     for (const auto& package : plan_.packages) plan_.own_records.insert(hash_of_record(package.dist_info));
     sys::write_atomically(plan_.folder / noted_records,

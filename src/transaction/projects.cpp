@@ -28,8 +28,8 @@ std::multimap<std::string, Version> locked_versions(const std::string& path) {
 
 }  // namespace
 
-Findings check_project(const Resolution& changes, const Steps& steps, const Strings& asked_for, const Environment& after,
-                       const Knowledge& knowledge) {
+Findings check_project(const Resolution& changes, const Steps& steps, const Strings& asked_for,
+                       const Environment& after, const Knowledge& knowledge) {
     const bool is_uv = !after.python->uv_project.empty();
     const auto& project = is_uv ? after.python->uv_project : after.python->poetry_project;
     if (project.empty()) return {};
@@ -45,8 +45,8 @@ Findings check_project(const Resolution& changes, const Steps& steps, const Stri
     Strings added;
     std::map<std::string, Strings> by_folder;  // of PyTorch's index
     for (auto step : steps) {
-const auto* package = changes.find(step.package);
-if (package == nullptr || package->source == LockedPackage::Source::index) step.url.clear();
+        const auto* package = changes.find(step.package);
+        if (package == nullptr || package->source == LockedPackage::Source::index) step.url.clear();
         const auto [first, last] = locked.equal_range(step.package);
         if (step.action == Step::Action::remove && first != last) removed.push_back(step.package);
         const auto version = after.installed_version(step.package);

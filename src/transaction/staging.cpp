@@ -1,6 +1,7 @@
 #include "fa_doctor/transaction/staging.hpp"
 
 #include <fmt/core.h>
+
 #include "fa_doctor/plan/diff.hpp"
 #include "fa_doctor/probe/damage.hpp"
 #include "fa_doctor/sys/log.hpp"
@@ -18,7 +19,8 @@ std::vector<probe::Distribution> distributions_below(const fs::path& prefix) {
     for (const char* library : {"lib", "lib64", "local/lib"}) {
         for (const auto& python : sys::list_folder(prefix / library)) {
             for (const char* site : {"site-packages", "dist-packages"}) {
-                if (const auto folder = prefix / library / python / site; sys::is_folder(folder)) add_once(folders, sys::real_path(folder));
+                if (const auto folder = prefix / library / python / site; sys::is_folder(folder))
+                    add_once(folders, sys::real_path(folder));
             }
         }
     }
@@ -38,13 +40,18 @@ Strings hashes_to_check(const LockedPackage& package, const plan::Request& reque
 }  // namespace
 
 StagingArea::StagingArea(const probe::Machine& machine, const Target& target, installer::Installer& installer)
-    : machine_(machine), target_(target), installer_(installer), folder_(fs::path(target.journal()) / "stage"), first_existing_(sys::nearest_existing(target.site())) {}
+    : machine_(machine),
+      target_(target),
+      installer_(installer),
+      folder_(fs::path(target.journal()) / "stage"),
+      first_existing_(sys::nearest_existing(target.site())) {}
 
 StagingArea::~StagingArea() {
     if (folders_made_ == 0) return;
     try {
         sys::remove_tree(folder_);
-        for (auto folder = folder_.parent_path(); folder != first_existing_; folder = folder.parent_path()) sys::remove_if_empty(folder);
+        for (auto folder = folder_.parent_path(); folder != first_existing_; folder = folder.parent_path())
+            sys::remove_if_empty(folder);
     } catch (const Error& error) {
         sys::log_info(error.what());  // the next install clears it up
     }
@@ -74,23 +81,29 @@ fs::path StagingArea::install(const std::string& requirements, const Strings& op
     return install(requirements, fresh, failure);
 }
 
-void StagingArea::take(const fs::path& prefix, const std::vector<LockedPackage>& packages, const plan::Selection& selection) {
+void StagingArea::take(const fs::path& prefix, const std::vector<LockedPackage>& packages,
+                       const plan::Selection& selection) {
     const auto staged = distributions_below(prefix);
     for (const auto& package : packages) {
         const auto* distribution = probe::find_distribution(staged, package.name);
-        if (distribution == nullptr) throw Error(Exit::failed, "installer", "the installer reported no error, but did not install " + package.name);
+        if (distribution == nullptr)
+            throw Error(Exit::failed, "installer",
+                        "the installer reported no error, but did not install " + package.name);
         // The installer was given each package by itself, so it has marked them all as asked for.
         const auto* item = plan::item_of(selection, package.name);
         const auto* old = probe::find_distribution(machine_.distributions, package.name);
-        const bool is_requested = (item != nullptr && item->is_direct) || (old != nullptr && sys::exists(fs::path(old->metadata_path) / "REQUESTED"));
+        const bool is_requested = (item != nullptr && item->is_direct) ||
+                                  (old != nullptr && sys::exists(fs::path(old->metadata_path) / "REQUESTED"));
         if (!is_requested) sys::remove_tree(fs::path(distribution->metadata_path) / "REQUESTED");
         auto& change = changes_.emplace_back(checked(change_of_staged(*distribution, target_), machine_, target_));
         change.origin.from_index = package.source == PackageSource::index;
-        if (package.source == PackageSource::archive && package.subdirectory.empty()) change.origin = {.url = package.best_file().url, .sha256 = package.best_file().sha256};
+        if (package.source == PackageSource::archive && package.subdirectory.empty())
+            change.origin = {.url = package.best_file().url, .sha256 = package.best_file().sha256};
     }
 }
 
-void StagingArea::add_packages(const std::vector<LockedPackage>& packages, const plan::Request& request, const plan::Selection& selection) {
+void StagingArea::add_packages(const std::vector<LockedPackage>& packages, const plan::Request& request,
+                               const plan::Selection& selection) {
     struct Group {
         std::vector<LockedPackage> packages;
         std::string requirements;
@@ -101,8 +114,8 @@ void StagingArea::add_packages(const std::vector<LockedPackage>& packages, const
         const auto* known = plan::item_of(selection, package.name);
         const auto item = known != nullptr ? *known : plan::RequestItem();
         // uv shares its cache with the user's own installs only if it is given a version; pip is quicker with a URL.
-        const bool by_url = package.source != PackageSource::index || !item.index.empty() || !item.torch_backend.empty() ||
-                            (!uses_uv && request.hashes_of(package.name).empty());
+        const bool by_url = package.source != PackageSource::index || !item.index.empty() ||
+                            !item.torch_backend.empty() || (!uses_uv && request.hashes_of(package.name).empty());
         const auto hashes = hashes_to_check(package, request, by_url);
         Strings options(item.avoids_cache ? 1 : 0, "--no-cache-dir");
         for (const auto& setting : item.config_settings) options.push_back("--config-settings=" + setting);
@@ -114,15 +127,17 @@ void StagingArea::add_packages(const std::vector<LockedPackage>& packages, const
         group.requirements += "\n";
     }
     for (const auto& [key, group] : groups) {
-        const auto what = group.packages.size() == 1 ? group.packages.front().name : fmt::format("{} packages", group.packages.size());
+        const auto what = group.packages.size() == 1 ? group.packages.front().name
+                                                     : fmt::format("{} packages", group.packages.size());
         sys::log_info(fmt::format("Getting {} with {}", what, uses_uv ? "uv" : "pip"));
         take(install(group.requirements, key.first, "cannot get " + what), group.packages, selection);
     }
 }
 
-void StagingArea::add_wheels(const std::vector<LockedPackage>& packages, const std::map<std::string, net::StoredFile>& files,
-                             const plan::Selection& selection, const Knowledge& knowledge) {
-    // flash_attn/cute is in two packages, so one that overwrites another is staged apart, and moved in after it.
+void StagingArea::add_wheels(const std::vector<LockedPackage>& packages,
+                             const std::map<std::string, net::StoredFile>& files, const plan::Selection& selection,
+                             const Knowledge& knowledge) {
+    // A package that is meant to overwrite another's files is staged apart, and moved in after it.
     std::map<bool, std::vector<LockedPackage>> groups;
     for (auto package : packages) {
         const auto* spec = knowledge.packages.find(package.name);
@@ -133,7 +148,8 @@ void StagingArea::add_wheels(const std::vector<LockedPackage>& packages, const s
         const auto links = new_folder();
         std::string requirements;
         for (const auto& package : group) {
-            // The file may be called anything that we can read as a wheel's name, as with %2B for +. Installers are stricter.
+            // The file may be called anything that we can read as a wheel's name, as with %2B for +. Installers are
+            // stricter.
             const auto& path = files.at(package.name).path;
             auto name = WheelName::parse(text::file_name(path)).value();
             name.version_text = name.version.str();
@@ -146,7 +162,8 @@ void StagingArea::add_wheels(const std::vector<LockedPackage>& packages, const s
 }
 
 void StagingArea::add_removal(const std::string& package) {
-    const auto removal = checked(removal_of(*probe::find_distribution(machine_.distributions, package), target_), machine_, target_);
+    const auto removal =
+        checked(removal_of(*probe::find_distribution(machine_.distributions, package), target_), machine_, target_);
     changes_.insert(changes_.begin(), removal);
 }
 

@@ -97,7 +97,10 @@ def test_an_extension_gets_the_build_for_this_torch(world, box, installer):
     world.have_torch("2.6.0")
     world.have(extension("flash_attn", "2.7.0", "2.5"))
     world.publish(extension("flash_attn", "2.8.3", "2.6", ["einops"]), Package("einops", "0.8"))
-    assert steps(world.refuses("fix", "--dry-run", exit=0)) == [("replace", "flash-attn", "2.8.3")]
+    assert steps(world.refuses("fix", "--dry-run", exit=0)) == [
+        ("replace", "flash-attn", "2.8.3"),
+        ("install", "einops", "0.8"),
+    ]
     assert world.run(*FIX)["installed"] == ["flash-attn==2.8.3", "einops==0.8"]
     assert (box.real_import(), world.versions()["torch"]) == ("", "2.6.0")
 
@@ -166,10 +169,11 @@ def test_what_needs_a_driver_is_left_and_the_rest_is_done(world, box):
 def test_without_a_terminal_or_yes_the_plan_is_only_shown(world):
     world.remove("sympy")
     report = world.refuses("fix", exit=2)
-    assert (steps(report), "--yes" in report["error"]["message"]) == ([("install", "sympy", None)], True)
+    assert (steps(report), "--yes" in report["error"]["message"]) == ([("install", "sympy", "1.13")], True)
 
 
-def test_the_command_that_carries_the_plan_out_keeps_the_options(world):
+def test_the_command_that_carries_the_plan_out_keeps_the_options(world, box):
+    box.add_uv()
     world.remove("sympy")
     options = ("--official-only", "--require-hashes", "--installer uv")
     message = world.refuses("fix", *" ".join(options).split(), exit=2)["error"]["message"]

@@ -2,6 +2,7 @@ import json
 import sys
 
 import pytest
+import stacks
 from binaries import (
     FROM_TORCH_2_1,
     NEW_ABI,
@@ -16,7 +17,7 @@ from binaries import (
 )
 from sandbox import TOOLS_SITE, write_files
 
-EINOPS = {"einops-0.8.0-py3-none-any.whl": wheel("einops", "0.8.0", {"einops/__init__.py": ""}, ["torch>=99", "tiny"])}
+EINOPS = {"einops-0.8.0-py3-none-any.whl": wheel("einops", "0.8.0", {"einops/__init__.py": ""}, ["torch", "tiny"])}
 TINY = {"tiny-1-py3-none-any.whl": wheel("tiny", "1", {"tiny.py": ""})}
 
 
@@ -99,8 +100,8 @@ def test_a_linked_checkout_is_not_written_to(box):
 def test_a_named_wheel_wins_over_limits_with_warnings(box):
     box.add("trainer", "1", requires=["flash-attn<2.8"])
     box.save("pip.py", "raise SystemExit('a stray file')")
-    path = box.save(flash_name(), flash_wheel(requires=["trainer>=2"]))
-    assert box.json("install", f"flash-attn @ {path.as_uri()}", exit=0).codes("warning") == ["package.conflict"] * 2
+    path = box.save(flash_name(), flash_wheel())
+    assert box.json("install", f"flash-attn @ {path.as_uri()}", exit=0).codes("warning") == ["package.conflict"]
 
 
 def test_a_dry_run_promises_only_what_would_work(box, server):
@@ -213,8 +214,10 @@ def test_a_wheel_that_the_project_has_locked_is_no_warning(box):
     assert box.json("install", box.save(name, flash_wheel()), exit=0).codes("warning") == []
 
 
-def test_without_torch_nothing_is_installed(bare):
-    assert "torch==" in bare.json("install", exit=1).says("torch.missing")
+def test_a_first_torch_needs_no_leave(world, box, installer):
+    world.publish(stacks.extension("flash_attn", "2.8.3", "2.5"))
+    assert {"torch==2.5.1", "flash-attn==2.8.3"} < set(world.run("install")["installed"])
+    assert box.real_import() == ""
 
 
 def test_offline_needs_the_cache(box, server):

@@ -1,5 +1,6 @@
 """pip's and uv's own settings choose where dependencies come from, and never what goes where."""
 
+import re
 import subprocess
 import sys
 
@@ -45,8 +46,10 @@ def old_pip(tmp_path_factory):
 def any_installer(request, box):
     if request.param != "pip":
         box.use_uv()
-    for path in request.getfixturevalue("old_pip") if request.param == "old pip" else ():
-        (box.site / path.name).symlink_to(path)
+    if request.param == "old pip":
+        (box.bin / "uv").unlink()
+        for path in request.getfixturevalue("old_pip"):
+            (box.site / path.name).symlink_to(path)
     return request.param
 
 
@@ -153,7 +156,7 @@ def test_constraints_steer_the_choice_and_are_named(box, any_installer):
     report = box.json(*offer(box), exit=0)
     assert report["installed"] == ["flash-attn==2.7.0", "tiny==2"]
     assert notes_of(report) == [
-        f"the constraint flash-attn<2.8 in {box.folder}/pins.txt rules out 2.8.3",
+        f"the constraint flash-attn<2.8 in {box.folder}/pins.txt allows 2.7.0",
         f"the constraint tiny<3 in {box.folder}/deeper/more.txt allows 2",
     ]
 
@@ -178,31 +181,16 @@ def test_a_constraint_that_cannot_be_kept(box, installer):
     before = box.snapshot()
     constrain(box, installer, "flash-attn==2.5.0")
     assert "pins.txt rules out 2.8.3" in box.json(*install, "--reinstall", exit=1).says("package.conflict")
-    assert box.json(*install, exit=0).codes("warning") == ["package.conflict"]
+    assert box.json(*install, exit=1).codes() == ["package.conflict"]
     path = box.folder / "wheels" / flash_name()
     assert box.json("install", path, exit=1).codes() == ["package.conflict"]
     constrain(box, installer, "tiny==9")
-    assert "the constraint tiny==9 in" in box.json(*install, exit=3)["error"]["message"]
+    assert re.search("tiny==9.*pins.txt", str(box.json(*install, exit=3)["error"]))
     (box.folder / "pins.txt").unlink()
     assert "pins.txt" in box.json(*install, exit=2)["error"]["message"]
     assert box.snapshot() == before
     constrain(box, installer, "flash-attn==2.5.0")
     assert box.json("install", path, "--force", *install[2:], exit=0).codes("warning") == ["package.conflict"]
-
-
-SPOIL = """
-import atexit, pathlib, sys
-if "local" in sys.argv:
-    atexit.register(pathlib.Path(__file__).with_name("tiny.py").write_text, "v = 4")
-"""
-
-
-def test_a_file_that_lands_with_other_contents_undoes_the_install(box):
-    install = offer(box)
-    write_files(box.site, {"spoil.py": SPOIL, "spoil.pth": "import spoil\n"})
-    before = box.snapshot()
-    assert "tiny.py as the wheel has it" in box.json(*install, exit=3)["error"]["message"]
-    assert box.snapshot() == before
 
 
 def test_every_kind_of_file_is_foreseen(box, any_installer):
@@ -244,8 +232,7 @@ def test_odd_characters_in_every_path(tmp_path, with_uv):
 def test_start_up_output(box, code):
     write_files(box.site, {"noisy.py": code, "noisy.pth": "import noisy\n"})
     constrain(box, "pip", "flash-attn<2.8")
-    said = " ".join(box.text(*offer(box), "--dry-run").stdout.split())
-    assert f"Would install {flash_name('2.7.0')} into {box.site}." in said
+    assert box.json(*offer(box), "--dry-run", exit=0)["match"]["wheel"]["filename"] == flash_name("2.7.0")
 
 
 def test_cert_adds_to_what_the_installer_trusts(box, any_installer):

@@ -53,7 +53,10 @@ def test_a_projects_index_for_other_machines_does_not_choose_torch(bare, order):
         ]
     """
     bare.save("pyproject.toml", project)
-    assert pins(bare, "-r", "pyproject.toml", *H100)[1:] == [f"--extra-index-url {PYTORCH}/cu126", "torch==2.8.0+cu126"]
+    assert pins(bare, "-r", "pyproject.toml", *H100)[1:] == [
+        f"--find-links {PYTORCH}/cu126/torch/",
+        "torch==2.8.0+cu126",
+    ]
     assert "torch==2.8.0+cpu" in pins(bare, "-r", "pyproject.toml", *WINDOWS)
 
 
@@ -70,7 +73,7 @@ def test_a_build_that_is_named_in_full_is_taken(bare):
     assert "torch==2.8.0+cu128" in pins(bare, "-r", bare.save("r.txt", "-c c.txt\ntorch"), *H100)
     listing = bare.save("requirements.lock", f"-i {PYTORCH}/rocm6.4\ntorch==2.8.0+rocm6.4")
     assert pins(bare, "-r", listing, "--python-version", "3.12")[1:] == [
-        f"--extra-index-url {PYTORCH}/rocm6.4",
+        f"--find-links {PYTORCH}/rocm6.4/torch/",
         "torch==2.8.0+rocm6.4",
     ]
 
@@ -84,7 +87,7 @@ def test_a_build_that_is_named_in_full_is_taken(bare):
     ],
 )
 def test_the_present_torch_is_pinned_to_its_own_build(bare, torch, folder, pin):
-    index = [f"--extra-index-url {PYTORCH}/{folder}"] if folder else []
+    index = [f"--find-links {PYTORCH}/{folder}/torch/"] if folder else []
     assert pins(bare, "einops", *H100, "--torch", *torch.split())[1:] == [*index, f"torch=={pin}", "einops"]
 
 
@@ -112,7 +115,7 @@ def test_names_that_are_near_by_chance_are_installed(world):
     world.have_torch()
     world.publish(Package("trio", "1"))
     assert world.box.json("install", "trio", exit=0)["installed"] == ["trio==1"]
-    assert "ruamel-yaml" in pins(world.box, "ruamel.yaml")
+    assert "ruamel-yaml" in pins(world.box, "ruamel.yaml", "--offline")
 
 
 def test_the_command_of_a_plan_gets_its_torch_where_no_gpu_is_in_sight(bare):

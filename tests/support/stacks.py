@@ -64,7 +64,7 @@ class World:
                 continue
             wheels = self.published.setdefault(package.name, {})
             wheels[package.filename] = package.wheel
-            self.server.add_page(f"/simple/{package.name.replace('_', '-')}/", wheels)
+            self.server.add_page(f"/simple/{package.name.replace('_', '-')}/", wheels, metadata=True)
 
     def remove(self, name):
         for info in self.box.site.glob(f"{name.replace('-', '_')}-*.dist-info"):

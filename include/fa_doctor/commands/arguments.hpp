@@ -11,7 +11,8 @@ namespace fa_doctor::commands {
 Requirements or_default_package(Requirements given, const Knowledge& knowledge);
 
 /// Reads the arguments and files, before anything is probed or locked.
-RequirementList read_arguments(const Requirements& given, const WheelOptions& options, net::Settings& network, const Knowledge& knowledge);
+RequirementList read_arguments(const Requirements& given, const WheelOptions& options, net::Settings& network,
+                               const Knowledge& knowledge);
 
 /// With `torch`, that takes the place of any that was asked for.
 Strings install_words(const Requirements& given, bool with_change_torch, const plan::SelectedTorch* torch = nullptr);

@@ -7,6 +7,7 @@ namespace fa_doctor::commands {
 
 /// What the resolver must know of an environment's packages. With a `machine`, it also notes in `environment` which of
 /// them conda owns and which came from no index.
-resolve::InstalledPackages read_installed(Environment& environment, const probe::Machine* machine, const Knowledge& knowledge);
+resolve::InstalledPackages read_installed(Environment& environment, const probe::Machine* machine,
+                                          const Knowledge& knowledge);
 
 }  // namespace fa_doctor::commands

@@ -55,8 +55,9 @@ public:
     Progress plan(plan::Request request, const Selector& selector);
 
     /// Plans and executes. `faults` are what `diagnose` finds now. `agree` is shown each plan first, and may stop it.
-    Progress carry_out(plan::Request request, const Selector& selector, const probe::Depth& depth, const Findings& faults,
-                       const std::function<Findings(const Environment&)>& diagnose, const std::function<bool(const Progress&)>& agree, Result& result);
+    Progress carry_out(plan::Request request, const Selector& selector, const probe::Depth& depth,
+                       const Findings& faults, const std::function<Findings(const Environment&)>& diagnose,
+                       const std::function<bool(const Progress&)>& agree, Result& result);
 
     /// Puts the findings into `result`, with fixes that are all for the plan's torch, and the plan.
     void report(const Progress& progress, Result& result);
@@ -72,8 +73,10 @@ private:
 
     plan::Selection select(const plan::Request& request, const Selector& selector, plan::TorchPolicy policy);
     resolve::Resolved resolve(const plan::Request& request, const Selector& selector, plan::TorchPolicy policy);
-    Progress unresolved(PlanEnding::Kind kind, const plan::Request& request, plan::Selection selection, Findings findings) const;
-    Progress when_incomplete(const plan::Request& request, const plan::Selection& selection, const Selector& selector, Findings findings);
+    Progress unresolved(PlanEnding::Kind kind, const plan::Request& request, plan::Selection selection,
+                        Findings findings) const;
+    Progress when_incomplete(const plan::Request& request, const plan::Selection& selection, const Selector& selector,
+                             Findings findings);
     Progress when_resolved(resolve::Resolved resolved, Findings findings);
     Findings check_selection(const plan::Request& request, const plan::Selection& selection) const;
     bool replace_what_fails_to_import(plan::Request& request, Progress& progress);

@@ -6,7 +6,6 @@
 #include "fa_doctor/index/sources.hpp"
 #include "fa_doctor/model/plan.hpp"
 #include "fa_doctor/net/settings.hpp"
-#include "fa_doctor/net/settings.hpp"
 #include "fa_doctor/probe/stated.hpp"
 
 // What each command is asked. `cli` fills these in, and has checked each value's form.
@@ -27,12 +26,12 @@ struct WheelOptions {
 
 /// What the user allows a change to do.
 struct Policy {
-std::string installer;  // "pip", "uv", or empty for uv where it can be had
-bool upgrade = false;
-bool reinstall = false;
-bool dry_run = false;
-bool break_system_packages = false;
-bool force = false;
+    std::string installer;  // "pip", "uv", or empty for uv where it can be had
+    bool upgrade = false;
+    bool reinstall = false;
+    bool dry_run = false;
+    bool break_system_packages = false;
+    bool force = false;
 };
 
 struct CheckRequest {
@@ -63,7 +62,7 @@ struct MatchRequest {
 struct Requirements {
     Strings arguments;
     Strings files;
-Strings constraint_files;
+    Strings constraint_files;
     bool change_torch = false;
 };
 

@@ -8,10 +8,9 @@
 #include "fa_doctor/commands/requests.hpp"
 #include "fa_doctor/diagnose/inspection.hpp"
 #include "fa_doctor/net/downloads.hpp"
+#include "fa_doctor/pep/pylock.hpp"
 #include "fa_doctor/plan/advice.hpp"
 #include "fa_doctor/util/error.hpp"
-#include "fa_doctor/pep/pylock.hpp"
-#include "fa_doctor/net/downloads.hpp"
 
 namespace fa_doctor::commands {
 
@@ -34,23 +33,24 @@ struct Recovery {
 };
 /// Of `install`, `fix`, `plan` and `download`.
 struct PlanEnding {
-enum class Kind { nothing_to_do, planned, needs_other_torch, needs_consent, refused, declined, undone, done };
+    enum class Kind { nothing_to_do, planned, needs_other_torch, needs_consent, refused, declined, undone, done };
 
-Kind kind = Kind::refused;
-std::optional<Command> next;
-Strings imported;  // the packages that passed the import test
+    Kind kind = Kind::refused;
+    std::optional<Command> next;
+    Strings imported;  // the packages that passed the import test
 };
 
-using Ending = std::variant<std::monostate, InstalledCopiesFit, NothingInTheWay, NoKnownFailure, CacheSummary, Recovery, PlanEnding>;
+using Ending = std::variant<std::monostate, InstalledCopiesFit, NothingInTheWay, NoKnownFailure, CacheSummary, Recovery,
+                            PlanEnding>;
 
 /// What `plan --format` prints. Addresses are through the first mirror.
 struct PrintedPlan {
-std::vector<plan::RequestItem> pins;
-std::string torch_index;
-std::vector<RequirementList::Option> options;  // the user's own
-bool takes_first_index = false;
-Strings notes;
-Resolution resolution;
+    std::vector<plan::RequestItem> pins;
+    std::string torch_index;
+    std::vector<RequirementList::Option> options;  // the user's own
+    bool takes_first_index = false;
+    Strings notes;
+    Resolution resolution;
 };
 
 /// The search for a wheel of a package that the report is otherwise silent about. Only JSON shows it.
@@ -79,7 +79,7 @@ struct Result {
     std::string snippet_extras;
     std::optional<PrintedPlan> printed_plan;
 
-std::optional<diagnose::Judgement> judgement;
+    std::optional<diagnose::Judgement> judgement;
     std::optional<bool> changed;
     std::optional<Strings> installed;
     std::optional<std::vector<net::StoredFile>> files;

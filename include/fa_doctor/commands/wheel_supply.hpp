@@ -9,7 +9,8 @@ namespace fa_doctor::commands {
 class PlanSources {
 public:
     /// `network` must outlive it.
-    PlanSources(const index::SourceOptions& options, const net::Settings& network, const std::vector<Environment>& nodes, index::IndexFinder find_indexes, const Knowledge& knowledge);
+    PlanSources(const index::SourceOptions& options, const net::Settings& network,
+                const std::vector<Environment>& nodes, index::IndexFinder find_indexes, const Knowledge& knowledge);
 
     /// Fetches the lists that the request needs, side by side, and others when they are first asked about.
     void refresh(const plan::Request& request);

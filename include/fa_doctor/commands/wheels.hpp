@@ -1,8 +1,8 @@
 #pragma once
 
+#include "fa_doctor/commands/machines.hpp"
 #include "fa_doctor/commands/requests.hpp"
 #include "fa_doctor/match/choice.hpp"
-#include "fa_doctor/commands/machines.hpp"
 
 // What the commands that look for wheels share.
 namespace fa_doctor::commands {
@@ -16,13 +16,14 @@ match::Query make_query(const std::string& requirement, const WheelOptions& opti
 /// Throws where a node lacks a fact without which no wheel could be chosen, and that the user can state.
 void require_facts_for_matching(const std::vector<Environment>& nodes);
 
-/// The machines of `plan` and `download`, each of which must have a Python. With only --python-version, it has no torch.
+/// The machines of `plan` and `download`, each of which must have a Python. With only --python-version, it has no
+/// torch.
 Machines machines_to_plan_for(const MachineOptions& options, const Knowledge& knowledge);
 
 /// Finds the indexes of this machine's installer, for a command that may be about another machine.
 /// `network` must outlive it, and gets their logins.
-index::IndexFinder local_index_finder(const std::string& stated_python, const index::SourceOptions& sources, net::Settings& network,
-                                      const Knowledge& knowledge);
+index::IndexFinder local_index_finder(const std::string& stated_python, const index::SourceOptions& sources,
+                                      net::Settings& network, const Knowledge& knowledge);
 
 /// Learns of new torch releases, once a day at most. It never fails, since the command does not depend on it.
 void keep_up_with_torch(index::Sources& sources, const net::Settings& network, const Knowledge& knowledge);

@@ -18,7 +18,8 @@ struct Readiness {
     Findings findings;  // where it may, its errors have become warnings
 };
 
-/// Whether Python, torch and the GPUs allow an install of the packages. With none that is tied to torch, torch need not be there.
+/// Whether Python, torch and the GPUs allow an install of the packages. With none that is tied to torch, torch need not
+/// be there.
 Readiness check_readiness(const Environment& environment, const Strings& packages, bool forced,
                           const Knowledge& knowledge);
 
@@ -26,7 +27,7 @@ Readiness check_readiness(const Environment& environment, const Strings& package
 Findings check_plan_foundations(const Environment& planned, const Strings& packages, const Knowledge& knowledge);
 
 /// What is left to say of the packages that were installed, after an install that succeeded.
-Findings about_installed(Findings findings, const Steps& steps);
+Findings about_installed(Findings findings, const Steps& steps, const Findings& said_already);
 
 /// The findings of a trial as they weigh on an install. A fault of the driver never undoes one, and --force overrides
 /// all but a failed import or the import of another copy.
@@ -75,7 +76,6 @@ Findings harm_of_change(const Environment& before, const Findings& old_findings,
 
 /// That the next sync of a uv or Poetry project undoes a change, with the commands that record it.
 Finding undone_by_sync(const std::string& tool, const std::vector<Command>& commands);
-
 
 Finding owned_by_conda(const std::string& package);
 /// `overwritten` has each package whose files another one took the place of.

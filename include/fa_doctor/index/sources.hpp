@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -10,28 +11,27 @@
 #include "fa_doctor/match/choice.hpp"
 #include "fa_doctor/model/finding.hpp"
 #include "fa_doctor/net/settings.hpp"
-#include <map>
 
 namespace fa_doctor::index {
 
 struct SourceOptions {
-std::string index;  // in the place of the installer's default one
+    std::string index;  // in the place of the installer's default one
     Strings find_links;
     Strings extra_indexes;
     Strings github;
     bool no_publishers = false;
     bool no_index = false;  // leaves out the installer's own indexes
 
-    bool takes_first_index = false;  // a project's indexes follow uv's rule, whichever tool is configured
-std::map<std::string, std::string> tied;  // the only index that each of these packages may come from
+    bool takes_first_index = false;           // a project's indexes follow uv's rule, whichever tool is configured
+    std::map<std::string, std::string> tied;  // the only index that each of these packages may come from
 
-bool adds_any() const { return !find_links.empty() || !extra_indexes.empty() || !github.empty() || !tied.empty(); }
+    bool adds_any() const { return !find_links.empty() || !extra_indexes.empty() || !github.empty() || !tied.empty(); }
 };
 
 /// The installer's package indexes.
 struct InstallerIndexes {
-Strings urls;              // the default one last
-bool takes_first = false;  // uv's rule: the first index that has a name is the only one for it
+    Strings urls;              // the default one last
+    bool takes_first = false;  // uv's rule: the first index that has a name is the only one for it
 };
 
 /// "cu126" or "nightly/cu128" where the address is a folder of PyTorch's index, or of a copy of it; else empty.
@@ -85,7 +85,7 @@ private:
     bool is_due(const Source& source, const std::string& package, Refresh refresh) const;
     std::vector<Wheel> wheels(const std::string& package, const WheelFilter& keep);
     bool is_only_source(const Source& source) const;
-bool may_read_remotely(const Wheel& wheel) const;
+    bool may_read_remotely(const Wheel& wheel) const;
     std::vector<match::UnaskedList> unasked(const std::string& package);
 
     SourceOptions options_;

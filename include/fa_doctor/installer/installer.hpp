@@ -1,11 +1,12 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
+
 #include "fa_doctor/installer/process.hpp"
 #include "fa_doctor/installer/settings.hpp"
 #include "fa_doctor/installer/uv_binary.hpp"
 #include "fa_doctor/sys/files.hpp"
-#include <filesystem>
 
 namespace fa_doctor::installer {
 
@@ -20,7 +21,8 @@ struct InstallerOptions {
 class Installer {
 public:
     /// `environment` is this machine's. `network` must outlive the object, and gets the logins of the indexes.
-    Installer(const Environment& environment, InstallerOptions options, net::Settings& network, const Knowledge& knowledge);
+    Installer(const Environment& environment, InstallerOptions options, net::Settings& network,
+              const Knowledge& knowledge);
 
     const UserSettings& user_settings();
     /// The indexes in force: the user's, or those that the command names in their place. They hold no login.
@@ -34,21 +36,24 @@ public:
     /// For a package that uv rejects. Returns false where pip cannot take over.
     bool switch_to_pip();
     const std::string& python() const { return python_.executable; }
-    bool is_offline() const { return network_.offline; }
+    const net::Settings& network() const { return network_; }
     std::filesystem::path scratch();
 
     /// Runs `uv pip ARGUMENTS` or `pip ARGUMENTS`, with `requirements` as a requirements file. Throws as run_installer.
-    sys::Outcome run_uv(Strings arguments, const std::string& requirements, const std::string& failure, const std::string& more_config = "");
+    sys::Outcome run_uv(Strings arguments, const std::string& requirements, const std::string& failure,
+                        const std::string& more_config = "");
     sys::Outcome run_pip(Strings arguments, const std::string& requirements, const std::string& failure);
 
     /// Installs exactly the `requirements`, without their dependencies, below a prefix that is laid out as a virtual
     /// environment. For pip, all or none have hashes.
-    void install_into(const std::string& prefix, const std::string& requirements, const Strings& options, const std::string& failure);
+    void install_into(const std::string& prefix, const std::string& requirements, const Strings& options,
+                      const std::string& failure);
     /// Installs build tools into a folder that can be put on PYTHONPATH.
     void install_tools(const Strings& requirements, const std::string& folder);
     /// pip's command, for a caller that adds to it. A Python without pip gets one in the scratch folder.
     sys::Invocation pip_command(const Strings& arguments);
-    /// Whether pip is 22.2 or later, which can report what it would install. An older one gets a newer beside it if it can.
+    /// Whether pip is 22.2 or later, which can report what it would install. An older one gets a newer beside it if it
+    /// can.
     bool pip_can_report();
 
     /// As a URL with its login, and with no blank or comma, since those separate the items of a variable.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+
 #include "fa_doctor/index/sources.hpp"
 #include "fa_doctor/model/environment.hpp"
 #include "fa_doctor/net/settings.hpp"

@@ -17,7 +17,8 @@ struct UvBinary {
 UvBinary find_uv(const std::string& python_prefix, const std::string& cache_folder);
 
 /// One short try for the pinned release, in these folders and then on these indexes. It never throws for the network.
-UvBinary fetch_uv(const Strings& folders, const Strings& indexes, const net::Settings& network, const Knowledge& knowledge);
+UvBinary fetch_uv(const Strings& folders, const Strings& indexes, const net::Settings& network,
+                  const Knowledge& knowledge);
 
 /// The folder of the fetched uv and of its own cache.
 std::string own_uv_folder(const std::string& cache_folder);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+
 #include "fa_doctor/match/choice.hpp"
 #include "fa_doctor/net/downloads.hpp"
 #include "fa_doctor/probe/machine.hpp"
@@ -35,8 +36,10 @@ struct Verification {
 /// Remembers each answer, so a wheel that was refused after its download is passed over when the plan is made again.
 class WheelVerifier {
 public:
-    /// Under `forced`, only damage refuses a wheel.
-    WheelVerifier(const Downloads& downloads, bool forced, const Knowledge& knowledge) : downloads_(downloads), forced_(forced), knowledge_(knowledge) {}
+    /// Under `forced`, only damage refuses a wheel. With `will_download`, a publisher's wheel is fetched at the first
+    /// look.
+    WheelVerifier(const Downloads& downloads, bool forced, bool will_download, const Knowledge& knowledge)
+        : downloads_(downloads), forced_(forced), will_download_(will_download), knowledge_(knowledge) {}
 
     /// Looks at the fitting wheels, best first and a few at most, without downloading them. The first that passes
     /// becomes `choice.chosen`, and the refusals before it become warnings. If none passes, none is chosen.
@@ -44,15 +47,18 @@ public:
     Verification choose(match::Choice& choice, bool is_named, const Environment& environment, probe::Machine* machine);
 
     /// Downloads the wheel and looks at all of it; without a machine, only at its symbol tables.
-    const Verification& verify(const Wheel& wheel, bool is_named, const Environment& environment, probe::Machine* machine);
+    const Verification& verify(const Wheel& wheel, bool is_named, const Environment& environment,
+                               probe::Machine* machine);
 
 private:
     Verification look_remotely(const Wheel& wheel, const Environment& environment, probe::Machine* machine) const;
     Verification look_at_file(const Wheel& wheel, const Environment& environment, probe::Machine* machine) const;
-    const Verification& examine(const Wheel& wheel, bool is_named, bool downloads, const Environment& environment, probe::Machine* machine);
+    const Verification& examine(const Wheel& wheel, bool is_named, bool downloads, const Environment& environment,
+                                probe::Machine* machine);
 
     const Downloads& downloads_;
     bool forced_;
+    bool will_download_;
     const Knowledge& knowledge_;
     std::map<std::pair<std::string, std::string>, Verification> known_;  // by URL and torch
 };

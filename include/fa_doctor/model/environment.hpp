@@ -169,10 +169,12 @@ struct Limit {
     bool is_required = false;        // its metadata asks for the package, so its absence is a fault too
     bool in_binary = false;          // a compiled module checks it
     std::string extras;
-std::string url;  // where it must come from
+    std::string url;  // where it must come from
 
     bool accepts(const Version& version) const { return range.contains(version) && (!ceiling || version <= *ceiling); }
-    Requirement requirement() const { return {.name = package, .extras = extras, .specifier = url.empty() ? range : Specifier(), .url = url}; }
+    Requirement requirement() const {
+        return {.name = package, .extras = extras, .specifier = url.empty() ? range : Specifier(), .url = url};
+    }
 };
 
 /// Files of one distribution that are not as its RECORD lists them.
@@ -240,8 +242,8 @@ struct Environment {
     Strings torch_needs;  // what torch requires, and what those require
     Strings conda_owned;  // of the packages that a limit names
     /// Of those and the examined ones: "a folder", "git" or "a URL", for each that no index's namesake may replace.
-std::map<std::string, std::string> installed_from;
-std::vector<Damage> damage;
+    std::map<std::string, std::string> installed_from;
+    std::vector<Damage> damage;
     std::optional<Host> host;
     std::optional<Toolchain> toolchain;
     std::optional<DeepSpeed> deepspeed;

@@ -15,8 +15,8 @@ struct Settings {
     double timeout = 30;         // seconds without a connection, or with next to no data
     double connect_timeout = 0;  // a shorter limit for connecting alone; 0 is none
     int retries = 4;
-bool timeout_was_given = false;  // these two then outrank the installer's own settings
-bool retries_were_given = false;
+    bool timeout_was_given = false;  // these two then outrank the installer's own settings
+    bool retries_were_given = false;
     std::string github_api = "https://api.github.com";
     std::string cache_folder;
     bool no_cache = false;      // for downloads

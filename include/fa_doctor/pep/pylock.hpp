@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+
 #include "fa_doctor/pep/requirement.hpp"
 
 namespace fa_doctor {

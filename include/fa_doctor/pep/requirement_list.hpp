@@ -41,8 +41,8 @@ struct RequirementList {
     Strings extra_indexes;
     Strings find_links;
     bool no_index = false;
-bool takes_first_index = false;  // they are uv's indexes, so the first that has a name is the only one for it
-std::map<std::string, std::string> index_names;  // by URL
+    bool takes_first_index = false;  // they are uv's indexes, so the first that has a name is the only one for it
+    std::map<std::string, std::string> index_names;  // by URL
     bool require_hashes = false;
     std::vector<Option> options;
     std::optional<ListedRequirement> python;  // the range of a project's requires-python

@@ -16,8 +16,8 @@ public:
     const std::vector<Wheel>& of(const std::string& package);
 
     /// Whether a --find-links folder has a wheel of it that links torch, although its name does not say so.
-bool has_local_extension(const std::string& package);
-/// Only the wheels that will do for the wish. It must not outlive either.
+    bool has_local_extension(const std::string& package);
+    /// Only the wheels that will do for the wish. It must not outlive either.
     match::WheelSupply supply_for(const RequestItem& item);
 
 private:

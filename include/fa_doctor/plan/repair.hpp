@@ -23,7 +23,9 @@ struct Repair {
 };
 
 /// For a request that already holds the findings' remedies.
-Repair select_repair(const Findings& findings, const Strings& named, Request request, TorchPolicy policy, const std::vector<Environment>& nodes, const match::WheelSupply& supply, const Knowledge& knowledge);
+Repair select_repair(const Findings& findings, const Strings& named, Request request, TorchPolicy policy,
+                     const std::vector<Environment>& nodes, const match::WheelSupply& supply,
+                     const Knowledge& knowledge);
 
 /// Adds the findings' remedies to `request`, which may bring constraints and preferences.
 Repair plan_repair(const Findings& findings, const Strings& named, Request request, TorchPolicy policy,

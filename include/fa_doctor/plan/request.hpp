@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+
 #include "fa_doctor/model/environment.hpp"
 #include "fa_doctor/model/wheel.hpp"
 #include "fa_doctor/pep/requirement_list.hpp"
@@ -28,10 +29,10 @@ struct RequestItem {
     bool avoids_cache = false;      // the installer's cache may hold the very build that is at fault
     std::optional<int> cuda_major;  // it makes sense only beside a torch of this CUDA
     std::optional<Wheel> wheel;     // the only one that will do
-    Strings hashes;  // SHA-256 in hex, or "sha512:HEX" and the like; any one will do
-Strings config_settings;  // for its build backend
-    std::string index;          // the only one that it may come from
-    std::string torch_backend;  // the folder of PyTorch's index that it comes from, such as "cu126"
+    Strings hashes;                 // SHA-256 in hex, or "sha512:HEX" and the like; any one will do
+    Strings config_settings;        // for its build backend
+    std::string index;              // the only one that it may come from
+    std::string torch_backend;      // the folder of PyTorch's index that it comes from, such as "cu126"
 
     const std::string& package() const { return requirement.name; }
     Limit limit() const;
@@ -46,14 +47,14 @@ struct Request {
     std::map<std::string, Strings> constraint_hashes;
     std::map<std::string, Wheel> constraint_wheels;
     Strings tried;  // repairs that were added after a preview, each of which is asked for only once
-bool upgrade = false;
+    bool upgrade = false;
     bool official_only = false;
     bool require_hashes = false;    // each package's hash must be known, from wherever
     bool lists_every_hash = false;  // each package's hash must be in the user's files
     bool forced = false;
-    bool verifies_named_wheels = false;  // so their contents decide whether they fit, and not their names
-    std::string torch_folder;            // the CUDA of a PyTorch index that the user named
-    std::map<std::string, std::string> torch_indexes;     // the address that the user gave for each such folder
+    bool verifies_named_wheels = false;                // so their contents decide whether they fit, and not their names
+    std::string torch_folder;                          // the CUDA of a PyTorch index that the user named
+    std::map<std::string, std::string> torch_indexes;  // the address that the user gave for each such folder
     std::vector<RequirementList::Option> index_options;   // where the user said that packages are, as pip spells it
     std::optional<std::vector<Version>> torches_at_hand;  // where no other can be fetched
     /// Whether a folder of PyTorch's index can be reached. It is asked only about a torch that would be chosen.

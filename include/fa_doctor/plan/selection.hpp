@@ -32,7 +32,7 @@ struct Selection {
     // The wishes' own, for the commands and the pins that are printed.
     std::vector<Limit> constraints;
     std::vector<RequirementList::Option> index_options;
-std::map<std::string, std::string> torch_indexes;
+    std::map<std::string, std::string> torch_indexes;
 
     bool is_complete() const {
         return std::ranges::all_of(unmet, [](const SelectedWheel& each) { return each.item.is_optional; });

@@ -67,6 +67,6 @@ void write_judgement(Page& page, const diagnose::Judgement& judgement);
 void write_verdict(Page& page, const commands::Result& result, const Launch& launch);
 void write_plan(Page& page, const Plan& plan, const Environment& machine, const Launch& launch);
 void write_plan_ending(Page& page, const commands::PlanEnding& ending, const commands::Result& result,
-                        const Launch& launch);
+                       const Launch& launch);
 
 }  // namespace fa_doctor::report

@@ -8,7 +8,8 @@ namespace fa_doctor::requirements {
 
 // Reads the requirements that a command is given, in arguments and in files.
 
-/// Reads the files that `list` includes, and those that they include. Paths become URLs, and logins move into `network`.
+/// Reads the files that `list` includes, and those that they include. Paths become URLs, and logins move into
+/// `network`.
 RequirementList with_includes(RequirementList list, net::Settings& network);
 
 /// Adds the list's indexes and folders to `sources`. `markers` tell which of a project's sources hold here.

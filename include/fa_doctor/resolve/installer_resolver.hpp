@@ -27,6 +27,8 @@ private:
     Files write_files(const ResolverInput& input, const std::filesystem::path& folder, bool with_installed) const;
     Resolution ask_uv(const ResolverInput& input, const std::filesystem::path& folder);
     Resolution ask_pip(const ResolverInput& input, const std::filesystem::path& folder);
+    /// pip cannot choose a source archive without building it, so each version gets a stand-in.
+    void list_source_versions(const std::string& package);
     /// Where the machine's glibc is unknown, it is at least what torch's own wheel needs.
     int glibc_minor() const;
 
@@ -34,6 +36,7 @@ private:
     const Environment& environment_;
     Target target_;
     bool wheels_only_;
+    std::map<std::string, Strings> source_versions_;
 };
 
 }  // namespace fa_doctor::resolve

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "fa_doctor/resolve/input.hpp"
 #include "fa_doctor/model/finding.hpp"
+#include "fa_doctor/resolve/input.hpp"
 
 namespace fa_doctor::resolve {
 

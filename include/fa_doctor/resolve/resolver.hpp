@@ -1,6 +1,7 @@
 #pragma once
 
 #include <variant>
+
 #include "fa_doctor/model/environment.hpp"
 #include "fa_doctor/pep/pylock.hpp"
 #include "fa_doctor/pep/requirement_list.hpp"
@@ -21,7 +22,7 @@ struct ResolverInput {
     bool upgrade = false;
     Strings never_built;  // we choose their wheels, and building one to read its metadata would fail
     Strings source_only;  // of those, the ones that the index has only as source
-Strings pages;        // of PyTorch's index
+    Strings pages;        // of PyTorch's index
 };
 
 /// The resolver's reason why no versions go together.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+
 #include "fa_doctor/pep/metadata.hpp"
 
 namespace fa_doctor::resolve {

@@ -18,14 +18,14 @@ struct PackageChange {
     Metadata metadata;
     std::string dist_info;
     FileContents written;
-    std::set<std::string> removed;  // the copies that it replaces
-    std::string wheel_path;         // for the installer to put in; empty for a package that is staged, or only removed
+    std::set<std::string> removed;              // the copies that it replaces
     std::map<std::string, std::string> staged;  // where each written file waits
     Origin origin;
 };
 
 using Changes = std::vector<PackageChange>;
 
+/// Only the paths, for a dry run.
 PackageChange change_of_wheel(const binary::WheelArchive& wheel, const Target& target);
 
 /// For a package that the installer has put below a prefix of its own. Its RECORD is rewritten for the environment.
@@ -44,9 +44,6 @@ std::map<std::string, std::string> spare_other_distributions(Changes& changes, c
 /// The first of the changed paths that belongs to torch.
 std::optional<std::string> path_in_torch(const PackageChange& change, const probe::Machine& machine,
                                          const Target& target);
-
-/// Throws unless every package's files are in place with the planned contents, and its RECORD lists no others.
-void require_as_planned(const Changes& changes);
 
 /// The paths that are written, then those that are removed.
 Strings changed_paths(const PackageChange& change);

@@ -41,11 +41,15 @@ Execution execute(Plan& plan, const resolve::Resolved& resolved, const Workspace
 /// Notes the files that the user has edited in each package that the plan replaces or removes.
 void note_edited_files(Plan& plan, const probe::Machine& machine);
 
+/// For a dry run: the errors that executing would end in, as far as the wheels at hand can tell.
+Findings check_wheels_at_hand(const plan::Selection& selection, const Workspace& workspace);
+
 /// Whether the loader can be modelled for the selected wheels before anything is staged.
 bool can_verify_now(const plan::Selection& selection, const Environment& environment);
 
 /// An error for each copy of a served package that would hide the new one. The installed copy is not among them.
-Findings check_copies_in_front(const plan::RequestItem& item, const probe::Machine& machine, const Environment& environment, const Target& target, const Knowledge& knowledge);
+Findings check_copies_in_front(const plan::RequestItem& item, const probe::Machine& machine,
+                               const Environment& environment, const Target& target, const Knowledge& knowledge);
 
 /// Throws unless the file has one of the `hashes`, if there are any.
 void require_listed_hash(const net::StoredFile& file, const Strings& hashes);

@@ -9,7 +9,8 @@ namespace fa_doctor::install {
 
 /// Imports an examined package, and runs its kernel where there is a GPU for it; or imports an ordinary package's
 /// modules. An error among the findings means that it does not work. A trial is kept in `environment`.
-Findings test_import(const std::string& name, const probe::Machine& machine, Environment& environment, bool forced, const Knowledge& knowledge);
+Findings test_import(const std::string& name, const probe::Machine& machine, Environment& environment, bool forced,
+                     const Knowledge& knowledge);
 
 /// What is imported after a change.
 class ImportTest {
@@ -17,7 +18,8 @@ public:
     /// `must_work` were broken, or are served packages. `requested` are the user's other ones, whose failure is only
     /// a warning. The packages that the `touched` ones could affect are imported now, since only one that works
     /// beforehand can be harmed.
-    ImportTest(Strings must_work, Strings requested, const Strings& touched, const probe::Machine& before, const Environment& environment, const Knowledge& knowledge);
+    ImportTest(Strings must_work, Strings requested, const Strings& touched, const probe::Machine& before,
+               const Environment& environment, const Knowledge& knowledge);
 
     struct Outcome {
         Findings findings;

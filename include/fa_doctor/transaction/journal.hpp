@@ -15,10 +15,6 @@ public:
     explicit JournalLeft(const std::string& message) : Error(Exit::failed, "journal", message) {}
 };
 
-/// Links the wheel into a folder of the journal, under its proper name, and returns "NAME @ file://...". The installer
-/// records that path, which later tells our install from one that the user made.
-std::string link_wheel(const std::string& path, const std::string& folder);
-
 /// What a rollback must leave alone, since the user has changed it or relies on it.
 struct Spared {
     std::set<std::string> files;     // never removed or overwritten

@@ -9,6 +9,7 @@ namespace fa_doctor::install {
 
 /// A warning where the environment belongs to a uv or Poetry project whose lock file differs from what the steps leave.
 /// Only the `asked_for` packages are named, since locking again settles their needs.
-Findings check_project(const Resolution& changes, const Steps& steps, const Strings& asked_for, const Environment& after, const Knowledge& knowledge);
+Findings check_project(const Resolution& changes, const Steps& steps, const Strings& asked_for,
+                       const Environment& after, const Knowledge& knowledge);
 
 }  // namespace fa_doctor::install

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "fa_doctor/installer/installer.hpp"
+#include "fa_doctor/net/downloads.hpp"
 #include "fa_doctor/pep/pylock.hpp"
 #include "fa_doctor/plan/selection.hpp"
 #include "fa_doctor/transaction/changes.hpp"
-#include "fa_doctor/net/downloads.hpp"
 
 namespace fa_doctor::install {
 
@@ -18,7 +18,8 @@ public:
     StagingArea& operator=(const StagingArea&) = delete;
 
     /// Has the installer fetch them.
-    void add_packages(const std::vector<LockedPackage>& packages, const plan::Request& request, const plan::Selection& selection);
+    void add_packages(const std::vector<LockedPackage>& packages, const plan::Request& request,
+                      const plan::Selection& selection);
     /// `files` has the downloaded wheel of each package.
     void add_wheels(const std::vector<LockedPackage>& packages, const std::map<std::string, net::StoredFile>& files,
                     const plan::Selection& selection, const Knowledge& knowledge);

@@ -1,4 +1,4 @@
-#include "fa_doctor/install/transaction.hpp"
+#include "fa_doctor/transaction/transaction.hpp"
 
 #include <fmt/core.h>
 
@@ -18,15 +18,6 @@ void require_no_links(const PackageChange& change) {
                     fmt::format("{} leads through a link to {}, which would be overwritten; remove the link first",
                                 folder, sys::real_path(folder)));
     }
-}
-
-void require_space(const Changes& changes, const Target& target) {
-    uint64_t bytes = 0;
-    for (const auto& change : changes) {
-        if (change.wheel_path.empty()) continue;
-        for (const auto& [path, contents] : change.written) bytes += contents ? contents->size : 0;
-    }
-    sys::require_space(target.site(), bytes);
 }
 
 /// Of two packages that hold one path, the later one's file is taken. Each RECORD comes first, since
@@ -49,20 +40,6 @@ void move_in_staged(const Changes& changes) {
     }
 }
 
-void install_changes(const Changes& changes, Journal& journal, const Target& target, const Installer& installer) {
-    journal.begin();
-    move_in_staged(changes);
-    Strings files;
-    for (const auto& change : changes) {
-        if (!change.wheel_path.empty()) files.push_back(link_wheel(change.wheel_path, journal.plan().folder));
-    }
-    if (!files.empty()) {
-        installer.install_files(files, target.user);
-        require_as_planned(changes);
-    }
-    journal.note_installed();
-}
-
 void roll_back(const Journal& journal, const std::string& cause) {
     sys::log_info("Undoing the install");
     try {
@@ -77,37 +54,24 @@ void roll_back(const Journal& journal, const std::string& cause) {
 PackageChange checked(PackageChange change, const probe::Machine& machine, const Target& target) {
     add_replaced(change, machine, target);
     require_no_links(change);
-    if (const auto path = path_in_torch(change, machine, target)) throw Unsafe("it would change " + *path);
+    if (const auto path = path_in_torch(change, machine, target))
+        throw Unsafe(change.metadata.name, "it would change " + *path);
     return change;
 }
 
-void require_safe(const binary::WheelArchive& wheel, const probe::Machine& machine, const Target& target) {
-    require_space({checked(change_of_wheel(wheel, target), machine, target)}, target);
-}
-
-bool apply(const Changes& changes, const Target& target, const Installer& installer,
-           const std::function<bool()>& accept) {
-    require_space(changes, target);
+bool apply(const Changes& changes, const Target& target, const std::function<bool()>& accept) {
     Strings names;
     for (const auto& change : changes) {
         if (!change.written.empty()) names.push_back(change.metadata.name + "==" + change.metadata.version);
     }
-    auto plan = make_journal_plan(changes, target);
-    const bool runs_uv = installer.is_uv() && std::ranges::any_of(changes, [](const PackageChange& each) {
-                             return !each.wheel_path.empty();
-                         });
-    if (const auto uv_lock = target.folders.at("data") + "/.lock"; runs_uv && !sys::exists(uv_lock)) {
-        plan.written[uv_lock] = Fingerprint();  // uv leaves this empty file behind
-    }
-
+    Journal journal(make_journal_plan(changes, target));
     sys::throw_if_interrupted();
-    if (!names.empty())
-        sys::log_info(fmt::format("Installing {} with {}", text::shortened(text::join(names, ", "), 400),
-                                  installer.is_uv() ? "uv" : "pip"));
-    Journal journal(std::move(plan));
+    if (!names.empty()) sys::log_info("Installing " + text::shortened(text::join(names, ", "), 400));
     bool accepted = false;
     try {
-        install_changes(changes, journal, target, installer);
+        journal.begin();
+        move_in_staged(changes);
+        journal.note_installed();
         accepted = accept();
         if (accepted) journal.sync_replacements();
         sys::throw_if_interrupted();

@@ -5,8 +5,6 @@
 #include <optional>
 #include <vector>
 
-#include "fa_doctor/binary/wheel_archive.hpp"
-#include "fa_doctor/installer/installer.hpp"
 #include "fa_doctor/transaction/changes.hpp"
 #include "fa_doctor/transaction/origin.hpp"
 #include "fa_doctor/transaction/target.hpp"
@@ -16,18 +14,16 @@ namespace fa_doctor::install {
 /// A change that is never made, whatever the options.
 class Unsafe : public std::runtime_error {
 public:
-    using std::runtime_error::runtime_error;
+    Unsafe(std::string package, const std::string& reason) : std::runtime_error(reason), package(std::move(package)) {}
+
+    std::string package;
 };
 
 /// Adds what the package replaces, and throws where the change must not be made.
 PackageChange checked(PackageChange change, const probe::Machine& machine, const Target& target);
 
-/// Throws what `checked` and `apply` would for the wheel's own files, and changes nothing.
-void require_safe(const binary::WheelArchive& wheel, const probe::Machine& machine, const Target& target);
-
 /// Makes all the changes or none. `accept` is asked once the files are in place; if it says no, or anything throws, the
 /// environment is put back file for file. Returns its answer. Throws JournalLeft where putting back fails.
-bool apply(const Changes& changes, const Target& target, const Installer& installer,
-           const std::function<bool()>& accept);
+bool apply(const Changes& changes, const Target& target, const std::function<bool()>& accept);
 
 }  // namespace fa_doctor::install

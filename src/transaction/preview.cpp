@@ -1,6 +1,5 @@
-#include "fa_doctor/install/stage_view.hpp"
+#include "fa_doctor/transaction/preview.hpp"
 
-#include "fa_doctor/install/stage.hpp"
 #include "fa_doctor/sys/files.hpp"
 
 namespace fa_doctor::install {
@@ -112,12 +111,6 @@ void write_view(const fs::path& view, const Changes& changes, const probe::Machi
     ViewMaker maker(sites, changes);
     for (const auto& distribution : machine.distributions) maker.add_libraries_of(distribution);
     maker.write(view);
-}
-
-std::string Stage::lay_out_view(const Changes& changes) {
-    auto view = new_folder();
-    write_view(view, changes, machine_, target_);
-    return view;
 }
 
 }  // namespace fa_doctor::install
