@@ -5,6 +5,7 @@
 #include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/sys/memory_file.hpp"
 #include "fa_doctor/sys/system.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::installer {
 namespace {
@@ -67,14 +68,20 @@ sys::Outcome Installer::run_uv(Strings arguments, const std::string& requirement
     add_network_variables(command);
 
     // uv's own files and variables say more of an index than its URL, so they are left to speak where they can.
-    const bool own_indexes_hold = settings.are_uvs && uv_.is_tested && !sources.no_index;
     const auto in_force = indexes();
+    const auto is_out_of_reach = [&](const std::string& place) {
+        return network_.offline && !uses_cached_indexes_ && url::is_remote(place);
+    };
+    const bool own_indexes_hold =
+        settings.are_uvs && uv_.is_tested && !sources.no_index && std::ranges::none_of(in_force.urls, is_out_of_reach);
     auto extras = index::general_extra_indexes(sources, in_force);
     auto main = sources.index;
     if (!own_indexes_hold) {
         for (const char* name : {"UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"})
             variables[name] = std::nullopt;
         append(extras, in_force.urls);
+        std::erase_if(extras, is_out_of_reach);
+        main.clear();
         if (extras.empty()) command.arguments.emplace_back("--no-index");
         if (!extras.empty()) main = extras.back(), extras.pop_back();
         variables["UV_INDEX_STRATEGY"] = in_force.takes_first ? "first-index" : "unsafe-best-match";

@@ -4,6 +4,7 @@
 
 #include "fa_doctor/pep/wheel_name.hpp"
 #include "fa_doctor/resolve/installer_resolver.hpp"
+#include "fa_doctor/resolve/stand_ins.hpp"
 #include "fa_doctor/sys/memory_file.hpp"
 #include "fa_doctor/util/url.hpp"
 
@@ -61,6 +62,19 @@ Resolution read_report(const std::string& text) {
         }
     }
     return resolution;
+}
+
+std::vector<Metadata> metadata_in_report(const std::string& text) {
+    const auto report = nlohmann::json::parse(text);
+    std::vector<Metadata> all;
+    for (const auto& entry : report.at("install")) {
+        const auto& fields = entry.at("metadata");
+        all.push_back({.name = normalize_name(fields.value("name", "")),
+                       .version = fields.value("version", ""),
+                       .requirements = fields.value("requires_dist", Strings()),
+                       .provides_extras = fields.value("provides_extra", Strings())});
+    }
+    return all;
 }
 
 Resolution wheels_saved_in(const std::filesystem::path& folder, const ResolverInput& input) {
@@ -133,7 +147,7 @@ Resolution InstallerResolver::ask_pip(const ResolverInput& input, const std::fil
         return read_report(sys::read_file(folder / "report.json").value_or(""));
     };
 
-    // pip would take the installed copy of these, unless it is held to the file that is to replace that.
+    // pip would take the installed copy of these, unless it is held to a stand-in for the replacement.
     auto again = input;
     again.offered.clear();
     std::erase_if(again.requirements, [&](const auto& each) {
@@ -143,8 +157,10 @@ Resolution InstallerResolver::ask_pip(const ResolverInput& input, const std::fil
         again.requirements.empty() || !sees_installed
             ? Resolution()
             : dry_run({"--ignore-installed", "--no-deps"}, write_files(again, folder / "again", false).requirements);
-    for (const auto& package : replacements.packages)
-        constraints += package.name + " @ " + installer_.address_for_installer(package.files.front().url) + "\n";
+    if (!replacements.packages.empty()) {
+        for (const auto& metadata : metadata_in_report(sys::read_file(folder / "report.json").value_or("")))
+            constraints += metadata.name + " @ " + write_stand_in(folder / "pinned", metadata) + "\n";
+    }
     auto resolution = dry_run(input.upgrade ? Strings{"--upgrade"} : Strings(), files.requirements);
     for (auto package : replacements.packages) {
         std::erase_if(resolution.packages, [&](const LockedPackage& each) { return each.name == package.name; });

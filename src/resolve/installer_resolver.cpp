@@ -1,5 +1,7 @@
 #include "fa_doctor/resolve/installer_resolver.hpp"
 
+#include "fa_doctor/index/remote.hpp"
+#include "fa_doctor/net/http.hpp"
 #include "fa_doctor/resolve/conflict.hpp"
 #include "fa_doctor/resolve/stand_ins.hpp"
 #include "fa_doctor/sys/log.hpp"
@@ -14,6 +16,17 @@ bool may_suit_pip(const installer::InstallerError& error) {
     return says("URL dependencies must") || says("invalid metadata") || says("invalid package format") ||
            says("inconsistent") || says("Failed to parse") || says("does not match") ||
            says("re-releases weren't enabled");
+}
+
+/// pip finds no version on an index that it cannot reach, and says why only if it tries again.
+void require_indexes_to_answer(installer::Installer& installer, const Conflict& conflict) {
+    const auto missing = Requirement::parse(text::before(text::after(conflict.message, "found for "), " "));
+    for (const auto& address : missing && !installer.network().offline ? installer.indexes().urls : Strings()) {
+        const auto page = index::project_page(address, missing->name);
+        if (!url::is_remote(page)) continue;
+        if (const auto response = net::Client(installer.network()).get({.url = page}); response.status >= 429)
+            throw response.failure(page);
+    }
 }
 
 }  // namespace
@@ -77,6 +90,8 @@ Answer InstallerResolver::resolve(const ResolverInput& input) {
         }
         const auto conflict = read_conflict(error.output);
         if (!conflict) throw;
+        if (text::contains(error.output, "(from versions: none)")) require_indexes_to_answer(installer_, *conflict);
+        if (text::contains(conflict->message, "not found") && installer_.add_cached_indexes()) return resolve(input);
         const auto is_unlisted = [&](const std::string& name) {
             return text::contains(conflict->message, name) && !source_versions_.contains(name);
         };

@@ -307,7 +307,10 @@ private:
             dependents_ranges_.clear();
             return breaks_dependents_ = true;
         }
-        return leave_out_what_fails() || reselect_as_resolver_would(conflict);
+        if (leave_out_what_fails()) return true;
+        if (!reselect_as_resolver_would(conflict)) return false;
+        sys::log_info("Trying other versions, since " + finding.summary);
+        return true;
     }
 
     bool narrow(const std::string& name, const char* comparison, const Version& version) {

@@ -180,9 +180,9 @@ private:
             const bool is_old =
                 std::ranges::any_of(space_.faults, is_same) && !(selection_.torch && staged.is_of_torch(fault.package));
             fault.severity = std::min(fault.severity, Severity::warning);
-            for (const auto& item : is_old || request.lists_every_hash
-                                        ? plan::Request().packages
-                                        : plan::request_for(fault, {}, staged, knowledge_).packages) {
+            if (is_old || request.lists_every_hash) continue;
+            const auto repairs = plan::request_for(fault, {}, staged, knowledge_);
+            for (const auto& item : repairs.packages) {
                 const bool is_removed =
                     std::ranges::count(selection_.removals, item.package(), &plan::RequestItem::package) > 0;
                 if (item.package() != "torch" && request.find(item.package()) == nullptr && !is_removed &&

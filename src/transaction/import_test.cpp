@@ -33,9 +33,9 @@ Strings modules_of(const std::string& name, const probe::Machine& machine, const
         return {"torch", has_extension ? "transformer_engine.pytorch" : "transformer_engine.common"};
     }
     const auto files = distribution->files();
-    // An editable install's files are only a pointer to its folder.
-    return top_level_modules(files).empty() || distribution->is_editable() ? Strings()
-                                                                           : probe::key_modules(name, files, knowledge);
+    auto modules = top_level_modules(files).empty() ? Strings() : probe::key_modules(name, files, knowledge);
+    std::erase_if(modules, [](const std::string& module) { return module.starts_with("__editable__"); });
+    return modules;
 }
 
 /// The package whose import shows that this one works.

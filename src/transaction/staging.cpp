@@ -145,6 +145,12 @@ void StagingArea::add_wheels(const std::vector<LockedPackage>& packages,
         groups[spec != nullptr && !spec->overwrites.empty()].push_back(std::move(package));
     }
     for (const auto& [overwrites, group] : groups) {
+        uint64_t bytes = 0;
+        for (const auto& package : group) {
+            const binary::OpenWheel wheel(files.at(package.name).path);
+            for (const auto& file : wheel.archive.files()) bytes += file.member != nullptr ? file.member->size : 0;
+        }
+        sys::require_space(target_.site(), bytes);
         const auto links = new_folder();
         std::string requirements;
         for (const auto& package : group) {

@@ -185,7 +185,7 @@ def test_a_constraint_that_cannot_be_kept(box, installer):
     path = box.folder / "wheels" / flash_name()
     assert box.json("install", path, exit=1).codes() == ["package.conflict"]
     constrain(box, installer, "tiny==9")
-    assert re.search("tiny==9.*pins.txt", str(box.json(*install, exit=3)["error"]))
+    assert re.search("tiny==9.*pins.txt", str(box.json(*install, "--reinstall", exit=3)["error"]))
     (box.folder / "pins.txt").unlink()
     assert "pins.txt" in box.json(*install, exit=2)["error"]["message"]
     assert box.snapshot() == before

@@ -33,7 +33,8 @@ def by_hand(box, installer, arguments):
 
 
 def files_of(box, *tops):
-    return {path: state for path, state in box.snapshot().items() if any(top in path for top in tops)}
+    files = {path: state for path, state in box.snapshot().items() if ".fa-doctor-journal" not in path}
+    return {path: state for path, state in files.items() if any(top in path for top in tops)}
 
 
 def test_recover_needs_neither_torch_nor_a_wheel(box, installer):

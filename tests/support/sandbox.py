@@ -110,7 +110,7 @@ def run_doctor(arguments, variables, **options):
 
 
 def read_report(done, expected_exit=None):
-    assert done.stdout.startswith("{"), done.stderr
+    assert done.stdout.startswith("{"), (done.returncode, done.stderr)
     report = Report(json.loads(done.stdout))
     report.stderr = done.stderr
     SCHEMA.validate(report)

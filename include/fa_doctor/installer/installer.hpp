@@ -35,6 +35,10 @@ public:
     bool uses_uv();
     /// For a package that uv rejects. Returns false where pip cannot take over.
     bool switch_to_pip();
+    /// Offline, uv first gets only the folders, since its cache may list a file that it does not hold. Returns false
+    /// where
+    /// it has been given its cache already.
+    bool add_cached_indexes() { return network_.offline && uses_uv() && !std::exchange(uses_cached_indexes_, true); }
     const std::string& python() const { return python_.executable; }
     const net::Settings& network() const { return network_; }
     std::filesystem::path scratch();
@@ -77,6 +81,7 @@ private:
     UvBinary uv_;
     std::optional<UserSettings> user_settings_;
     std::optional<bool> uses_uv_;
+    bool uses_cached_indexes_ = false;
     std::string borrowed_pip_;
     std::unique_ptr<sys::ScratchFolder> scratch_;
 };
