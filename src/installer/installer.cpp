@@ -30,6 +30,7 @@ UserSettings Installer::read_user_settings() {
     };
     if (choice != "pip") uv_ = find_uv(python_.prefix, network_.cache_folder);
     auto pips = has_pip() && choice != "uv" ? std::optional(read_pip_settings(python_, knowledge_)) : std::nullopt;
+    if (pips) network_.pip_cert = pips->pip.contains("cert") ? pips->pip.at("cert") : "";
     if (pips && (uv_.path.empty() || uv_.is_ours || names_sources(*pips))) return *pips;
     if (uv_.path.empty()) {
         // Only the variables can say where uv itself is to come from.

@@ -1,6 +1,7 @@
 #include "fa_doctor/installer/process.hpp"
 #include "fa_doctor/installer/settings.hpp"
 #include "fa_doctor/probe/interpreter.hpp"
+#include "fa_doctor/sys/system.hpp"
 
 namespace fa_doctor::installer {
 namespace {
@@ -42,6 +43,9 @@ UserSettings read_pip_settings(const Python& python, const Knowledge& knowledge)
     for (const auto& [alias, name] :
          {std::pair{"pypi-url", "index-url"}, {"default-timeout", "timeout"}, {"require-venv", "require-virtualenv"}}) {
         if (auto entry = pip.extract(alias)) pip.emplace(name, entry.mapped());
+    }
+    for (const char* name : {"cert", "client-cert"}) {
+        if (pip.contains(name) && pip[name].starts_with("~/")) pip[name].replace(0, 1, sys::variable_text("HOME"));
     }
     // Of pip's switches, only these two concern where packages come from.
     for (const auto& [name, kept] : {std::pair{"use-feature", "truststore"}, {"use-deprecated", "legacy-certs"}}) {

@@ -41,8 +41,12 @@ void unpack_uv(const std::string& wheel, const std::filesystem::path& destinatio
     const sys::ScratchFolder scratch(destination.parent_path());
     const auto unpacked = std::filesystem::path(scratch.path()) / "uv";
     for (const auto& file : opened.archive.files()) {
-        if (file.scheme == "scripts" && file.path == "uv")
-            sys::write_atomically(unpacked, binary::read_member(opened.archive.source(), *file.member));
+        if (file.scheme != "scripts" || file.path != "uv") continue;
+        const auto program = sys::File::create(unpacked);
+        binary::inflate_member(opened.archive.source(), *file.member,
+                               [&, size = uint64_t{0}](std::string_view bytes) mutable {
+                                   program.write_at(std::exchange(size, size + bytes.size()), bytes);
+                               });
     }
     std::filesystem::permissions(unpacked, std::filesystem::perms{0755});
     sys::move(unpacked, destination);

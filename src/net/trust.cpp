@@ -49,7 +49,7 @@ Strings files_named_by_pip(const std::string& python_prefix) {
 
 /// All but --cert.
 Strings standing_files(const Settings& settings) {
-    Strings candidates = files_named_by_pip(settings.python_prefix);
+    auto candidates = settings.pip_cert ? Strings{*settings.pip_cert} : files_named_by_pip(settings.python_prefix);
     for (const char* name : {"SSL_CERT_FILE", "PIP_CERT", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}) {
         candidates.push_back(sys::variable_text(name));
     }

@@ -94,7 +94,11 @@ Plan plan_of(const Selection& selection, const Resolution& changes, const Enviro
     }
     if (!removed.empty()) plan.commands.push_back(make_command(Command::Tool::installer_remove, removed));
     if (!packages.empty()) plan.commands.push_back(installer_command(packages, selection, environment));
-    append(plan.steps, build_steps(selection, knowledge));
+    // A build of ours borrows its tools, so only the printed commands install them.
+    for (auto& step : build_steps(selection, knowledge)) {
+        if (step.command) plan.commands.push_back(*std::exchange(step.command, std::nullopt));
+        if (step.action == Step::Action::build) plan.steps.push_back(std::move(step));
+    }
     plan.after =
         after_steps(selection.torch ? with_torch(environment, selection.torch->torch) : environment, plan.steps);
     return plan;

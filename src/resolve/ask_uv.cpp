@@ -102,6 +102,10 @@ Resolution InstallerResolver::ask_uv(const ResolverInput& input, const std::file
             input.upgrade && (is_named || (installer_.user_settings().are_uvs && !has(input.never_built, name)));
         if (!is_upgraded) preferences += fmt::format("[[packages]]\nname = \"{}\"\nversion = \"{}\"\n", name, version);
     }
+    for (const auto& [name, version] : input.earlier) {
+        if (!input.preferred.contains(name))
+            preferences += fmt::format("[[packages]]\nname = \"{}\"\nversion = \"{}\"\n", name, version);
+    }
     if (!text::contains(preferences, "[[")) preferences += "packages = []\n";
     const auto run = [&](const char* output, const std::string& preferred, Strings more) {
         sys::File::create(folder / output).write_at(0, preferred);

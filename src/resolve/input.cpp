@@ -86,6 +86,11 @@ ResolverInput input_for(const plan::Request& request, const plan::Selection& sel
     for (const auto& item : selection.ordinary) {
         if (pins != Pins::none || item.torch_backend.empty()) add(item);
     }
+    for (const auto& item : selection.builds) {
+        const auto* spec = knowledge.packages.find(item.package());
+        for (const auto& name : spec != nullptr ? spec->build.run_time_needs : Strings())
+            input.requirements.push_back({.requirement = {.name = name}});
+    }
     for (auto item : selection.met) {
         item.requirement.extras = match::extras_for(item.requirement, planned, knowledge);
         item.requirement.url.clear();
@@ -129,6 +134,12 @@ ResolverInput input_for(const plan::Request& request, const plan::Selection& sel
         if (triton && (asked == nullptr || asked->requirement.specifier.empty()))
             input.constraints.push_back({.name = "triton", .specifier = Specifier("==" + triton->str())});
     }
+
+    // Where not all can have their newest version, both resolvers favour the requirement that comes first.
+    std::ranges::stable_sort(input.requirements, {}, [&](const ListedRequirement& listed) {
+        const auto is_it = [&](const plan::RequestItem& item) { return item.package() == listed.requirement.name; };
+        return std::ranges::find_if(request.packages, is_it) - request.packages.begin();
+    });
 
     const auto is_pinned = [&](const std::string& name) {
         return std::ranges::count(input.pinned, name, &Metadata::name) > 0;

@@ -77,7 +77,7 @@ private:
         return question;
     }
 
-    Answer ask(ResolverInput question) const {
+    Answer ask(ResolverInput question) {
         if (is_satisfied(question, context_.installed, environment_.marker_values())) return Resolution();
         const auto is_given = [&](const std::string& name) {
             return std::ranges::count(question.pinned, name, &Metadata::name) > 0;
@@ -93,7 +93,15 @@ private:
                    (each.requirement.specifier.exact_version() || !each.requirement.url.empty());
         };
         if (!is_given("torch") && std::ranges::none_of(question.requirements, asks_for_build)) offer_torches(question);
-        return context_.resolver.resolve(question);
+        question.earlier = earlier_;
+        auto answer = context_.resolver.resolve(question);
+        if (const auto* resolution = std::get_if<Resolution>(&answer)) {
+            for (const auto& package : resolution->packages) {
+                if (!package.version.empty() && !is_selected_by_us(package.name, knowledge_))
+                    earlier_[package.name] = package.version;
+            }
+        }
+        return answer;
     }
 
     /// A label ranks each above the index's own file, so that no resolver downloads a torch to read its metadata.
@@ -403,6 +411,7 @@ private:
     Resolved result_;
     std::optional<Resolved> first_conflict_;
     std::map<std::string, Metadata> wheels_;
+    std::map<std::string, std::string> earlier_;
     std::vector<Limit> dependents_ranges_;
     bool breaks_dependents_ = false;  // under --force, where nothing else will do
     Strings derived_;                 // served packages that are in the request only as dependencies

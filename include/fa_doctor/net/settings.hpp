@@ -22,6 +22,8 @@ struct Settings {
     bool no_cache = false;      // for downloads
     std::string python_prefix;  // the environment on this machine whose pip is asked for its configuration
 
+    std::optional<std::string> pip_cert;  // where its configuration has been read already
+
     /// Takes the credentials out of a URL, to be sent to its origin only. Only a URL for git keeps its own.
     std::string keep_credentials(const std::string& url);
     std::map<std::string, std::string> credentials;

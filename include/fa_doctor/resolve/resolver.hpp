@@ -18,7 +18,8 @@ struct ResolverInput {
     std::vector<Metadata> installed;  // stand-ins of what is installed
     std::vector<Metadata> offered;    // stand-ins without dependencies, for versions that no index has as a wheel
     std::map<std::string, std::string> preferred;  // the installed versions
-    Strings reinstalled;                           // their installed copies do not count
+    std::map<std::string, std::string> earlier;  // the versions of the last answer, which spare the resolver its search
+    Strings reinstalled;                         // their installed copies do not count
     bool upgrade = false;
     Strings never_built;  // we choose their wheels, and building one to read its metadata would fail
     Strings source_only;  // of those, the ones that the index has only as source
