@@ -135,6 +135,7 @@ generate(man fa-doctor.1 man/man1)
 if(FA_DOCTOR_TESTS)
   file(GLOB test_sources CONFIGURE_DEPENDS tests/unit/*.cpp tests/unit/*/*.cpp)
   add_executable(unit-tests ${test_sources})
+  compile_by_folder(unit-tests ${test_sources})
   target_include_directories(unit-tests PRIVATE tests/unit)
   target_compile_options(unit-tests PRIVATE -O0)  # Catch2's macros are slow to optimise
   target_compile_definitions(unit-tests PRIVATE TESTS_DIR="${PROJECT_SOURCE_DIR}/tests")

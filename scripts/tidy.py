@@ -1,4 +1,4 @@
-"""Runs clang-tidy on each source file, except those that have passed before with the very same contents.
+"""Runs clang-tidy on each unit that the build compiles, and on the given files, except those that have passed before with the very same contents.
 
 A fresh clone cannot tell which commits are new, so git is not asked. A pass is remembered under a hash of the file,
 the project's headers that it reaches, the checks, the build description and clang-tidy's version.
@@ -7,6 +7,7 @@ the project's headers that it reaches, the checks, the build description and cla
 import argparse
 import functools
 import hashlib
+import json
 import os
 import re
 import subprocess
@@ -34,7 +35,8 @@ def fingerprint(source: Path, version: bytes) -> str:
         reached += [header for header in included_by(path) if header not in reached]
     digest = hashlib.sha256(version)
     for path in (*SETTINGS, *reached):
-        digest.update(f"\0{path}\0".encode() + path.read_bytes())
+        # A folder's unit names its files by their whole paths, which differ in another checkout.
+        digest.update((f"\0{path}\0".encode() + path.read_bytes()).replace(os.getcwdb(), b""))
     return digest.hexdigest()
 
 
@@ -51,11 +53,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--all", action="store_true", help="also the files that have passed before")
     parser.add_argument("--build", type=Path, default=Path("build"), help="the folder of compile_commands.json")
-    parser.add_argument("sources", type=Path, nargs="+")
+    parser.add_argument("sources", type=Path, nargs="*")
     arguments = parser.parse_args()
     version = subprocess.run([PROGRAM, "--version"], capture_output=True, check=True).stdout
     PASSES.mkdir(parents=True, exist_ok=True)
-    marks = {source: PASSES / fingerprint(source, version) for source in arguments.sources}
+    units = [Path(each["file"]) for each in json.loads((arguments.build / "compile_commands.json").read_text())]
+    sources = [unit for unit in units if unit.name != "built_in_files.cpp"] + arguments.sources
+    marks = {source: PASSES / fingerprint(source, version) for source in sources}
     due = [source for source, mark in marks.items() if arguments.all or not mark.exists()]
     print(f"clang-tidy: {len(due)} files to read, and {len(marks) - len(due)} unchanged since they passed", flush=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

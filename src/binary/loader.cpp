@@ -62,15 +62,15 @@ SharedObjectPointer Loader::file_at(const std::string& path) {
     return known;
 }
 
-bool Loader::search(std::string_view name, size_t asker, const std::function<bool(const Candidate&)>& take) {
+bool Loader::search(std::string_view name, size_t dependent, const std::function<bool(const Candidate&)>& take) {
     const auto origin = [&](size_t object) { return text::parent_path(loaded_[object].path); };
-    if (text::contains(name, "/")) return take({search_.expand(name, origin(asker)), "its path"});
+    if (text::contains(name, "/")) return take({search_.expand(name, origin(dependent)), "its path"});
     const auto take_any = [&](const Strings& paths, const char* via) {
         return std::any_of(paths.begin(), paths.end(), [&](const std::string& path) { return take({path, via}); });
     };
-    const auto runpath = loaded_[asker].file->elf().runpath();
+    const auto runpath = loaded_[dependent].file->elf().runpath();
     if (!runpath) {
-        for (size_t object = asker; object != nobody && object != 0; object = loaded_[object].asked_by) {
+        for (size_t object = dependent; object != nobody && object != 0; object = loaded_[object].asked_by) {
             if (take_any(search_.in_folders(loaded_[object].file->elf().rpath(), origin(object), name), "RPATH")) {
                 return true;
             }
@@ -83,27 +83,27 @@ bool Loader::search(std::string_view name, size_t asker, const std::function<boo
         return text::file_name(path) == name && take({path, "the package's own code"});
     };
     return take_any(search_.in_folders(settings_.library_path, origin(0), name), "LD_LIBRARY_PATH") ||
-           take_any(search_.in_folders(runpath.value_or(""), origin(asker), name), "RUNPATH") ||
+           take_any(search_.in_folders(runpath.value_or(""), origin(dependent), name), "RUNPATH") ||
            take_any(search_.in_system(name), "the system's library folders") ||
            (preloadable_ != nullptr && std::any_of(preloadable_->begin(), preloadable_->end(), take_own));
 }
 
-size_t Loader::adopt(const SharedObjectPointer& file, const Candidate& place, size_t asker) {
+size_t Loader::adopt(const SharedObjectPointer& file, const Candidate& place, size_t dependent) {
     for (size_t object = 0; object < loaded_.size(); ++object) {
         if (loaded_[object].file == file) return object;
     }
-    loaded_.push_back({file, place.path, place.via, asker});
+    loaded_.push_back({file, place.path, place.via, dependent});
     if (!file->elf().soname().empty()) by_name_.emplace(file->elf().soname(), loaded_.size() - 1);
     return loaded_.size() - 1;
 }
 
-size_t Loader::load(std::string_view name, size_t asker) {
+size_t Loader::load(std::string_view name, size_t dependent) {
     if (const auto known = by_name_.find(name); known != by_name_.end()) return known->second;
     size_t object = nobody;
-    search(name, asker, [&](const Candidate& candidate) {
+    search(name, dependent, [&](const Candidate& candidate) {
         const auto file = file_at(candidate.path);
         if (!file || file->elf().cpu() != executable_->elf().cpu()) return false;
-        by_name_.emplace(name, object = adopt(file, candidate, asker));
+        by_name_.emplace(name, object = adopt(file, candidate, dependent));
         return true;
     });
     return object;

@@ -30,7 +30,7 @@ std::vector<size_t> Loader::closure_of(size_t root) const {
 }
 
 template <class Fits>
-void Loader::find_better_copy(LoadFailure& failure, size_t provider, size_t asker, Fits fits) {
+void Loader::find_better_copy(LoadFailure& failure, size_t provider, size_t dependent, Fits fits) {
     const auto& present = loaded_[provider];
     const auto soname =
         present.file->elf().soname().empty() ? text::file_name(present.path) : present.file->elf().soname();
@@ -51,7 +51,7 @@ void Loader::find_better_copy(LoadFailure& failure, size_t provider, size_t aske
     for (const fs::path folder : settings_.other_folders) {
         if (take({folder / soname, ""})) return;
     }
-    search(soname, asker, take);
+    search(soname, dependent, take);
 }
 
 std::optional<LoadFailure> Loader::check_versions(const std::string& path, const Imports& imports) {
@@ -62,8 +62,8 @@ std::optional<LoadFailure> Loader::check_versions(const std::string& path, const
         if (provider.file->elf().satisfies_version(need.name)) continue;
         LoadFailure failure{LoadFailure::Kind::symbol_version, std::string(need.name), path, provider.path,
                             provider.found_via};
-        const size_t asker = provider.asked_by == nobody ? 0 : provider.asked_by;
-        find_better_copy(failure, known->second, asker,
+        const size_t dependent = provider.asked_by == nobody ? 0 : provider.asked_by;
+        find_better_copy(failure, known->second, dependent,
                          [&](const Elf& copy) { return copy.satisfies_version(need.name); });
         return failure;
     }

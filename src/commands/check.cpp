@@ -10,19 +10,19 @@
 namespace fa_doctor::commands {
 namespace {
 
-void run_trials(Machines& machines, const diagnose::Focus& focus, const Knowledge& knowledge) {
+void run_trials(Machines& machines, const diagnose::Scope& scope, const Knowledge& knowledge) {
     if (!machines.here) throw usage_error("--run imports for real, so it needs this machine, not a described one");
     auto& node = machines.nodes.front();
-    if (!focus.named.empty() && std::ranges::none_of(focus.specs(knowledge), &knowledge::PackageSpec::always_checked)) {
+    if (!scope.named.empty() && std::ranges::none_of(scope.specs(knowledge), &knowledge::PackageSpec::always_checked)) {
         std::erase_if(node.packages,
                       [&](const auto& entry) { return knowledge.packages.is_always_checked(entry.first); });
     }
     probe::run_import_trials(*machines.here, node, knowledge);
 }
 
-plan::NextStep real_import(const CheckRequest& request, const diagnose::Focus& focus) {
+plan::NextStep real_import(const CheckRequest& request, const diagnose::Scope& scope) {
     Strings words{"check"};
-    append(words, focus.named);
+    append(words, scope.named);
     append(words, request.all_extensions ? Strings{"--all", "--run"} : Strings{"--run"});
     return plan::next_command("to be sure, import for real", make_command(Command::Tool::doctor, words));
 }
@@ -42,22 +42,22 @@ QuietSearch search_for_default(const CheckRequest& request, const std::vector<En
 
 void run(const CheckRequest& request, const Knowledge& knowledge, Result& result) {
     result.as_annotations = request.as_annotations;
-    auto focus = focus_on(request.packages, request.required, request.all_extensions, knowledge);
-    auto machines = find_machines(request.machine, depth_for(focus), knowledge);
-    focus = fitted_to(std::move(focus), machines.nodes, knowledge);
-    if (request.run) run_trials(machines, focus, knowledge);
+    auto scope = scope_of(request.packages, request.required, request.all_extensions, knowledge);
+    auto machines = find_machines(request.machine, depth_for(scope), knowledge);
+    scope = fitted_to(std::move(scope), machines.nodes, knowledge);
+    if (request.run) run_trials(machines, scope, knowledge);
     const auto& nodes = result.nodes = std::move(machines.nodes);
     auto findings = machines.findings;
-    append(findings, examine(nodes, focus, knowledge));
-    append(findings, diagnose::check_coverage(nodes.front(), machines.provenance, focus, knowledge));
+    append(findings, examine(nodes, scope, knowledge));
+    append(findings, diagnose::check_coverage(nodes.front(), machines.provenance, scope, knowledge));
 
-    const auto* main_package = focus.wheel_package(knowledge);
+    const auto* main_package = scope.wheel_package(knowledge);
     index::Sources sources(
-        main_package != nullptr || focus.is_all_installed ? request.wheels.sources : index::SourceOptions(),
+        main_package != nullptr || scope.is_all_installed ? request.wheels.sources : index::SourceOptions(),
         request.network, knowledge, nodes);
     const auto wheels = sources.supply();
     Strings with_wheels;
-    for (const auto* spec : focus.specs(knowledge)) {
+    for (const auto* spec : scope.specs(knowledge)) {
         if (spec->has_wheels()) with_wheels.push_back(spec->name);
     }
     if (main_package != nullptr) require_facts_for_matching(nodes);
@@ -79,12 +79,12 @@ void run(const CheckRequest& request, const Knowledge& knowledge, Result& result
     if (!fitting.packages.empty()) result.ending = fitting;
     if (has_severity(findings, Severity::error)) result.exit = Exit::no;
     if (!result.choice && !has_severity(findings, Severity::warning)) {
-        result.ending = NothingInTheWay{.packages = focus.named};
+        result.ending = NothingInTheWay{.packages = scope.named};
     }
     const plan::Request limits{.official_only = request.wheels.official_only,
                                .require_hashes = request.wheels.require_hashes};
     const auto repair =
-        plan::plan_repair(findings, focus.named, limits, plan::TorchPolicy::keep, nodes, wheels, knowledge);
+        plan::plan_repair(findings, scope.named, limits, plan::TorchPolicy::keep, nodes, wheels, knowledge);
     result.advice = plan::advise(findings, {.nodes = nodes,
                                             .knowledge = knowledge,
                                             .wheels = wheels,
@@ -95,8 +95,8 @@ void run(const CheckRequest& request, const Knowledge& knowledge, Result& result
     result.shows_plan = !result.advice.plan.steps.empty();
     const auto is_untried = [](const auto& entry) { return !entry.second.trial; };
     if (!result.advice.next && result.exit == Exit::ok && std::ranges::any_of(nodes.front().packages, is_untried))
-        result.advice.next = real_import(request, focus);
-    if (request.as_json && focus.named.empty() && focus.leaves_out_default)
+        result.advice.next = real_import(request, scope);
+    if (request.as_json && scope.named.empty() && scope.leaves_out_default)
         result.quiet_search = search_for_default(request, nodes, sources, knowledge);
 }
 

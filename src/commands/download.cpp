@@ -74,7 +74,7 @@ bool save_packages(Progress& progress, const std::string& folder, Pipeline& pipe
     sys::on_threads(small.size(), downloads_at_once, [&](size_t index) {
         files.at(small[index].name.package()) = net::download(pipeline.network(), small[index]);
     });
-    for (const auto& [name, file] : files) install::require_listed_hash(file, request.hashes_of(name));
+    for (const auto& [name, file] : files) transaction::require_listed_hash(file, request.hashes_of(name));
     for (const auto& step : progress.plan.steps)
         result.files->push_back(index::add_to_bundle(folder, files.at(step.package)));
     return true;

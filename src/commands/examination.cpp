@@ -28,34 +28,34 @@ Strings package_names(const Strings& given, const Knowledge& knowledge) {
 
 }  // namespace
 
-diagnose::Focus focus_on(const Strings& packages, const Strings& required, bool all_extensions,
+diagnose::Scope scope_of(const Strings& packages, const Strings& required, bool all_extensions,
                          const Knowledge& knowledge) {
-    diagnose::Focus focus{.named = package_names(packages, knowledge),
+    diagnose::Scope scope{.named = package_names(packages, knowledge),
                           .required = package_names(required, knowledge),
                           .is_all_installed = all_extensions};
-    if (!focus.named.empty()) focus.named = focus.asked_for();
-    return focus;
+    if (!scope.named.empty()) scope.named = scope.asked_for();
+    return scope;
 }
 
-probe::Depth depth_for(const diagnose::Focus& focus) {
+probe::Depth depth_for(const diagnose::Scope& scope) {
     return {.toolchain = true,
             .binaries = true,
-            .packages = focus.asked_for(),
-            .all_extensions = focus.is_all_installed,
-            .suspects = focus.named.empty()};
+            .packages = scope.asked_for(),
+            .all_extensions = scope.is_all_installed,
+            .suspects = scope.named.empty()};
 }
 
-diagnose::Focus fitted_to(diagnose::Focus focus, const std::vector<Environment>& nodes, const Knowledge& knowledge) {
+diagnose::Scope fitted_to(diagnose::Scope scope, const std::vector<Environment>& nodes, const Knowledge& knowledge) {
     const auto& usual = knowledge.packages.default_package().name;
     const auto lacks_it = [&](const Environment& node) { return node.installed && !node.installed_version(usual); };
-    focus.leaves_out_default =
-        focus.is_all_installed && !has(focus.required, usual) && std::ranges::all_of(nodes, lacks_it);
-    return focus;
+    scope.leaves_out_default =
+        scope.is_all_installed && !has(scope.required, usual) && std::ranges::all_of(nodes, lacks_it);
+    return scope;
 }
 
-Findings examine(const std::vector<Environment>& nodes, const diagnose::Focus& focus, const Knowledge& knowledge) {
+Findings examine(const std::vector<Environment>& nodes, const diagnose::Scope& scope, const Knowledge& knowledge) {
     return diagnose::on_each_node(nodes, [&](const Environment& node) {
-        return explain::with_import_causes(diagnose::check_environment(node, focus, knowledge), node, knowledge);
+        return explain::with_import_causes(diagnose::check_environment(node, scope, knowledge), node, knowledge);
     });
 }
 

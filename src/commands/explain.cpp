@@ -15,8 +15,8 @@ namespace fa_doctor::commands {
 namespace {
 
 /// The best wheel, where the log shows a fault that another wheel avoids and enough is known to choose one.
-std::optional<match::Choice> wheel_to_name(const Findings& findings, const std::vector<Environment>& nodes,
-                                           const match::WheelSupply& wheels, const Knowledge& knowledge) {
+std::optional<match::MatchResult> wheel_to_name(const Findings& findings, const std::vector<Environment>& nodes,
+                                                const match::CandidateProvider& wheels, const Knowledge& knowledge) {
     const auto cause = std::ranges::find_if(findings, [&](const Finding& finding) {
         return another_wheel_avoids(finding.code) && finding.severity != Severity::note &&
                knowledge.packages.has_wheels(finding.package);
@@ -36,7 +36,7 @@ void run(const ExplainRequest& request, const Knowledge& knowledge, Result& resu
     if (text::contains(path, ": ") && !sys::exists(path))
         throw usage_error("`explain` takes a file; for the text of an error, run it with no argument and paste that");
     sys::TextInput log(path);
-    const diagnose::Focus everything{.is_all_installed = true};
+    const diagnose::Scope everything{.is_all_installed = true};
     Machines machines;
     if (!request.machine.python.empty() || !request.machine.env_files.empty()) {
         machines = find_machines(request.machine, depth_for(everything), knowledge);

@@ -7,13 +7,13 @@
 namespace fa_doctor::commands {
 namespace {
 
-/// Every extension is probed, since a change must harm none, but only those in focus are to be mended.
-Findings faults_in_focus(Environment environment, const diagnose::Focus& focus, const Knowledge& knowledge) {
+/// Every extension is probed, since a change must harm none, but only those in scope are to be mended.
+Findings faults_in_scope(Environment environment, const diagnose::Scope& scope, const Knowledge& knowledge) {
     std::erase_if(environment.packages, [&](const auto& entry) {
-        return !focus.includes(entry.first) && !knowledge.packages.is_always_checked(entry.first);
+        return !scope.includes(entry.first) && !knowledge.packages.is_always_checked(entry.first);
     });
     const std::vector nodes{std::move(environment)};
-    return examine(nodes, fitted_to(focus, nodes, knowledge), knowledge);
+    return examine(nodes, fitted_to(scope, nodes, knowledge), knowledge);
 }
 
 class Fixing {
@@ -24,7 +24,7 @@ public:
         : options_(options),
           knowledge_(knowledge),
           result_(result),
-          focus_(focus_on(options.packages, options.packages, options.packages.empty(), knowledge)),
+          scope_(scope_of(options.packages, options.packages, options.packages.empty(), knowledge)),
           locked_(options.machine, options.policy.dry_run, knowledge) {}
 
     void run() {
@@ -35,16 +35,16 @@ public:
             if (!has_consent()) return;
             locked_.recover(result_);
         }
-        auto depth = depth_for(focus_);
+        auto depth = depth_for(scope_);
         depth.all_extensions = depth.suspects = true;
         auto machines = find_machines(options_.machine, depth, knowledge_);
         const auto& nodes = machines.nodes;
         result_.nodes = nodes;
-        findings_ = faults_in_focus(nodes.front(), focus_, knowledge_);
+        findings_ = faults_in_scope(nodes.front(), scope_, knowledge_);
         const auto repairs = [&] {
             plan::Request all;
             for (const auto& finding : findings_)
-                all.add(plan::request_for(finding, focus_.named, nodes.front(), knowledge_));
+                all.add(plan::request_for(finding, scope_.named, nodes.front(), knowledge_));
             return all;
         };
         const bool has_work = locked_.target && !repairs().empty();
@@ -61,12 +61,12 @@ public:
         auto request = pipeline.request();
         request.add(repairs());
         const auto select = [&](const plan::Request& asked, plan::TorchPolicy policy) {
-            return plan::select_repair(findings_, focus_.named, asked, policy, nodes, pipeline.sources().wheels,
+            return plan::select_repair(findings_, scope_.named, asked, policy, nodes, pipeline.sources().wheels,
                                        knowledge_)
                 .selection;
         };
         const auto diagnose_all = [&](const Environment& node) {
-            return faults_in_focus(node, {.is_all_installed = true}, knowledge_);
+            return faults_in_scope(node, {.is_all_installed = true}, knowledge_);
         };
         const auto agree = [&](const Progress& planned) {
             report(planned, pipeline);
@@ -75,7 +75,7 @@ public:
         const auto progress = pipeline.carry_out(
             request,
             {.policy = pipeline.torch_policy(request, options_.change_torch), .select = select, .allows_part = true},
-            depth, focus_.named.empty() ? findings_ : diagnose_all(nodes.front()), diagnose_all, agree, result_);
+            depth, scope_.named.empty() ? findings_ : diagnose_all(nodes.front()), diagnose_all, agree, result_);
         if (progress.kind != Kind::declined) report(progress, pipeline);
     }
 
@@ -84,12 +84,12 @@ private:
         auto& found = pipeline.sources();
         found.sources.refresh_on_demand(index::Refresh::none);
         if (progress.after) result_.nodes = {*progress.after};
-        auto findings = progress.after ? faults_in_focus(*progress.after, focus_, knowledge_) : findings_;
+        auto findings = progress.after ? faults_in_scope(*progress.after, scope_, knowledge_) : findings_;
         append(findings, progress.findings);
         append(findings, found.findings());
         // What has been tried is not offered as automatic again.
         const bool is_to_come = progress.kind == Kind::planned || progress.kind == Kind::needs_other_torch;
-        const auto repair = is_to_come ? plan::Repair{.named = focus_.named,
+        const auto repair = is_to_come ? plan::Repair{.named = scope_.named,
                                                       .request = progress.resolved.request,
                                                       .selection = progress.resolved.selection}
                                        : plan::Repair();
@@ -123,7 +123,7 @@ private:
     const FixRequest& options_;
     const Knowledge& knowledge_;
     Result& result_;
-    diagnose::Focus focus_;
+    diagnose::Scope scope_;
     LockedEnvironment locked_;
     Findings findings_;
 };

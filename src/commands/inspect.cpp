@@ -12,7 +12,7 @@ namespace fa_doctor::commands {
 namespace {
 
 /// A name that is in the index has a publisher, whose recipe says more than the name does.
-Wheel as_published(const WheelName& name, const match::WheelSupply& wheels, const Knowledge& knowledge) {
+Wheel as_published(const WheelName& name, const match::CandidateProvider& wheels, const Knowledge& knowledge) {
     const auto listed = wheels.find(name.package(), [&](const WheelOutline& other) {
         return other.version_text == name.version_text &&
                (name.platform_tag.empty() || other.platform_tag == name.platform_tag);

@@ -20,7 +20,7 @@ void recover_only(const InstallRequest& request, const Knowledge& knowledge, Res
         throw usage_error("--recover installs nothing, so it takes no package or wheel");
     const probe::Machine machine(request.machine.python, {}, knowledge);
     if (!machine.interpreter) throw input_error("there is no working Python to recover; name one with --python");
-    Strings journals{install::find_target(machine).journal()};
+    Strings journals{transaction::find_target(machine).journal()};
     if (const auto& seen = machine.environment.unfinished_install; !seen.empty()) {
         add_once(journals, sys::real_path(seen));
     }
@@ -30,8 +30,8 @@ void recover_only(const InstallRequest& request, const Knowledge& knowledge, Res
             if (sys::exists(journal)) recovery.waiting_journal = journal;
             continue;
         }
-        const auto lock = install::lock_environment(text::parent_path(journal));
-        recovery.done = install::recover(journal).value_or(recovery.done);
+        const auto lock = transaction::lock_environment(text::parent_path(journal));
+        recovery.done = transaction::recover(journal).value_or(recovery.done);
         result.changed = !recovery.done.empty();
     }
     result.ending = recovery;
@@ -40,7 +40,7 @@ void recover_only(const InstallRequest& request, const Knowledge& knowledge, Res
 /// Whether `pip freeze` would give the very wheel that the item names.
 bool is_installed_wheel(const plan::RequestItem& item, const probe::Machine& machine) {
     const auto* installed = probe::find_distribution(machine.distributions, item.package());
-    return installed != nullptr && item.wheel && install::is_installed_from(*installed, *item.wheel);
+    return installed != nullptr && item.wheel && transaction::is_installed_from(*installed, *item.wheel);
 }
 
 /// Applies the options to each requirement, and replaces an installed copy that is known not to work.
@@ -99,7 +99,7 @@ void install_requirements(const InstallRequest& options, const Knowledge& knowle
                        .locked = &locked},
                       knowledge);
     if (!locked.target)
-        return pipeline.report({.findings = diagnose::check_plan_foundations(machines.nodes.front(), {}, knowledge)},
+        return pipeline.report({.findings = diagnose::check_plan_prerequisites(machines.nodes.front(), {}, knowledge)},
                                result);
 
     const auto diagnose = [&](const Environment& node) {

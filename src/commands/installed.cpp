@@ -11,7 +11,7 @@ resolve::InstalledPackages read_installed(Environment& environment, const probe:
     for (const auto& each : machine != nullptr ? machine->distributions : std::vector<probe::Distribution>()) {
         if (installed.contains(each.metadata.name)) continue;
         probe::note_source(each, environment, knowledge);
-        auto origin = install::read_origin(each.metadata_path);
+        auto origin = transaction::read_origin(each.metadata_path);
         const auto commit = origin.url.empty() ? "" : probe::origin_text(each.metadata_path, "/vcs_info/commit_id");
         installed[each.metadata.name] = {.metadata = each.metadata,
                                          .url = commit.empty() ? origin.url : "git+" + origin.url + "@" + commit,

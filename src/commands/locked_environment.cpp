@@ -9,14 +9,14 @@ namespace fa_doctor::commands {
 
 LockedEnvironment::LockedEnvironment(const MachineOptions& options, bool is_dry_run, const Knowledge& knowledge) {
     if (const probe::Machine first_look(options.python, {}, knowledge); first_look.interpreter)
-        target = install::find_target(first_look);
-    if (target && !is_dry_run) lock_ = install::lock_environment(target->site());
+        target = transaction::find_target(first_look);
+    if (target && !is_dry_run) lock_ = transaction::lock_environment(target->site());
 }
 
 bool LockedEnvironment::has_unfinished_install() const { return lock_ && sys::exists(target->journal()); }
 
 void LockedEnvironment::recover(Result& result) const {
-    const auto recovered = lock_ ? install::recover(target->journal()) : std::nullopt;
+    const auto recovered = lock_ ? transaction::recover(target->journal()) : std::nullopt;
     if (recovered) sys::log_info(*recovered);
     if (recovered) result.changed = true;
 }
@@ -25,11 +25,11 @@ void naming_recovery(const MachineOptions& options, Result& result, const std::f
     result.changed = false;
     try {
         work();
-    } catch (const install::JournalLeft& left) {
+    } catch (const transaction::JournalLeft& left) {
         result.changed = true;
         Strings words{"install", "--recover"};
         if (!options.python.empty()) append(words, {"--python", options.python});
-        throw install::JournalLeft(std::string(left.what()) + ". Remove the cause, then run")
+        throw transaction::JournalLeft(std::string(left.what()) + ". Remove the cause, then run")
             .with(make_command(Command::Tool::doctor_alone, words));
     }
 }

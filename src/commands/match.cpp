@@ -61,7 +61,7 @@ void run(const MatchRequest& request, const Knowledge& knowledge, Result& result
     if (!choice.chosen) result.exit = Exit::no;
 
     auto findings = machines.findings;
-    append(findings, diagnose::check_foundations_for_choice(choice, nodes, knowledge));
+    append(findings, diagnose::check_prerequisites_for_choice(choice, nodes, knowledge));
     append(findings, sources.findings());
     append(findings, diagnose::check_choice(choice, nodes, knowledge));
     append(findings, diagnose::check_undeclared_needs(choice, wheels, nodes, knowledge));

@@ -93,9 +93,9 @@ plan::Request Pipeline::request() {
     request.upgrade = options_.policy.upgrade;
     request.forced = options_.policy.force;
     request.verifies_named_wheels = options_.purpose == Purpose::change;
-    const diagnose::Focus focus{.named = plan::tied_packages(request, knowledge_)};
-    for (const auto& node : focus.named.empty() ? std::vector<Environment>() : nodes_)
-        plan::request_torch_that_runs(request, diagnose::check_foundations(node, focus, knowledge_));
+    const diagnose::Scope scope{.named = plan::tied_packages(request, knowledge_)};
+    for (const auto& node : scope.named.empty() ? std::vector<Environment>() : nodes_)
+        plan::request_torch_that_runs(request, diagnose::check_prerequisites(node, scope, knowledge_));
     return request;
 }
 
@@ -120,8 +120,8 @@ resolve::Resolved Pipeline::resolve(const plan::Request& request, const Selector
                                         machines_.here && !is_afresh ? Target::this_environment : Target::other_machine,
                                         options_.purpose == Purpose::bundle);
     const auto read_wheel = [&](plan::SelectedWheel& selected, const plan::Selection& selection) {
-        const bool is_live =
-            machines_.here && options_.purpose == Purpose::change && install::can_verify_now(selection, environment_);
+        const bool is_live = machines_.here && options_.purpose == Purpose::change &&
+                             transaction::can_verify_now(selection, environment_);
         auto verified =
             verifier_.choose(selected.choice, selected.item.wheel.has_value(),
                              is_live ? environment_ : selection.nodes.front(), is_live ? &*machines_.here : nullptr);
@@ -199,7 +199,7 @@ Findings Pipeline::check_selection(const plan::Request& request, const plan::Sel
         return diagnose::on_each_node(selection.nodes, [&](const Environment& node) {
             return options_.purpose == Purpose::bundle
                        ? diagnose::check_readiness(node, tied, true, knowledge_).findings
-                       : diagnose::check_plan_foundations(node, tied, knowledge_);
+                       : diagnose::check_plan_prerequisites(node, tied, knowledge_);
         });
     auto findings = diagnose::check_readiness(planned, tied, request.forced, knowledge_).findings;
     for (const auto& item : selection.builds) {
@@ -211,8 +211,8 @@ Findings Pipeline::check_selection(const plan::Request& request, const plan::Sel
                                             request.forced ? Severity::warning : Severity::error, knowledge_));
     }
     for (const auto& item : request.packages)
-        append(findings, install::check_copies_in_front(item, *machines_.here, environment_, *options_.locked->target,
-                                                        knowledge_));
+        append(findings, transaction::check_copies_in_front(item, *machines_.here, environment_,
+                                                            *options_.locked->target, knowledge_));
     return findings;
 }
 
@@ -221,7 +221,7 @@ Progress Pipeline::when_resolved(resolve::Resolved resolved, Findings findings) 
     resolve::apply_hashes(*resolved.changes, resolved.request);
     auto plan = plan::plan_of(selection, *resolved.changes, nodes_.front(), knowledge_);
     if (machines_.here && options_.purpose != Purpose::bundle && options_.purpose != Purpose::pins)
-        install::note_edited_files(plan, *machines_.here);
+        transaction::note_edited_files(plan, *machines_.here);
     append(findings, resolved.findings);
     for (const auto& [item, choice] : selection.wheels) {
         const bool is_only_named = options_.purpose != Purpose::change || options_.policy.dry_run;  // and not verified
@@ -241,11 +241,15 @@ Progress Pipeline::when_resolved(resolve::Resolved resolved, Findings findings) 
 
 Progress Pipeline::plan(plan::Request request, const Selector& selector) {
     const bool only_prints = options_.purpose == Purpose::print || options_.purpose == Purpose::pins;
-    sources_->refresh(request);
+    sources_->refresh(request, environment_);
     if (!only_prints || !network().offline) sources_->keep_to_what_is_at_hand(request);
     auto selection = select(request, selector, selector.policy);
     if (selection.torch && selector.policy == TorchPolicy::keep)
         return unresolved(Ended::needs_other_torch, request, selection, {});
+    if (only_prints && !selection.is_complete() && request.reaches_folder) {
+        request.reaches_folder = nullptr;  // the warning says that the index did not answer
+        selection = select(request, selector, selector.policy);
+    }
     if (!selection.is_complete() && !selector.allows_part) return when_incomplete(request, selection, selector, {});
     if (selector.allows_part && !selection.changes_anything())
         return unresolved(Ended::nothing_to_do, request, selection, {});
@@ -266,6 +270,9 @@ Progress Pipeline::plan(plan::Request request, const Selector& selector) {
         const bool is_out_of_reach =
             error.code == "network" || (error.code == "installer" && installer::is_unreachable(error));
         if (!only_prints || !is_out_of_reach) throw;
+        // With no network here, nothing shows that PyTorch's index is out of reach where the plan is carried out.
+        request.reaches_folder = nullptr;
+        selection = select(request, selector, selector.policy);
         return without_resolver({diagnose::not_resolved(error.what())});
     }
     if (resolved.changes && resolved.selection.torch && selector.policy == TorchPolicy::keep)

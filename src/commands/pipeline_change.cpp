@@ -27,7 +27,7 @@ bool Pipeline::replace_what_fails_to_import(plan::Request& request, Progress& pr
     for (const auto& item : progress.resolved.selection.met) {
         const auto& name = item.package();
         if (!item.is_direct || !environment.packages.contains(name)) continue;
-        const auto findings = install::test_import(name, *machines_.here, environment, request.forced, knowledge_);
+        const auto findings = transaction::test_import(name, *machines_.here, environment, request.forced, knowledge_);
         if (has_severity(findings, Severity::error)) {
             sys::log_info("The installed copy will be replaced: " + findings.front().summary);
             request.add({.requirement = {.name = name}, .reinstall = plan::Reinstall::always});
@@ -43,19 +43,19 @@ bool Pipeline::replace_what_fails_to_import(plan::Request& request, Progress& pr
 Progress Pipeline::carry_out(plan::Request request, const Selector& selector, const probe::Depth& depth,
                              const Findings& faults, const std::function<Findings(const Environment&)>& diagnose,
                              const std::function<bool(const Progress&)>& agree, Result& result) {
-    using End = install::Execution::End;
+    using End = transaction::Execution::End;
     using Kind = PlanEnding::Kind;
     const auto& target = *options_.locked->target;
-    const install::Workspace workspace{.machine = *machines_.here,
-                                       .depth = depth,
-                                       .environment = environment_,
-                                       .faults = faults,
-                                       .diagnose = diagnose,
-                                       .target = target,
-                                       .installer = *installer_,
-                                       .verifier = verifier_,
-                                       .downloads = downloads_,
-                                       .knowledge = knowledge_};
+    const transaction::Workspace workspace{.machine = *machines_.here,
+                                           .depth = depth,
+                                           .environment = environment_,
+                                           .faults = faults,
+                                           .diagnose = diagnose,
+                                           .target = target,
+                                           .installer = *installer_,
+                                           .verifier = verifier_,
+                                           .downloads = downloads_,
+                                           .knowledge = knowledge_};
     Findings of_builds;
     try {
         for (int attempt = 0; attempt < most_plans; ++attempt) {
@@ -63,17 +63,17 @@ Progress Pipeline::carry_out(plan::Request request, const Selector& selector, co
             append(progress.findings, of_builds);
             if (progress.kind == Kind::nothing_to_do && replace_what_fails_to_import(request, progress)) continue;
             if (progress.kind != Kind::planned) return progress;
-            install::require_changeable(target, *environment_.python, options_.policy.break_system_packages);
+            transaction::require_changeable(target, *environment_.python, options_.policy.break_system_packages);
             require_virtual_environment(*installer_, *machines_.here->interpreter);
             if (options_.policy.dry_run) {
-                const auto errors = install::check_wheels_at_hand(progress.resolved.selection, workspace);
+                const auto errors = transaction::check_wheels_at_hand(progress.resolved.selection, workspace);
                 append(progress.findings, errors);
                 if (!errors.empty()) progress.kind = Kind::refused;
                 return progress;
             }
             if (!agree(progress)) return progress.kind = Kind::declined, progress;
 
-            auto execution = install::execute(progress.plan, progress.resolved, workspace);
+            auto execution = transaction::execute(progress.plan, progress.resolved, workspace);
             request = std::move(execution.request);
             if (!progress.resolved.selection.builds.empty()) of_builds = progress.findings;
             if (execution.end == End::plan_again) continue;

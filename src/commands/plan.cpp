@@ -85,7 +85,7 @@ void run(const PlanRequest& options, const Knowledge& knowledge, Result& result)
         // A file of pins is for a new environment too, so it needs a wheel even of what is installed here.
         if (!prints_pins) item.compile = plan::Compile::if_no_wheel_fits;
         if (prints_pins && item.package() != "torch" &&
-            (plan::is_chosen_here(item.package(), knowledge) || options.format == SnippetFormat::pylock))
+            (plan::is_served(item.package(), knowledge) || options.format == SnippetFormat::pylock))
             item.reinstall = plan::Reinstall::always;
     }
     if (options.format == SnippetFormat::pylock && environment.torch && request.find("torch") == nullptr) {

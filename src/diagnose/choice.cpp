@@ -10,27 +10,27 @@
 namespace fa_doctor::diagnose {
 namespace {
 
-std::string limit_text(const Limit& limit) {
-    return fmt::format("{} accepts only {}{}", limit.set_by, limit.package, limit.range.str());
+std::string limit_text(const Dependency& dependency) {
+    return fmt::format("{} accepts only {}{}", dependency.required_by, dependency.package, dependency.range.str());
 }
 
 std::string not_asked(const match::UnaskedList& list) {
     return list.publisher + " has not been asked yet; `install` asks it";
 }
 
-Strings misses_of(const match::Choice& choice) {
+Strings misses_of(const match::MatchResult& choice) {
     Strings misses;
     std::vector<match::Rejection> shown;
-    for (const auto& verdict : choice.ranking.rejected) {
-        const bool far_off = verdict.rejection <= match::Rejection::torch && !shown.empty();
-        if (far_off || has(shown, verdict.rejection) ||
-            !choice.query.requirement.specifier.contains(verdict.wheel.name.version)) {
+    for (const auto& candidate : choice.ranking.rejected) {
+        const bool far_off = candidate.rejection <= match::Rejection::torch && !shown.empty();
+        if (far_off || has(shown, candidate.rejection) ||
+            !choice.query.requirement.specifier.contains(candidate.wheel.name.version)) {
             continue;
         }
-        shown.push_back(verdict.rejection);
-        const bool names_its_target = verdict.rejection <= match::Rejection::cuda;
+        shown.push_back(candidate.rejection);
+        const bool names_its_target = candidate.rejection <= match::Rejection::cuda;
         misses.push_back(
-            fmt::format("{} {}{}", verdict.wheel.name.filename(), names_its_target ? "is " : "", verdict.reason));
+            fmt::format("{} {}{}", candidate.wheel.name.filename(), names_its_target ? "is " : "", candidate.reason));
         if (shown.size() == 2) break;
     }
     if (!misses.empty()) return misses;
@@ -42,17 +42,18 @@ Strings misses_of(const match::Choice& choice) {
 }
 
 /// A package that nobody named is checked all the same, and for it a torch beyond the lists is only a warning.
-Finding no_wheel(const match::Choice& choice, const std::vector<Environment>& nodes, bool is_always_checked) {
+Finding no_wheel(const match::MatchResult& choice, const std::vector<Environment>& nodes, bool is_always_checked) {
     const auto& node = nodes.front();
     const auto torch = node.torch->version.series();
     const auto& package = choice.query.package();
     std::optional<Series> newest_listed;
     for (const auto& wheel : choice.listed) newest_listed = std::max(newest_listed, wheel.name.label.torch);
-    for (const auto& verdict : choice.ranking.rejected) {
-        const auto& needs = verdict.profile.needs;
+    for (const auto& candidate : choice.ranking.rejected) {
+        const auto& needs = candidate.profile.needs;
         const auto pinned = needs.torch_range ? needs.torch_range->value.pinned_series() : std::nullopt;
         newest_listed = std::max(newest_listed, pinned);
-        if (verdict.rejection > match::Rejection::torch) newest_listed = std::max(newest_listed, std::optional(torch));
+        if (candidate.rejection > match::Rejection::torch)
+            newest_listed = std::max(newest_listed, std::optional(torch));
     }
     if (choice.from_built_in && newest_listed && torch > *newest_listed && is_always_checked) {
         return {.code = Code::torch_newer_than_index,
@@ -80,7 +81,7 @@ Finding no_wheel(const match::Choice& choice, const std::vector<Environment>& no
 
 }  // namespace
 
-Strings nearest_misses(const match::Choice& choice) {
+Strings nearest_misses(const match::MatchResult& choice) {
     auto misses = misses_of(choice);
     for (const auto& list : choice.unasked) misses.push_back(not_asked(list));
     return misses;
@@ -95,7 +96,8 @@ Findings check_torch_learning(const Strings& failures) {
              .evidence = failures}};
 }
 
-Findings check_search(const match::Choice& choice, const std::vector<Environment>& nodes, const Knowledge& knowledge) {
+Findings check_search(const match::MatchResult& choice, const std::vector<Environment>& nodes,
+                      const Knowledge& knowledge) {
     const bool found = !choice.ranking.fitting.empty();
     Findings findings;
     if (auto differences = compare_nodes(nodes, found ? Severity::note : Severity::error)) {
@@ -114,7 +116,7 @@ Findings check_search(const match::Choice& choice, const std::vector<Environment
     return findings;
 }
 
-Findings check_doubts(const match::Verdict& chosen, const Environment& environment) {
+Findings check_doubts(const match::Candidate& chosen, const Environment& environment) {
     if (chosen.doubts.empty()) return {};
     const bool is_lesser = !chosen.profile.last_resort.empty();
     const bool snapshot = environment.torch->build != Torch::Build::release && !is_lesser;
@@ -126,31 +128,31 @@ Findings check_doubts(const match::Verdict& chosen, const Environment& environme
              .advice = is_lesser ? "" : "`install` looks inside it first, and changes nothing if it will not"}};
 }
 
-Findings check_limits_of_choice(const match::Verdict& chosen, const std::optional<match::Verdict>& held_back,
+Findings check_limits_of_choice(const match::Candidate& chosen, const std::optional<match::Candidate>& held_back,
                                 const Knowledge& knowledge) {
-    const auto version_of = [](const match::Verdict& verdict) {
-        return verdict.wheel.name.version.public_version().str();
+    const auto version_of = [](const match::Candidate& candidate) {
+        return candidate.wheel.name.version.public_version().str();
     };
     Findings findings;
-    for (const auto& limit : chosen.broken_limits) {
-        const auto* rule = knowledge.packages.find_limit_rule(limit.package, limit.set_by);
+    for (const auto& dependency : chosen.broken_dependencies) {
+        const auto* rule = knowledge.packages.find_limit_rule(dependency.package, dependency.required_by);
         findings.push_back(
             {.code = rule != nullptr ? rule->code : Code::package_conflict,
              .severity = Severity::warning,
-             .package = limit.set_by,
-             .summary = fmt::format("{}, and the chosen wheel is {}", limit_text(limit), version_of(chosen))});
+             .package = dependency.required_by,
+             .summary = fmt::format("{}, and the chosen wheel is {}", limit_text(dependency), version_of(chosen))});
     }
-    for (const auto& limit : held_back ? held_back->broken_limits : std::vector<Limit>()) {
+    for (const auto& dependency : held_back ? held_back->broken_dependencies : std::vector<Dependency>()) {
         findings.push_back(
             {.code = Code::package_conflict,
              .severity = Severity::note,
-             .package = limit.set_by,
-             .summary = fmt::format("{}, so {} was passed over", limit_text(limit), version_of(*held_back))});
+             .package = dependency.required_by,
+             .summary = fmt::format("{}, so {} was passed over", limit_text(dependency), version_of(*held_back))});
     }
     return findings;
 }
 
-Findings check_undeclared_needs(const match::Choice& choice, const match::WheelSupply& supply,
+Findings check_undeclared_needs(const match::MatchResult& choice, const match::CandidateProvider& supply,
                                 const std::vector<Environment>& nodes, const Knowledge& knowledge) {
     if (!choice.chosen) return {};
     const auto& name = choice.chosen->wheel.name;
@@ -176,7 +178,8 @@ Finding not_made_for(const std::string& package, const std::string& platform) {
             .summary = fmt::format("{} is not made for {}", package, platform)};
 }
 
-Findings check_choice(const match::Choice& choice, const std::vector<Environment>& nodes, const Knowledge& knowledge) {
+Findings check_choice(const match::MatchResult& choice, const std::vector<Environment>& nodes,
+                      const Knowledge& knowledge) {
     auto findings = check_search(choice, nodes, knowledge);
     if (!choice.chosen) return findings;
     for (auto& doubt : check_doubts(*choice.chosen, nodes.front())) {

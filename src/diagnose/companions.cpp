@@ -57,7 +57,7 @@ std::optional<Finding> check_cuda_of_torch(const std::string& package, const Env
     }
     const auto label = BuildLabel::parse(installed->build_label);
     if (!label.cuda_major ||
-        match::compare(match::constraints_of(package, *installed, knowledge), environment).cuda != false) {
+        match::compare(match::compatibility_of(package, *installed, knowledge), environment).cuda != false) {
         return std::nullopt;
     }
     return Finding{
@@ -71,9 +71,9 @@ std::optional<Finding> check_cuda_of_torch(const std::string& package, const Env
 
 std::optional<Finding> check_torch_pin(const std::string& package, const Environment& environment) {
     const auto version = environment.installed_version(package);
-    for (const auto& limit : environment.limits) {
-        if (limit.package != "torch" || limit.set_by != package || !version || !environment.torch ||
-            limit.accepts(environment.torch->pinned_as())) {
+    for (const auto& dependency : environment.dependencies) {
+        if (dependency.package != "torch" || dependency.required_by != package || !version || !environment.torch ||
+            dependency.accepts(environment.torch->pinned_as())) {
             continue;
         }
         return Finding{
@@ -81,7 +81,7 @@ std::optional<Finding> check_torch_pin(const std::string& package, const Environ
             .severity = Severity::warning,
             .package = package,
             .summary = fmt::format("{} {} needs torch{}, and {} is installed", package, version->public_version().str(),
-                                   limit.range.str(), environment.torch->pinned_as().str()),
+                                   dependency.range.str(), environment.torch->pinned_as().str()),
             .remedies = {remedy::Reinstall{.package = package}}};
     }
     return std::nullopt;

@@ -58,13 +58,13 @@ Finding all_missing(const std::vector<const Damage*>& missing) {
 
 }  // namespace
 
-Findings check_damage(const Environment& environment, const Focus& focus) {
+Findings check_damage(const Environment& environment, const Scope& scope) {
     Findings findings;
     std::vector<const Damage*> missing;
     for (const auto& damage : environment.damage) {
         if (damage.kind == Damage::Kind::missing && has(environment.torch_needs, damage.package)) {
             missing.push_back(&damage);
-        } else if (focus.includes(damage.package) || environment.is_of_torch(damage.package)) {
+        } else if (scope.includes(damage.package) || environment.is_of_torch(damage.package)) {
             findings.push_back(finding_of(damage, environment));
         }
     }

@@ -116,9 +116,9 @@ Finding stale_lock(const std::string& lock) {
 
 }  // namespace
 
-Findings check_deepspeed(const Environment& environment, const Focus& focus, const Knowledge& knowledge) {
-    const bool named = has(focus.named, deepspeed_name);
-    if (!focus.includes(deepspeed_name) || (!environment.deepspeed && !named) || !environment.torch) return {};
+Findings check_deepspeed(const Environment& environment, const Scope& scope, const Knowledge& knowledge) {
+    const bool named = has(scope.named, deepspeed_name);
+    if (!scope.includes(deepspeed_name) || (!environment.deepspeed && !named) || !environment.torch) return {};
     const auto deepspeed = environment.deepspeed.value_or(DeepSpeed{.has_libaio = true});
     const auto severity = named ? Severity::error : Severity::warning;
 

@@ -27,40 +27,40 @@ Findings merge_shared_causes(const Findings& findings) {
 }
 
 /// A package's failure that only repeats what is already known of torch or the driver.
-bool repeats_foundations(const Finding& finding, const Findings& foundations) {
+bool repeats_foundations(const Finding& finding, const Findings& prerequisites) {
     if (finding.code == Code::torch_missing || finding.code == Code::torch_no_cuda) {
-        return has_code(foundations, finding.code);
+        return has_code(prerequisites, finding.code);
     }
     const auto explains_it = [](const Finding& other) {
         return other.severity == Severity::error &&
                (other.code == Code::driver_too_old || other.code == Code::driver_mismatch ||
                 other.code == Code::gpu_no_kernel);
     };
-    return finding.code == Code::driver_unusable && std::ranges::any_of(foundations, explains_it);
+    return finding.code == Code::driver_unusable && std::ranges::any_of(prerequisites, explains_it);
 }
 
 }  // namespace
 
-Findings check_foundations(const Environment& environment, const Focus& focus, const Knowledge& knowledge) {
-    auto findings = check_python_and_torch(environment, focus, knowledge);
+Findings check_prerequisites(const Environment& environment, const Scope& scope, const Knowledge& knowledge) {
+    auto findings = check_python_and_torch(environment, scope, knowledge);
     append(findings, check_driver(environment, knowledge));
-    append(findings, check_gpus(environment, focus, knowledge));
+    append(findings, check_gpus(environment, scope, knowledge));
     return findings;
 }
 
-Findings check_environment(const Environment& environment, const Focus& focus, const Knowledge& knowledge) {
-    const auto foundations = check_foundations(environment, focus, knowledge);
-    auto findings = foundations;
-    for (auto& finding : check_packages(environment, focus, knowledge)) {
-        if (!repeats_foundations(finding, foundations)) findings.push_back(std::move(finding));
+Findings check_environment(const Environment& environment, const Scope& scope, const Knowledge& knowledge) {
+    const auto prerequisites = check_prerequisites(environment, scope, knowledge);
+    auto findings = prerequisites;
+    for (auto& finding : check_packages(environment, scope, knowledge)) {
+        if (!repeats_foundations(finding, prerequisites)) findings.push_back(std::move(finding));
     }
-    auto faults = check_pins(environment, focus, knowledge);
-    append(faults, check_damage(environment, focus));
+    auto faults = check_pins(environment, scope, knowledge);
+    append(faults, check_damage(environment, scope));
     findings = with_each_fault_once(findings, faults);
-    append(findings, check_shadows(environment, focus, knowledge));
-    append(findings, check_limits(environment, focus, knowledge));
-    append(findings, check_deepspeed(environment, focus, knowledge));
-    append(findings, check_transformer_engine(environment, focus, knowledge));
+    append(findings, check_shadows(environment, scope, knowledge));
+    append(findings, check_limits(environment, scope, knowledge));
+    append(findings, check_deepspeed(environment, scope, knowledge));
+    append(findings, check_transformer_engine(environment, scope, knowledge));
     append(findings, check_host(environment));
     return merge_shared_causes(findings);
 }

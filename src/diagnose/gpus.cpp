@@ -53,13 +53,13 @@ bool has_unsupported_gpu(const Environment& environment, const knowledge::Packag
     return !gpus.empty() && gpus.front() < spec.oldest_gpu;
 }
 
-Findings check_gpus(const Environment& environment, const Focus& focus, const Knowledge& knowledge) {
+Findings check_gpus(const Environment& environment, const Scope& scope, const Knowledge& knowledge) {
     Findings findings;
     const bool driver_is_at_fault =
         !environment.gpu_faults.empty() ||
         std::ranges::count(environment.problems, driver_mismatch, &ProbeProblem::subject) > 0;
     if (environment.gpus && environment.gpus->empty() && !driver_is_at_fault) findings.push_back(no_gpu(environment));
-    for (const auto* spec : focus.specs(knowledge)) {
+    for (const auto* spec : scope.specs(knowledge)) {
         if (has_unsupported_gpu(environment, *spec)) findings.push_back(unsupported_gpu(environment, *spec));
         for (const auto gpu : spec->gpu_limitation.empty() ? std::vector<Series>() : environment.capabilities()) {
             if (!spec->limited_gpus.contains(Version(gpu.str()))) continue;

@@ -32,7 +32,7 @@ std::optional<LoadFailure> failure_from_needs(const LibraryReport& library, cons
     const auto failure = [&](Kind kind, std::string name) {
         return LoadFailure{.kind = kind, .name = std::move(name), .needed_by = library.path};
     };
-    const auto fit = match::compare(match::constraints_of(needs), environment);
+    const auto fit = match::compare(match::compatibility_of(needs), environment);
     if (fit.cpu == false) return failure(Kind::cpu, needs.cpu);
     if (fit.glibc == false) return failure(Kind::symbol_version, "GLIBC_" + needs.glibc->str());
     if (fit.cuda == false) return failure(Kind::library, fmt::format("libcudart.so.{}", *needs.cuda_major));
@@ -114,7 +114,7 @@ Findings check_by_profile(const Wheel& wheel, const Environment& environment, co
                  .severity = Severity::warning,
                  .package = wheel.name.package(),
                  .summary = "it " + clash}};
-    const auto doubt = match::compare(profile.needs, environment).crosses
+    const auto doubt = match::compare(profile.needs, environment).is_for_other_torch
                            ? "it was built for another torch, and is only reported to work on this one"
                            : profile.last_resort;
     if (doubt.empty()) return {};

@@ -19,8 +19,8 @@ Findings about_installed(Findings findings, const Steps& steps, const Findings& 
     return errors_as_warnings(std::move(findings));
 }
 
-Findings check_plan_foundations(const Environment& planned, const Strings& packages, const Knowledge& knowledge) {
-    auto findings = check_foundations(planned, {.named = packages, .leaves_out_default = true}, knowledge);
+Findings check_plan_prerequisites(const Environment& planned, const Strings& packages, const Knowledge& knowledge) {
+    auto findings = check_prerequisites(planned, {.named = packages, .leaves_out_default = true}, knowledge);
     if (packages.empty() && planned.python) {
         std::erase_if(findings, [](const Finding& finding) { return finding.code != Code::probe_failed; });
     }
@@ -29,7 +29,7 @@ Findings check_plan_foundations(const Environment& planned, const Strings& packa
 
 Readiness check_readiness(const Environment& environment, const Strings& packages, bool forced,
                           const Knowledge& knowledge) {
-    auto findings = check_plan_foundations(environment, packages, knowledge);
+    auto findings = check_plan_prerequisites(environment, packages, knowledge);
     const bool is_stopped = std::ranges::any_of(findings, [&](const Finding& finding) {
         const auto stops = stops_install(finding.code);
         return finding.severity == Severity::error &&
@@ -56,13 +56,13 @@ Findings check_copies_in_front(const std::string& package, std::vector<Shadow> c
     return check_shadows(with_copies, {.named = {package}, .required = {package}}, knowledge);
 }
 
-Finding name_constraint(const Limit& constraint, const Version& version, Severity severity) {
+Finding name_constraint(const Dependency& constraint, const Version& version, Severity severity) {
     const bool is_met = constraint.accepts(version);
     return {.code = Code::package_conflict,
             .severity = is_met ? Severity::note : severity,
             .package = constraint.package,
             .summary = fmt::format("the constraint {} in {} {} {}", constraint.requirement().str(),
-                                   text::before(constraint.set_by, ", line "), is_met ? "allows" : "rules out",
+                                   text::before(constraint.required_by, ", line "), is_met ? "allows" : "rules out",
                                    version.public_version().str()),
             .advice = !is_met && severity == Severity::error
                           ? "change that constraint, or name a wheel's path or URL and pass --force"
@@ -107,7 +107,7 @@ Finding not_resolved(const std::string& reason) {
             .evidence = {reason}};
 }
 
-Findings check_crossing(const Wheel& wheel, const ImportTrial& trial, bool forced) {
+Findings check_wheel_for_other_torch(const Wheel& wheel, const ImportTrial& trial, bool forced) {
     using Kernel = ImportTrial::Kernel;
     if (trial.kernel != Kernel::no_gpu && trial.kernel != Kernel::busy && trial.kernel != Kernel::skipped &&
         trial.kernel != Kernel::not_run)
@@ -125,12 +125,12 @@ Findings check_crossing(const Wheel& wheel, const ImportTrial& trial, bool force
                              : Remedies{remedy::run(Command::Tool::doctor, {"check", "--run", wheel.name.package()})}}};
 }
 
-Finding clashing_needs(const Limit& first, const std::string& first_by, const Limit& second,
-                       const std::string& second_by) {
+Finding conflicting_dependencies(const Dependency& first, const std::string& first_by, const Dependency& second,
+                                 const std::string& second_by) {
     return {.code = Code::package_pin,
             .package = first.package,
             .summary = fmt::format("{} and {} need different versions of {}", first_by, second_by, first.package),
-            .evidence = describe_clash(first, first_by, second, second_by),
+            .evidence = describe_conflict(first, first_by, second, second_by),
             .advice = first.package == "torch"
                           ? "ask for another version of it, or let torch change with --change-torch"
                           : "give up one of them, or name another version of it"};
@@ -177,15 +177,16 @@ Findings harm_of_change(const Environment& before, const Findings& old_findings,
         if (is_new || (has(touched, finding.package) && !(is_of_gpu && before.installed_version(finding.package))))
             harm.push_back(finding);
     }
-    for (const auto& limit : after.limits) {
-        if (!limit.is_required || after.is_met(limit) || has(touched, limit.set_by) ||
-            !after.installed_version(limit.package) || !has(touched, limit.package) ||
-            (before.installed_version(limit.package) && !before.is_met(limit))) {
+    for (const auto& dependency : after.dependencies) {
+        if (!dependency.is_required || after.is_met(dependency) || has(touched, dependency.required_by) ||
+            !after.installed_version(dependency.package) || !has(touched, dependency.package) ||
+            (before.installed_version(dependency.package) && !before.is_met(dependency))) {
             continue;
         }
-        const Limit planned{.package = limit.package,
-                            .range = Specifier("==" + after.installed_version(limit.package)->str())};
-        harm.push_back(clashing_needs(limit, before.label_of(limit.set_by), planned, "the plan"));
+        const Dependency planned{.package = dependency.package,
+                                 .range = Specifier("==" + after.installed_version(dependency.package)->str())};
+        harm.push_back(
+            conflicting_dependencies(dependency, before.label_of(dependency.required_by), planned, "the plan"));
     }
     for (auto& finding : harm) finding.remedies.clear();  // they are for an environment that will not be
     return harm;

@@ -6,15 +6,15 @@
 namespace fa_doctor::diagnose {
 namespace {
 
-Finding outside_range(const Limit& limit, const Version& installed, const Knowledge& knowledge) {
-    const auto* rule = knowledge.packages.find_limit_rule(limit.package, limit.set_by);
+Finding outside_range(const Dependency& dependency, const Version& installed, const Knowledge& knowledge) {
+    const auto* rule = knowledge.packages.find_limit_rule(dependency.package, dependency.required_by);
     return {.code = rule != nullptr ? rule->code : Code::package_conflict,
             .severity = Severity::warning,
-            .package = limit.set_by,
-            .summary = fmt::format("{} accepts {}{}, and {} is installed", limit.set_by, limit.package,
-                                   limit.range.str(), installed.str()),
+            .package = dependency.required_by,
+            .summary = fmt::format("{} accepts {}{}, and {} is installed", dependency.required_by, dependency.package,
+                                   dependency.range.str(), installed.str()),
             .evidence = rule == nullptr || rule->effect.empty() ? Strings{} : Strings{rule->effect},
-            .remedies = {remedy::Pin{.package = limit.package, .range = limit.range}}};
+            .remedies = {remedy::Pin{.package = dependency.package, .range = dependency.range}}};
 }
 
 /// Whether a framework such as transformers will take the package when it is asked to.
@@ -27,9 +27,10 @@ Finding acceptance(const knowledge::PackageSpec& spec, const knowledge::LimitRul
     if (installed && !works(environment, spec.name, knowledge)) {
         obstacle = fmt::format("the installed {} does not work", spec.name);
     }
-    for (const auto& limit : environment.limits) {
-        if (installed && limit.set_by == rule.set_by && limit.package == spec.name && !limit.accepts(*installed)) {
-            obstacle = "it needs " + spec.name + limit.range.str();
+    for (const auto& dependency : environment.dependencies) {
+        if (installed && dependency.required_by == rule.required_by && dependency.package == spec.name &&
+            !dependency.accepts(*installed)) {
+            obstacle = "it needs " + spec.name + dependency.range.str();
         }
     }
     if (!installed) obstacle = spec.name + " is not installed";
@@ -37,31 +38,31 @@ Finding acceptance(const knowledge::PackageSpec& spec, const knowledge::LimitRul
         environment.has_cuda_torch()) {
         return {.code = Code::transformers_attention,
                 .severity = Severity::note,
-                .package = rule.set_by,
-                .summary = fmt::format("{} will accept {} without {}: {}", rule.set_by, rule.setting, spec.name,
+                .package = rule.required_by,
+                .summary = fmt::format("{} will accept {} without {}: {}", rule.required_by, rule.setting, spec.name,
                                        rule.fallback)};
     }
     return {.code = Code::transformers_attention,
             .severity = Severity::note,
-            .package = rule.set_by,
-            .summary = fmt::format("{} will {}accept {}{}", rule.set_by, obstacle.empty() ? "" : "not ", rule.setting,
-                                   obstacle.empty() ? "" : ": " + obstacle)};
+            .package = rule.required_by,
+            .summary = fmt::format("{} will {}accept {}{}", rule.required_by, obstacle.empty() ? "" : "not ",
+                                   rule.setting, obstacle.empty() ? "" : ": " + obstacle)};
 }
 
 }  // namespace
 
-Findings check_limits(const Environment& environment, const Focus& focus, const Knowledge& knowledge) {
+Findings check_limits(const Environment& environment, const Scope& scope, const Knowledge& knowledge) {
     Findings findings;
-    for (const auto& limit : environment.limits) {
-        const auto installed = environment.installed_version(limit.package);
-        if (installed && !limit.accepts(*installed) && is_limit_in_focus(limit, focus, knowledge)) {
-            findings.push_back(outside_range(limit, *installed, knowledge));
+    for (const auto& dependency : environment.dependencies) {
+        const auto installed = environment.installed_version(dependency.package);
+        if (installed && !dependency.accepts(*installed) && is_dependency_in_scope(dependency, scope, knowledge)) {
+            findings.push_back(outside_range(dependency, *installed, knowledge));
         }
     }
     for (const auto& spec : knowledge.packages.all()) {
         for (const auto& rule : spec.limits) {
-            if (!rule.setting.empty() && environment.installed_version(rule.set_by) &&
-                focus.cares_about(spec.name, knowledge)) {
+            if (!rule.setting.empty() && environment.installed_version(rule.required_by) &&
+                scope.cares_about(spec.name, knowledge)) {
                 findings.push_back(acceptance(spec, rule, environment, knowledge));
             }
         }

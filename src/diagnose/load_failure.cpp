@@ -28,14 +28,14 @@ public:
                 return wrong_build(
                     Code::wheel_platform,
                     fmt::format("it was built for {}, not {}", failure_.name, tags::cpu_of(environment_.platform)),
-                    {asker() + " is for another CPU"});
+                    {dependent() + " is for another CPU"});
             case Kind::python:
                 return wrong_build(
                     Code::wheel_platform, "it was built for another Python",
                     {fmt::format("Python {} does not look for {}",
-                                 environment_.python ? environment_.python->abi().tag() : "here", asker())});
+                                 environment_.python ? environment_.python->abi().tag() : "here", dependent())});
             case Kind::malformed:
-                return wrong_build(Code::wheel_malformed, asker() + " is damaged",
+                return wrong_build(Code::wheel_malformed, dependent() + " is damaged",
                                    {fmt::format("{}: {}", failure_.needed_by, failure_.name)});
             case Kind::cxx11_abi:
                 return wrong_build(Code::abi_cxx11,
@@ -43,7 +43,7 @@ public:
             case Kind::driver:
                 return {.code = Code::lib_missing,
                         .why = "the driver's libcuda.so.1 is not on the loader's path",
-                        .evidence = {asker() + " needs it"},
+                        .evidence = {dependent() + " needs it"},
                         .advice =
                             "in a container, start it with --gpus all and NVIDIA_DRIVER_CAPABILITIES=compute,utility"};
             case Kind::library:
@@ -54,7 +54,7 @@ public:
     }
 
 private:
-    std::string asker() const { return std::string(text::file_name(failure_.needed_by)); }
+    std::string dependent() const { return std::string(text::file_name(failure_.needed_by)); }
     bool is_chosen_by_variable() const { return failure_.loaded_via.starts_with("LD_"); }
 
     /// A cause that another build of the package mends.
@@ -66,7 +66,7 @@ private:
     }
 
     Strings copy_evidence() const {
-        Strings evidence{fmt::format("{} needs {}", asker(), demangle(failure_.name))};
+        Strings evidence{fmt::format("{} needs {}", dependent(), demangle(failure_.name))};
         if (!failure_.provider.empty()) {
             evidence.push_back(
                 fmt::format("{} loads, through {}, and lacks it", failure_.provider, failure_.loaded_via));
@@ -143,7 +143,7 @@ private:
     Cause missing_library() const {
         const auto& name = failure_.name;
         const auto major = cuda_major_of(name);
-        const auto need = fmt::format("{} needs {}", asker(), name);
+        const auto need = fmt::format("{} needs {}", dependent(), name);
         if (!text::contains(name, ".")) {
             return wrong_build(Code::lib_missing, fmt::format("its module {} is not there", name), {});
         }
@@ -211,7 +211,7 @@ private:
         if (text::contains(name, "GLIBC_") || name.starts_with("__libc_") || provider == "libc.so.6" ||
             provider == "libm.so.6") {
             return wrong_build(Code::abi_glibc, "it was built for a newer glibc",
-                               {fmt::format("{} needs {}, and this system has glibc {}", asker(), name,
+                               {fmt::format("{} needs {}, and this system has glibc {}", dependent(), name,
                                             environment_.glibc ? environment_.glibc->str() : "?")});
         }
         const bool is_standard_cxx =

@@ -10,14 +10,14 @@
 namespace fa_doctor::diagnose {
 namespace {
 
-Finding not_installed(const std::string& name, const Environment& environment, const Focus& focus,
+Finding not_installed(const std::string& name, const Environment& environment, const Scope& scope,
                       const Knowledge& knowledge) {
     auto known = knowledge.packages.names();
     const bool is_known = has(known, name);
     for (const auto& entry : *environment.installed) known.push_back(entry.first);
     const auto hint = is_known ? "" : text::spelling_hint(name, known);
     Finding finding{.code = Code::package_not_installed,
-                    .severity = has(focus.required, name) ? Severity::error
+                    .severity = has(scope.required, name) ? Severity::error
                                 : is_known                ? Severity::note
                                                           : Severity::warning,
                     .package = name,
@@ -65,12 +65,13 @@ void add_torch_pin(Findings& findings, Finding pin, bool binaries_were_asked_abo
 }
 
 Findings check_package(const std::string& name, const Package& package, const Environment& environment,
-                       const Focus& focus, const Knowledge& knowledge) {
+                       const Scope& scope, const Knowledge& knowledge) {
     const Owner owner{.package = name, .label = environment.label_of(name), .version = package.version};
     auto findings = check_loading(owner, package, environment, knowledge);
     // vLLM brings torchcodec, and serves text without FFmpeg.
     const bool came_with_another =
-        !has(focus.asked_for(), name) && std::ranges::any_of(limits_on(name, environment.limits), &Limit::is_required);
+        !has(scope.asked_for(), name) &&
+        std::ranges::any_of(dependencies_on(name, environment.dependencies), &Dependency::is_required);
     for (auto& finding : findings) {
         if (came_with_another && finding.severity == Severity::warning && finding.code == Code::lib_missing)
             finding.severity = Severity::note;
@@ -78,7 +79,7 @@ Findings check_package(const std::string& name, const Package& package, const En
     if (auto pin = check_torch_pin(name, environment)) {
         add_torch_pin(
             findings, std::move(*pin),
-            focus.is_all_installed || has(focus.asked_for(), name) || knowledge.packages.is_always_checked(name));
+            scope.is_all_installed || has(scope.asked_for(), name) || knowledge.packages.is_always_checked(name));
     }
     if (auto partial = check_built_in_full(owner, package, environment, knowledge))
         findings.push_back(std::move(*partial));
@@ -103,15 +104,15 @@ Findings check_package(const std::string& name, const Package& package, const En
 
 }  // namespace
 
-Findings check_packages(const Environment& environment, const Focus& focus, const Knowledge& knowledge) {
+Findings check_packages(const Environment& environment, const Scope& scope, const Knowledge& knowledge) {
     Findings findings;
     for (const auto& [name, package] : environment.packages) {
-        if (focus.cares_about(name, knowledge))
-            append(findings, check_package(name, package, environment, focus, knowledge));
+        if (scope.cares_about(name, knowledge))
+            append(findings, check_package(name, package, environment, scope, knowledge));
     }
-    for (const auto& name : focus.asked_for()) {
+    for (const auto& name : scope.asked_for()) {
         if (environment.installed && !environment.installed_version(name)) {
-            findings.push_back(not_installed(name, environment, focus, knowledge));
+            findings.push_back(not_installed(name, environment, scope, knowledge));
         }
     }
     return findings;

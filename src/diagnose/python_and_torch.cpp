@@ -41,24 +41,24 @@ Finding probe_finding(const ProbeProblem& problem) {
 }
 
 /// A torch that runs here, and then the package that it is wanted for.
-Remedies get_torch(const Focus& focus, const Knowledge& knowledge) {
+Remedies get_torch(const Scope& scope, const Knowledge& knowledge) {
     Remedies remedies{remedy::ChangeTorch{}};
-    if (const auto* spec = focus.wheel_package(knowledge)) {
+    if (const auto* spec = scope.wheel_package(knowledge)) {
         remedies.emplace_back(remedy::Install{.package = spec->name});
     }
     return remedies;
 }
 
-Finding no_cuda(const Torch& torch, const Focus& focus, const Knowledge& knowledge) {
+Finding no_cuda(const Torch& torch, const Scope& scope, const Knowledge& knowledge) {
     const auto device = torch.other_device();
     const auto* kind = device == "rocm" ? "a ROCm" : device == "xpu" ? "an XPU" : "a CPU";
     Finding finding{.code = Code::torch_no_cuda,
                     .package = "torch",
                     .summary = fmt::format("torch {} is {} build, and this needs CUDA", torch.version.str(), kind)};
     if (torch.rocm.empty()) {
-        finding.remedies = get_torch(focus, knowledge);
+        finding.remedies = get_torch(scope, knowledge);
     } else {
-        const auto specs = focus.specs(knowledge);
+        const auto specs = scope.specs(knowledge);
         const auto& spec = **std::ranges::find_if(specs, &knowledge::PackageSpec::needs_cuda);
         finding.advice =
             fmt::format("follow {}'s ROCm build instructions{}: no CUDA wheel or toolkit serves this torch", spec.name,
@@ -69,7 +69,7 @@ Finding no_cuda(const Torch& torch, const Focus& focus, const Knowledge& knowled
 
 }  // namespace
 
-Findings check_python_and_torch(const Environment& environment, const Focus& focus, const Knowledge& knowledge) {
+Findings check_python_and_torch(const Environment& environment, const Scope& scope, const Knowledge& knowledge) {
     // A stray torch.py is no missing torch, and `check_shadows` tells how to be rid of it.
     const bool torch_is_hidden = std::ranges::any_of(environment.shadows, [](const Shadow& shadow) {
         return shadow.package == "torch" && shadow.kind == Shadow::Kind::search_path;
@@ -107,13 +107,13 @@ Findings check_python_and_torch(const Environment& environment, const Focus& foc
         findings.push_back({.code = Code::torch_missing,
                             .package = "torch",
                             .summary = "torch is not installed in this environment",
-                            .remedies = environment.python ? get_torch(focus, knowledge) : Remedies()});
+                            .remedies = environment.python ? get_torch(scope, knowledge) : Remedies()});
     }
     if (!environment.torch) return findings;
 
     const auto& torch = *environment.torch;
-    if (torch.cuda.is_absent() && std::ranges::any_of(focus.specs(knowledge), &knowledge::PackageSpec::needs_cuda)) {
-        findings.push_back(no_cuda(torch, focus, knowledge));
+    if (torch.cuda.is_absent() && std::ranges::any_of(scope.specs(knowledge), &knowledge::PackageSpec::needs_cuda)) {
+        findings.push_back(no_cuda(torch, scope, knowledge));
     }
     if (auto cause = torch.failure ? trace_load("torch", *torch.failure, environment, knowledge) : std::nullopt) {
         findings.push_back(std::move(*cause));

@@ -9,14 +9,14 @@
 
 namespace fa_doctor::diagnose {
 
-Findings check_coverage(const Environment& environment, Provenance provenance, const Focus& focus,
+Findings check_coverage(const Environment& environment, Provenance provenance, const Scope& scope,
                         const Knowledge& knowledge) {
-    auto packages = focus.asked_for();
-    const auto* matched = focus.wheel_package(knowledge);
+    auto packages = scope.asked_for();
+    const auto* matched = scope.wheel_package(knowledge);
     if (provenance == Provenance::described) {
         // Whether a wheel fits can be told of a described machine too.
         std::erase_if(packages, [&](const std::string& name) {
-            return knowledge.packages.has_wheels(name) && !has(focus.required, name);
+            return knowledge.packages.has_wheels(name) && !has(scope.required, name);
         });
     } else {
         if (matched != nullptr) add_once(packages, matched->name);
@@ -31,7 +31,7 @@ Findings check_coverage(const Environment& environment, Provenance provenance, c
                           ? "the facts stated differ from those probed, so its files were not checked against them"
                           : "the saved report did not look into it, or the facts stated differ from it";
     const bool required =
-        std::ranges::any_of(packages, [&](const std::string& name) { return has(focus.required, name); });
+        std::ranges::any_of(packages, [&](const std::string& name) { return has(scope.required, name); });
     return {{.code = Code::probe_skipped,
              .severity = required ? Severity::error : Severity::warning,
              .package = packages.front(),
@@ -47,7 +47,7 @@ bool works_everywhere(const std::vector<Environment>& nodes, const std::string& 
     });
 }
 
-Findings with_need_of_wheel(Findings findings, const match::Choice& choice, const std::vector<Environment>& nodes,
+Findings with_need_of_wheel(Findings findings, const match::MatchResult& choice, const std::vector<Environment>& nodes,
                             const Knowledge& knowledge) {
     const auto& package = choice.query.package();
     if (works_everywhere(nodes, package, knowledge)) {
@@ -88,11 +88,11 @@ bool is_all_clear(const Findings& findings, const std::vector<Environment>& node
     return installed.loads().has_value() || !knowledge.packages.find(package)->is_default;
 }
 
-Findings check_foundations_for_choice(const match::Choice& choice, const std::vector<Environment>& nodes,
-                                      const Knowledge& knowledge) {
-    const Focus focus{.named = {choice.query.package()}};
+Findings check_prerequisites_for_choice(const match::MatchResult& choice, const std::vector<Environment>& nodes,
+                                        const Knowledge& knowledge) {
+    const Scope scope{.named = {choice.query.package()}};
     auto findings =
-        on_each_node(nodes, [&](const Environment& node) { return check_foundations(node, focus, knowledge); });
+        on_each_node(nodes, [&](const Environment& node) { return check_prerequisites(node, scope, knowledge); });
     return choice.chosen ? errors_as_warnings(std::move(findings)) : findings;
 }
 

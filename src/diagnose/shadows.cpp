@@ -49,16 +49,16 @@ Finding finding_of(const Shadow& shadow, const Environment& environment) {
 
 }  // namespace
 
-Findings check_shadows(const Environment& environment, const Focus& focus, const Knowledge& knowledge) {
+Findings check_shadows(const Environment& environment, const Scope& scope, const Knowledge& knowledge) {
     Findings findings;
     std::set<std::pair<std::string, std::string>> told;  // a package and a folder; one checkout hides several modules
     for (const auto& shadow : environment.shadows) {
-        if (!focus.cares_about(shadow.package, knowledge) || !told.emplace(shadow.package, shadow.folder()).second) {
+        if (!scope.cares_about(shadow.package, knowledge) || !told.emplace(shadow.package, shadow.folder()).second) {
             continue;
         }
         auto& finding = findings.emplace_back(finding_of(shadow, environment));
         // The other copy may work. But a package that is required cannot be vouched for, nor a torch that is no torch.
-        const bool is_fatal = has(focus.required, shadow.package) || (shadow.package == "torch" && !environment.torch);
+        const bool is_fatal = has(scope.required, shadow.package) || (shadow.package == "torch" && !environment.torch);
         if (shadow.kind == Shadow::Kind::search_path && is_fatal) finding.severity = Severity::error;
     }
     return findings;

@@ -127,8 +127,8 @@ Strings transformer_engine_parts(const Environment& environment) {
     return installed_among(TransformerEngine::parts(), environment);
 }
 
-Findings check_transformer_engine(const Environment& environment, const Focus& focus, const Knowledge& knowledge) {
-    if (!focus.includes(engine_name) || !environment.transformer_engine || !environment.torch) return {};
+Findings check_transformer_engine(const Environment& environment, const Scope& scope, const Knowledge& knowledge) {
+    if (!scope.includes(engine_name) || !environment.transformer_engine || !environment.torch) return {};
     Findings findings;
     const bool installed = !transformer_engine_parts(environment).empty();
     if (auto variant = check_variant(environment)) findings.push_back(std::move(*variant));
@@ -139,7 +139,7 @@ Findings check_transformer_engine(const Environment& environment, const Focus& f
     const bool to_be_built = !installed || !findings.empty();
     append(findings, check_nvidia_libraries(environment, to_be_built));
     if (findings.empty()) findings = check_loading(environment, knowledge);
-    if (to_be_built && has(focus.named, engine_name)) {
+    if (to_be_built && has(scope.named, engine_name)) {
         append(findings,
                check_setup_build(environment, engine_name, installed ? Severity::warning : Severity::error, knowledge));
     }

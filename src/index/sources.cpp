@@ -253,7 +253,7 @@ std::vector<match::UnaskedList> Sources::unasked(const std::string& package) {
     return lists;
 }
 
-match::WheelSupply Sources::supply() {
+match::CandidateProvider Sources::supply() {
     const auto look_inside = [this](std::vector<Wheel*> wheels) {
         for (auto* wheel : wheels) {
             if (!wheel->url().starts_with("file:") && !may_read_remotely(*wheel))

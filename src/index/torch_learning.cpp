@@ -146,15 +146,15 @@ void keep_known(TorchRelease& release, const TorchRelease& known) {
 }
 
 /// The newest version that is sure to fit PyPI's build, and if there is one, that has its very CUDA.
-std::string companion_of(const TorchRelease& release, const std::string& package, const match::WheelSupply& wheels,
-                         const Knowledge& knowledge) {
+std::string companion_of(const TorchRelease& release, const std::string& package,
+                         const match::CandidateProvider& wheels, const Knowledge& knowledge) {
     if (!release.pypi_cuda) return "";
     auto machine = machine_for(release);
     machine.torch = knowledge.torch.derive(release.newest, release.pypi_cuda, platform);
     auto fitting = match::choose(wheels, {machine}, {.requirement = {.name = package}}, knowledge).ranking.fitting;
-    std::erase_if(fitting, [](const match::Verdict& verdict) { return !verdict.doubts.empty(); });
+    std::erase_if(fitting, [](const match::Candidate& candidate) { return !candidate.doubts.empty(); });
     std::ranges::stable_partition(
-        fitting, [&](const match::Verdict& verdict) { return verdict.profile.cuda == release.pypi_cuda; });
+        fitting, [&](const match::Candidate& candidate) { return candidate.profile.cuda == release.pypi_cuda; });
     return fitting.empty() ? "" : fitting.front().wheel.name.version.public_version().str();
 }
 

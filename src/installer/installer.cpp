@@ -48,7 +48,8 @@ const UserSettings& Installer::user_settings() {
     return *user_settings_;
 }
 
-index::InstallerIndexes Installer::indexes() {
+const index::InstallerIndexes& Installer::indexes() {
+    if (indexes_) return *indexes_;
     const auto& sources = options_.sources;
     auto indexes = user_settings().indexes;
     if (sources.no_index) indexes.urls.clear();
@@ -57,7 +58,7 @@ index::InstallerIndexes Installer::indexes() {
     indexes.takes_first = indexes.takes_first || sources.takes_first_index;
     for (auto& place : indexes.urls)
         place = url::is_remote(place) ? network_.keep_credentials(place) : url::from_path(index::local_path(place));
-    return indexes;
+    return indexes_.emplace(std::move(indexes));
 }
 
 bool Installer::uv_can_take_pips_settings() {
@@ -77,8 +78,10 @@ bool Installer::uses_uv() {
         append(places, indexes().urls);
         if (auto fetched = fetch_uv(options_.sources.find_links, places, network_, knowledge_); fetched.is_tested) {
             uv_ = std::move(fetched);
-            if (!may_use_pip || user_settings_->are_uvs)
+            if (!may_use_pip || user_settings_->are_uvs) {
                 user_settings_ = read_uv_settings(uv_.path, python_.executable, network_.proxy.empty());
+                indexes_.reset();
+            }
         }
     }
     uses_uv_ = uv_.is_tested || (!may_use_pip && !uv_.path.empty());

@@ -32,7 +32,7 @@ sys::Invocation Installer::pip_command(const Strings& arguments) {
         words.push_back(option.value.empty() ? option.name : option.name + "=" + option.value);
     if (must_not_cache()) words.emplace_back("--no-cache-dir");
 
-    const auto in_force = indexes();
+    const auto& in_force = indexes();
     auto places = index::general_extra_indexes(options_.sources, in_force);
     append(places, in_force.urls);
     std::erase_if(places, [&](const std::string& place) { return network_.offline && url::is_remote(place); });

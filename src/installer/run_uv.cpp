@@ -25,6 +25,10 @@ std::string without_indexes(const std::string& config) {
 
 }  // namespace
 
+std::string name_of_tied_index(const std::string& address) {
+    return "TIED" + std::to_string(std::hash<std::string>()(address));
+}
+
 void Installer::add_pips_settings_for_uv(sys::Invocation& command) {
     const auto& settings = user_settings();
     for (const auto& [name, variable] : {std::pair{"trusted-host", "UV_INSECURE_HOST"},
@@ -68,7 +72,7 @@ sys::Outcome Installer::run_uv(Strings arguments, const std::string& requirement
     add_network_variables(command);
 
     // uv's own files and variables say more of an index than its URL, so they are left to speak where they can.
-    const auto in_force = indexes();
+    const auto& in_force = indexes();
     const auto is_out_of_reach = [&](const std::string& place) {
         return network_.offline && !uses_cached_indexes_ && url::is_remote(place);
     };
@@ -93,6 +97,12 @@ sys::Outcome Installer::run_uv(Strings arguments, const std::string& requirement
     };
     add_to_variable("UV_INDEX", extras, " ");
     add_to_variable("UV_FIND_LINKS", find_links(), ",");
+    for (const auto& [package, address] : sources.tied) {
+        const auto login = url::credentials(address_for_installer(address));
+        if (login.empty()) continue;
+        variables["UV_INDEX_" + name_of_tied_index(address) + "_USERNAME"] = url::decode(text::before(login, ":"));
+        variables["UV_INDEX_" + name_of_tied_index(address) + "_PASSWORD"] = url::decode(text::after(login, ":"));
+    }
     if (!main.empty()) {
         variables["UV_DEFAULT_INDEX"] = address_for_installer(main);
         variables["UV_INDEX_URL"] = std::nullopt;
@@ -102,7 +112,7 @@ sys::Outcome Installer::run_uv(Strings arguments, const std::string& requirement
         if (has(Strings{"--pre", "--only-binary", "--no-binary", "--trusted-host"}, option.name))
             command.arguments.push_back(option.value.empty() ? option.name : option.name + "=" + option.value);
     }
-    if (network_.offline && !has(arguments, "--offline")) command.arguments.emplace_back("--offline");
+    if (network_.offline) command.arguments.emplace_back("--offline");
     if (must_not_cache() || avoids_cache) {
         append(command.arguments, {"--cache-dir", scratch() / (avoids_cache ? "fresh-cache" : "cache")});
     } else if (uv_.is_ours && !sys::variable("UV_CACHE_DIR")) {

@@ -138,7 +138,7 @@ const Verification& WheelVerifier::verify(const Wheel& wheel, bool is_named, con
     return examine(wheel, is_named, true, environment, machine);
 }
 
-Verification WheelVerifier::choose(match::Choice& choice, bool is_named, const Environment& environment,
+Verification WheelVerifier::choose(match::MatchResult& choice, bool is_named, const Environment& environment,
                                    probe::Machine* machine) {
     if (is_named) {
         auto result = examine(choice.chosen->wheel, true, false, environment, machine);

@@ -87,7 +87,7 @@ bool apply_need(BuildProfile& profile, std::string_view property, std::string_vi
     } else if (property == "stable_abi") {
         needs.stable_abi_since = need_from(recipe, Series::parse(value));
     } else if (property == "crosses_to") {
-        needs.crosses_to = {.value = series_list(value), .origin = recipe};
+        needs.also_works_on = {.value = series_list(value), .origin = recipe};
     } else if (property == "torch" || property == "triton") {
         auto& range = property == "torch" ? needs.torch_range : needs.triton_range;
         if (!range || range->origin == recipe) range = {.value = Specifier(value), .origin = recipe};

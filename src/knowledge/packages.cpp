@@ -91,10 +91,10 @@ const PackageSpec* PackageTable::owner_of_library(std::string_view file_name) co
     return nullptr;
 }
 
-const LimitRule* PackageTable::find_limit_rule(std::string_view package, std::string_view set_by) const {
+const LimitRule* PackageTable::find_limit_rule(std::string_view package, std::string_view required_by) const {
     const auto* spec = find(package);
     if (spec == nullptr) return nullptr;
-    const auto found = std::ranges::find(spec->limits, set_by, &LimitRule::set_by);
+    const auto found = std::ranges::find(spec->limits, required_by, &LimitRule::required_by);
     return found == spec->limits.end() ? nullptr : &*found;
 }
 

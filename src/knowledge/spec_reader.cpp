@@ -160,7 +160,7 @@ std::vector<PackageSpec> read_specs(std::string_view name, std::string_view cont
         }
         auto& spec = specs.back();
         if (text::consume(line, "[limited by ")) {
-            spec.limits.push_back({.set_by = std::string(text::before(line, "]"))});
+            spec.limits.push_back({.required_by = std::string(text::before(line, "]"))});
             section = Section::limit;
         } else if (text::consume(line, "[incomplete without ")) {
             spec.incomplete_without.push_back({.need = Requirement::parse(text::before(line, "]")).value()});

@@ -16,7 +16,7 @@ bool is_local(const Wheel& wheel) {
 
 /// The wheels, best first, whose contents could change the choice: they fit by their names, the names say too little
 /// or the metadata is cheap to read, and no better wheel is sure.
-std::vector<const Verdict*> worth_reading(const Ranking& ranking) {
+std::vector<const Candidate*> worth_reading(const Ranking& ranking) {
     const auto& fitting = ranking.fitting;
     const auto is_unread = [](const Wheel& wheel) {
         const auto& label = wheel.name.label;
@@ -24,32 +24,32 @@ std::vector<const Verdict*> worth_reading(const Ranking& ranking) {
         return !wheel.facts && (!names_torch || is_local(wheel) || wheel.release->serves_metadata);
     };
     const auto sure = std::ranges::find_if(
-        fitting, [&](const Verdict& each) { return each.doubts.empty() && !is_unread(each.wheel); });
-    std::vector<const Verdict*> verdicts;
+        fitting, [&](const Candidate& each) { return each.doubts.empty() && !is_unread(each.wheel); });
+    std::vector<const Candidate*> candidates;
     for (auto each = fitting.begin(); each != fitting.end(); ++each) {
         const auto& version = each->wheel.name.version;
         // Behind the sure wheel, only a newer release whose doubts may go can overtake it.
         const bool is_behind = sure != fitting.end() && each >= sure;
         const bool may_win = !is_behind || (!version.is_prerelease() && !each->doubts.empty() &&
                                             version.compare_public(sure->wheel.name.version) >= 0);
-        if (may_win && is_unread(each->wheel)) verdicts.push_back(&*each);
+        if (may_win && is_unread(each->wheel)) candidates.push_back(&*each);
     }
-    return verdicts;
+    return candidates;
 }
 
 /// The user's own wheels for an older torch, whose symbols may show that they use only its stable ABI.
-std::vector<const Verdict*> may_be_stable(const Ranking& ranking, const Torch& torch) {
-    std::vector<const Verdict*> verdicts;
-    for (const auto& verdict : ranking.rejected) {
-        const auto& wheel = verdict.wheel;
+std::vector<const Candidate*> may_be_stable(const Ranking& ranking, const Torch& torch) {
+    std::vector<const Candidate*> candidates;
+    for (const auto& candidate : ranking.rejected) {
+        const auto& wheel = candidate.wheel;
         const auto& name = wheel.name;
         const bool is_likely = is_local(wheel) || name.abi_tag == "abi3" || name.abi_tag == "none";
-        if (verdict.rejection == Rejection::torch && !wheel.facts && wheel.release->known_as.empty() && is_likely &&
+        if (candidate.rejection == Rejection::torch && !wheel.facts && wheel.release->known_as.empty() && is_likely &&
             name.label.torch && *name.label.torch < torch.version.series()) {
-            verdicts.push_back(&verdict);
+            candidates.push_back(&candidate);
         }
     }
-    return verdicts;
+    return candidates;
 }
 
 /// If so, the makers' other lists need not be fetched: they hold other builds of the same versions, with the same pins.
@@ -61,7 +61,8 @@ bool every_pin_refuses_torch(const Ranking& ranking) {
 }
 
 /// Every wheel for this Python and platform, and of the thousands of others one for each version and torch.
-std::vector<Wheel> sample_of(const WheelSupply& supply, const std::string& package, const Environment& environment) {
+std::vector<Wheel> sample_of(const CandidateProvider& supply, const std::string& package,
+                             const Environment& environment) {
     std::set<std::pair<std::string, std::optional<Series>>> seen;
     std::string last;
     return supply.find(package, [&](const WheelOutline& name) {
@@ -92,17 +93,17 @@ std::vector<Wheel> nearest_of(const std::vector<Wheel>& wheels, const Environmen
     std::vector<Wheel> nearest;
     for (const auto* wheel : installable) {
         const auto& built_for = wheel->name.label.torch;
-        const auto crosses = [&](const Specifier& range) { return range.contains(Version(*built_for)); };
+        const auto is_for_other_torch = [&](const Specifier& range) { return range.contains(Version(*built_for)); };
         if (!is_tied_to_its_torch(*wheel) || releases_between(*built_for, torch) <= least ||
-            std::ranges::any_of(crossing, crosses))
+            std::ranges::any_of(crossing, is_for_other_torch))
             nearest.push_back(*wheel);
     }
     return nearest;
 }
 
 /// Ranks, reads the wheels that could change the outcome, and ranks again, until there are none.
-Ranking rank_with_contents(std::vector<Wheel>& wheels, const WheelSupply& supply, const std::vector<Environment>& nodes,
-                           const Query& query, const Knowledge& knowledge) {
+Ranking rank_with_contents(std::vector<Wheel>& wheels, const CandidateProvider& supply,
+                           const std::vector<Environment>& nodes, const Query& query, const Knowledge& knowledge) {
     for (size_t read = 0;; read += wheels_read_at_once) {
         auto ranking = rank(wheels, nodes, query, knowledge);
         auto wanted = ranking.fitting.empty() ? may_be_stable(ranking, *nodes.front().torch) : worth_reading(ranking);
@@ -110,7 +111,7 @@ Ranking rank_with_contents(std::vector<Wheel>& wheels, const WheelSupply& supply
         wanted.resize(std::min(wanted.size(), wheels_read_at_once));
         std::vector<Wheel*> batch;
         for (auto& wheel : wheels) {
-            const auto is_this = [&](const Verdict* each) {
+            const auto is_this = [&](const Candidate* each) {
                 return each->wheel.release == wheel.release && each->wheel.name.filename() == wheel.name.filename();
             };
             if (std::ranges::any_of(wanted, is_this)) batch.push_back(&wheel);
@@ -121,31 +122,31 @@ Ranking rank_with_contents(std::vector<Wheel>& wheels, const WheelSupply& supply
 
 }  // namespace
 
-std::vector<Wheel> WheelSupply::all_of(const std::string& package) const { return find(package, any_wheel); }
+std::vector<Wheel> CandidateProvider::all_of(const std::string& package) const { return find(package, any_wheel); }
 
-std::vector<Wheel> WheelSupply::near(const std::string& package, const Environment& environment) const {
+std::vector<Wheel> CandidateProvider::near(const std::string& package, const Environment& environment) const {
     return find(package, [&](const WheelOutline& name) { return could_fit(name, environment); });
 }
 
-std::vector<Verdict> Choice::alternatives() const {
+std::vector<Candidate> MatchResult::alternatives() const {
     constexpr size_t most = 5;
-    std::vector<Verdict> others;
+    std::vector<Candidate> others;
     Strings seen;
-    for (const auto& verdict : ranking.fitting) {
-        const auto key = verdict.wheel.name.version.public_version().str() + verdict.wheel.release->publisher;
+    for (const auto& candidate : ranking.fitting) {
+        const auto key = candidate.wheel.name.version.public_version().str() + candidate.wheel.release->publisher;
         if (has(seen, key) || seen.size() > most) continue;
-        const bool is_chosen = chosen && verdict.wheel.url() == chosen->wheel.url() &&
-                               verdict.wheel.name.version == chosen->wheel.name.version;
-        if (!seen.empty() && !is_chosen) others.push_back(verdict);
+        const bool is_chosen = chosen && candidate.wheel.url() == chosen->wheel.url() &&
+                               candidate.wheel.name.version == chosen->wheel.name.version;
+        if (!seen.empty() && !is_chosen) others.push_back(candidate);
         seen.push_back(key);
     }
     return others;
 }
 
-Choice choose(const WheelSupply& supply, const std::vector<Environment>& nodes, const Query& query,
-              const Knowledge& knowledge, Listing listing) {
+MatchResult choose(const CandidateProvider& supply, const std::vector<Environment>& nodes, const Query& query,
+                   const Knowledge& knowledge, Listing listing) {
     const auto& package = query.package();
-    Choice choice{
+    MatchResult choice{
         .query = query,
         .matchable = std::ranges::all_of(nodes, [&](const auto& node) { return can_match(node, package, knowledge); }),
         .from_built_in = supply.includes_built_in};

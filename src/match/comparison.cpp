@@ -7,7 +7,7 @@
 namespace fa_doctor::match {
 namespace {
 
-std::optional<bool> device_fits(const Constraints& needs, const Torch& torch) {
+std::optional<bool> device_fits(const Compatibility& needs, const Torch& torch) {
     if (needs.other_device) {
         return !torch.cuda && needs.other_device->value == torch.other_device();
     }
@@ -18,14 +18,14 @@ std::optional<bool> device_fits(const Constraints& needs, const Torch& torch) {
     return std::nullopt;
 }
 
-void compare_with_torch(const Constraints& needs, const Environment& environment, Fit& fit) {
+void compare_with_torch(const Compatibility& needs, const Environment& environment, Fit& fit) {
     const auto& torch = *environment.torch;
     const auto series = torch.version.series();
     if (needs.torch) {
         fit.torch = needs.torch->value == series || is_prerelease_neighbour(needs.torch->value, torch) ||
                     (needs.stable_abi_since && series >= needs.stable_abi_since->value);
-        fit.crosses = fit.torch == false && needs.crosses_to && has(needs.crosses_to->value, series);
-        if (fit.crosses) fit.torch = true;
+        fit.is_for_other_torch = fit.torch == false && needs.also_works_on && has(needs.also_works_on->value, series);
+        if (fit.is_for_other_torch) fit.torch = true;
     }
     if (needs.torch_range) fit.torch = fit.torch != false && needs.torch_range->value.contains(torch.pinned_as());
     if (needs.ngc_release && (torch.build == Torch::Build::release || torch.build == Torch::Build::nightly))
@@ -58,7 +58,7 @@ knowledge::BuildProfile profile_of(const Wheel& wheel, const Knowledge& knowledg
     return profile;
 }
 
-Constraints constraints_of(const BinaryNeeds& needs) {
+Compatibility compatibility_of(const BinaryNeeds& needs) {
     constexpr auto binary = NeedOrigin::binary;
     return {.cpu = need_from(binary, needs.cpu.empty() ? std::nullopt : std::optional(needs.cpu)),
             .cuda_major = need_from(binary, needs.cuda_major),
@@ -67,7 +67,7 @@ Constraints constraints_of(const BinaryNeeds& needs) {
             .gpu_code = need_from(binary, needs.gpu_code)};
 }
 
-Constraints constraints_of(const std::string& name, const Package& package, const Knowledge& knowledge) {
+Compatibility compatibility_of(const std::string& name, const Package& package, const Knowledge& knowledge) {
     const auto& label = package.build_label;
     const auto wheel =
         WheelName::parse_partial(text::replace_all(name, "-", "_") + "-" + package.version.public_version().str() +
@@ -76,7 +76,7 @@ Constraints constraints_of(const std::string& name, const Package& package, cons
     return profile_of({.name = *wheel, .release = knowledge.publishers.make_release("")}, knowledge).needs;
 }
 
-Fit compare(const Constraints& needs, const Environment& environment) {
+Fit compare(const Compatibility& needs, const Environment& environment) {
     Fit fit;
     if (needs.cpu) fit.cpu = needs.cpu->value == tags::cpu_of(environment.platform);
     if (environment.torch) compare_with_torch(needs, environment, fit);
@@ -93,7 +93,7 @@ Fit compare(const Constraints& needs, const Environment& environment) {
     return fit;
 }
 
-Fit compare(const WheelName& name, const Constraints& needs, const Environment& environment) {
+Fit compare(const WheelName& name, const Compatibility& needs, const Environment& environment) {
     auto fit = compare(needs, environment);
     if (!name.platform_tag.empty()) {
         fit.platform = tags::platform_fits(name.platform_tag, environment.platform, environment.musl);

@@ -17,16 +17,17 @@ std::string clash_with_triton(const Specifier& range, const Environment& environ
 }  // namespace
 
 std::optional<Version> triton_of_torch(const Environment& environment, const Knowledge& knowledge) {
-    for (const auto& limit : environment.limits) {
-        if (limit.set_by != "torch" || limit.package != "triton" || !limit.range.pinned_series()) continue;
-        return Version::parse(text::first_dotted_number(limit.range.str()));
+    for (const auto& dependency : environment.dependencies) {
+        if (dependency.required_by != "torch" || dependency.package != "triton" || !dependency.range.pinned_series())
+            continue;
+        return Version::parse(text::first_dotted_number(dependency.range.str()));
     }
     const auto& torch = environment.torch;
     const bool is_release = torch && torch->build == Torch::Build::release;
     return is_release ? knowledge.torch.triton_for(torch->version) : std::nullopt;
 }
 
-std::string clash_with_installed(const WheelName& name, const Constraints& needs, const Environment& environment,
+std::string clash_with_installed(const WheelName& name, const Compatibility& needs, const Environment& environment,
                                  const Knowledge& knowledge) {
     using Follows = knowledge::PackageSpec::FollowsTriton;
     const auto* spec = knowledge.packages.find(name.package());

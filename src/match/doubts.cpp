@@ -22,9 +22,9 @@ std::string unnamed_torch_doubt(const knowledge::BuildProfile& profile) {
     return range ? "" : "it uses torch's stable ABI, and does not say from which torch on";
 }
 
-std::string torch_doubt(const Verdict& verdict, const Torch& torch) {
-    const auto& label = verdict.wheel.name.label;
-    const auto& profile = verdict.profile;
+std::string torch_doubt(const Candidate& candidate, const Torch& torch) {
+    const auto& label = candidate.wheel.name.label;
+    const auto& profile = candidate.profile;
     if (!label.ngc_release.empty()) {
         return text::contains(torch.version.local(), "nv" + label.ngc_release)
                    ? ""
@@ -35,7 +35,7 @@ std::string torch_doubt(const Verdict& verdict, const Torch& torch) {
     if (torch.build != Torch::Build::release) {
         return fmt::format("built for the release {}, and this torch is a snapshot", built_for);
     }
-    if (verdict.crosses) {
+    if (candidate.is_for_other_torch) {
         return fmt::format("built for torch {}, and only reported to work on {}", built_for,
                            torch.version.series().str());
     }
@@ -74,14 +74,14 @@ void add_linux_doubts(Strings& doubts, const knowledge::BuildProfile& profile, c
 
 }  // namespace
 
-Strings doubts_about(const Verdict& verdict, const Environment& environment, const Knowledge& knowledge) {
-    const auto& profile = verdict.profile;
+Strings doubts_about(const Candidate& candidate, const Environment& environment, const Knowledge& knowledge) {
+    const auto& profile = candidate.profile;
     const auto& needs = profile.needs;
-    Strings doubts{profile.last_resort, torch_doubt(verdict, *environment.torch), profile.doubt};
-    if (verdict.wheel.is_yanked) doubts.emplace_back("its publisher has yanked it");
-    const auto* spec = knowledge.packages.find(verdict.wheel.name.package());
+    Strings doubts{profile.last_resort, torch_doubt(candidate, *environment.torch), profile.doubt};
+    if (candidate.wheel.is_yanked) doubts.emplace_back("its publisher has yanked it");
+    const auto* spec = knowledge.packages.find(candidate.wheel.name.package());
     const bool may_be_for_cpu = spec != nullptr && spec->cpu_build_serves;
-    const bool was_read = verdict.wheel.facts && verdict.wheel.facts->link != WheelFacts::Link::unknown;
+    const bool was_read = candidate.wheel.facts && candidate.wheel.facts->link != WheelFacts::Link::unknown;
     const bool tells_device = needs.cuda_major || needs.other_device || needs.cuda_majors;
     if ((needs.torch || needs.torch_range) && !tells_device && !profile.any_torch && !may_be_for_cpu &&
         (!was_read || needs.torch)) {
@@ -91,7 +91,7 @@ Strings doubts_about(const Verdict& verdict, const Environment& environment, con
         if (has(environment.capabilities(), gpu)) doubts.push_back(doubt);
     }
     if (spec != nullptr) doubts.push_back(companion_doubt(*spec, environment, knowledge));
-    const auto* publisher = knowledge.publishers.find_by_name(verdict.wheel.release->known_as);
+    const auto* publisher = knowledge.publishers.find_by_name(candidate.wheel.release->known_as);
     if (publisher != nullptr && !publisher->has_open_recipe)
         doubts.emplace_back("its builder does not say which GPUs it has code for");
     if (!environment.is_windows()) add_linux_doubts(doubts, profile, environment);

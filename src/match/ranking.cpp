@@ -22,18 +22,18 @@ std::pair<std::optional<uint64_t>, std::string> build_order(std::string_view bui
 }
 
 /// Greater is better.
-auto merit(const Verdict& verdict, const Torch& torch, const Knowledge& knowledge) {
-    const auto& wheel = verdict.wheel;
+auto merit(const Candidate& candidate, const Torch& torch, const Knowledge& knowledge) {
+    const auto& wheel = candidate.wheel;
     const auto& release = *wheel.release;
     const auto& label = wheel.name.label;
-    const auto& profile = verdict.profile;
+    const auto& profile = candidate.profile;
     const int cuda_gap = profile.cuda && torch.cuda ? profile.cuda->minor - torch.cuda->minor : 0;
     const int torch_gap = label.torch ? label.torch->minor - torch.version.series().minor : 0;
     const bool same_patch = !label.torch_patch || std::cmp_equal(*label.torch_patch, torch.version.part(2));
     // Of two labels for one binary, the truthful one.
     const bool labelled_right = !label.cxx11_abi || label.cxx11_abi == value_of(profile.needs.cxx11_abi);
     const auto address = wheel.url();
-    const auto trust = std::tuple(!verdict.is_last_resort(), verdict.doubts.empty(),
+    const auto trust = std::tuple(!candidate.is_last_resort(), candidate.doubts.empty(),
                                   !wheel.name.version.is_prerelease(), standing_of(release, knowledge));
     const auto nearness = std::tuple(profile.needs.cuda_major.has_value(), -std::abs(torch_gap), same_patch,
                                      -std::abs(cuda_gap), cuda_gap <= 0);
@@ -44,9 +44,9 @@ auto merit(const Verdict& verdict, const Torch& torch, const Knowledge& knowledg
 }
 
 /// How many releases lie between torch and the one that a wheel is for, and whether its CUDA is another.
-std::pair<int, bool> distance_of(const Verdict& verdict, const Torch& torch) {
-    if (verdict.rejection != Rejection::torch) return {0, false};
-    const auto& needs = verdict.profile.needs;
+std::pair<int, bool> distance_of(const Candidate& candidate, const Torch& torch) {
+    if (candidate.rejection != Rejection::torch) return {0, false};
+    const auto& needs = candidate.profile.needs;
     const auto built_for =
         needs.torch_range && !needs.torch ? needs.torch_range->value.pinned_series() : value_of(needs.torch);
     return {releases_between(built_for.value_or(Series()), torch.version.series()),
@@ -54,46 +54,47 @@ std::pair<int, bool> distance_of(const Verdict& verdict, const Torch& torch) {
 }
 
 /// Verdicts are large, so pointers to them are sorted and each is moved once.
-void sort_nearest_first(std::vector<Verdict>& verdicts, const Torch& torch) {
-    std::vector<std::pair<std::pair<int, bool>, Verdict*>> order;
-    for (auto& verdict : verdicts) order.emplace_back(distance_of(verdict, torch), &verdict);
+void sort_nearest_first(std::vector<Candidate>& candidates, const Torch& torch) {
+    std::vector<std::pair<std::pair<int, bool>, Candidate*>> order;
+    for (auto& candidate : candidates) order.emplace_back(distance_of(candidate, torch), &candidate);
     std::ranges::stable_sort(order, [](const auto& left, const auto& right) {
         if (left.second->rejection != right.second->rejection) return left.second->rejection > right.second->rejection;
         if (left.first != right.first) return left.first < right.first;
         return left.second->wheel.name.version.compare_public(right.second->wheel.name.version) > 0;
     });
-    std::vector<Verdict> sorted;
-    sorted.reserve(verdicts.size());
+    std::vector<Candidate> sorted;
+    sorted.reserve(candidates.size());
     for (const auto& entry : order) sorted.push_back(std::move(*entry.second));
-    verdicts = std::move(sorted);
+    candidates = std::move(sorted);
 }
 
-Verdict judge_for_all(const Wheel& wheel, const std::vector<Environment>& nodes, const Query& query,
-                      const Knowledge& knowledge) {
-    std::optional<Verdict> combined;
+Candidate judge_for_all(const Wheel& wheel, const std::vector<Environment>& nodes, const Query& query,
+                        const Knowledge& knowledge) {
+    std::optional<Candidate> combined;
     for (const auto& node : nodes) {
-        auto verdict = judge(wheel, node, query, knowledge);
-        if (!verdict.fits()) {
-            if (nodes.size() > 1) verdict.reason += " (on " + node.node + ")";
-            return verdict;
+        auto candidate = judge(wheel, node, query, knowledge);
+        if (!candidate.fits()) {
+            if (nodes.size() > 1) candidate.reason += " (on " + node.node + ")";
+            return candidate;
         }
         if (!combined) {
-            combined = std::move(verdict);
+            combined = std::move(candidate);
             continue;
         }
-        for (const auto& doubt : verdict.doubts) add_once(combined->doubts, doubt);
-        if (combined->broken_limits.empty()) combined->broken_limits = verdict.broken_limits;
+        for (const auto& doubt : candidate.doubts) add_once(combined->doubts, doubt);
+        if (combined->broken_dependencies.empty()) combined->broken_dependencies = candidate.broken_dependencies;
     }
     return std::move(combined).value();
 }
 
-std::optional<Verdict> newest_community_build(const std::vector<Verdict>& fitting) {
-    const Verdict* newest = nullptr;
-    for (const auto& verdict : fitting) {
+std::optional<Candidate> newest_community_build(const std::vector<Candidate>& fitting) {
+    const Candidate* newest = nullptr;
+    for (const auto& candidate : fitting) {
         const auto& to_beat = (newest != nullptr ? *newest : fitting.front()).wheel.name.version;
-        const bool sound = verdict.doubts.empty() && verdict.broken_limits.empty();
-        if (sound && verdict.wheel.release->is_community() && verdict.wheel.name.version.compare_public(to_beat) > 0) {
-            newest = &verdict;
+        const bool sound = candidate.doubts.empty() && candidate.broken_dependencies.empty();
+        if (sound && candidate.wheel.release->is_community() &&
+            candidate.wheel.name.version.compare_public(to_beat) > 0) {
+            newest = &candidate;
         }
     }
     return newest != nullptr ? std::optional(*newest) : std::nullopt;
@@ -101,7 +102,7 @@ std::optional<Verdict> newest_community_build(const std::vector<Verdict>& fittin
 
 /// The index that was last asked lacks the unlisted wheels, so they stay only where they give a surer answer.
 void drop_needless_unlisted(Ranking& ranking) {
-    const auto is_unlisted = [](const Verdict& verdict) { return verdict.wheel.is_unlisted; };
+    const auto is_unlisted = [](const Candidate& candidate) { return candidate.wheel.is_unlisted; };
     const auto listed = std::ranges::find_if_not(ranking.fitting, is_unlisted);
     if (listed == ranking.fitting.end() || listed->doubts.size() > ranking.fitting.front().doubts.size()) return;
     std::erase_if(ranking.fitting, is_unlisted);
@@ -126,15 +127,15 @@ Ranking rank(const std::vector<Wheel>& wheels, const std::vector<Environment>& n
     Ranking ranking;
     ranking.rejected.reserve(wheels.size());
     const auto& torch = *nodes.front().torch;
-    std::vector<std::pair<decltype(merit(std::declval<Verdict>(), torch, knowledge)), Verdict>> scored;
+    std::vector<std::pair<decltype(merit(std::declval<Candidate>(), torch, knowledge)), Candidate>> scored;
     for (const auto& wheel : wheels) {
         if (!is_candidate(wheel, nodes.front(), query, knowledge)) continue;
-        auto verdict = judge_for_all(wheel, nodes, query, knowledge);
-        if (verdict.fits()) {
-            auto score = merit(verdict, torch, knowledge);
-            scored.emplace_back(std::move(score), std::move(verdict));
+        auto candidate = judge_for_all(wheel, nodes, query, knowledge);
+        if (candidate.fits()) {
+            auto score = merit(candidate, torch, knowledge);
+            scored.emplace_back(std::move(score), std::move(candidate));
         } else {
-            ranking.rejected.push_back(std::move(verdict));
+            ranking.rejected.push_back(std::move(candidate));
         }
     }
     std::sort(scored.begin(), scored.end(),
@@ -143,7 +144,7 @@ Ranking rank(const std::vector<Wheel>& wheels, const std::vector<Environment>& n
     drop_needless_unlisted(ranking);
 
     auto& fitting = ranking.fitting;
-    const auto keeps_limits = [](const Verdict& verdict) { return verdict.broken_limits.empty(); };
+    const auto keeps_limits = [](const Candidate& candidate) { return candidate.broken_dependencies.empty(); };
     if (std::any_of(fitting.begin(), fitting.end(), keeps_limits) && !keeps_limits(fitting.front())) {
         ranking.held_back = fitting.front();
     }

@@ -69,10 +69,10 @@ std::optional<Version> Environment::installed_version(const std::string& name) c
     return Version::parse(installed->at(name)).value_or(Version("0"));
 }
 
-bool Environment::is_met(const Limit& limit) const {
-    if (limit.package == "torch" && torch) return limit.accepts(torch->pinned_as());
-    const auto version = installed_version(limit.package);
-    return version ? limit.accepts(*version) : !limit.is_required;
+bool Environment::is_met(const Dependency& dependency) const {
+    if (dependency.package == "torch" && torch) return dependency.accepts(torch->pinned_as());
+    const auto version = installed_version(dependency.package);
+    return version ? dependency.accepts(*version) : !dependency.is_required;
 }
 
 bool Environment::is_condas(const std::string& name) const {

@@ -188,9 +188,9 @@ void fields(Package& it, Visit field) {
 }
 
 template <class Visit>
-void fields(Limit& it, Visit field) {
+void fields(Dependency& it, Visit field) {
     field("package", it.package);
-    field("set_by", it.set_by);
+    field("set_by", it.required_by);
     field("range", it.range, Required{});
     field("ceiling", it.ceiling);
     field("required", it.is_required, OnlyIfSet{});
@@ -250,7 +250,7 @@ void fields(Environment& it, Visit field) {
     field("gpu_faults", it.gpu_faults, OnlyIfSet{});
     field("packages", it.packages);
     field("shadows", it.shadows, OnlyIfSet{});
-    field("limits", it.limits);
+    field("limits", it.dependencies);
     field("torch_needs", it.torch_needs, OnlyIfSet{});
     field("conda_owned", it.conda_owned, OnlyIfSet{});
     field("installed_from", it.installed_from, OnlyIfSet{});

@@ -6,10 +6,11 @@
 namespace fa_doctor {
 namespace {
 
-Strings reach(Strings found, const std::vector<Limit>& limits, std::string Limit::* from, std::string Limit::* to) {
+Strings reach(Strings found, const std::vector<Dependency>& dependencies, std::string Dependency::* from,
+              std::string Dependency::* to) {
     std::multimap<std::string_view, const std::string*> links;
-    for (const auto& limit : limits) {
-        if (limit.is_required) links.emplace(limit.*from, &(limit.*to));
+    for (const auto& dependency : dependencies) {
+        if (dependency.is_required) links.emplace(dependency.*from, &(dependency.*to));
     }
     const auto given = static_cast<ptrdiff_t>(found.size());
     for (size_t next = 0; next < found.size(); ++next) {
@@ -21,56 +22,59 @@ Strings reach(Strings found, const std::vector<Limit>& limits, std::string Limit
 
 }  // namespace
 
-std::vector<Limit> needs_among(const std::vector<const Metadata*>& packages, const MarkerValues& markers) {
-    std::vector<Limit> limits;
+std::vector<Dependency> dependencies_among(const std::vector<const Metadata*>& packages, const MarkerValues& markers) {
+    std::vector<Dependency> dependencies;
     std::map<std::pair<std::string, std::string>, size_t> places;
     std::set<std::pair<std::string, std::string>> followed;
     std::deque<std::pair<const Metadata*, std::string>> pending;
     for (const auto* package : packages) pending.emplace_back(package, "");
     for (; !pending.empty(); pending.pop_front()) {
-        const auto& [asker, extras] = pending.front();
-        for (const auto& need : asker->needs(markers, extras)) {
+        const auto& [dependent, extras] = pending.front();
+        for (const auto& need : dependent->needs(markers, extras)) {
             const auto asked =
                 need.extras.empty() ? packages.end() : std::ranges::find(packages, need.name, &Metadata::name);
             if (asked != packages.end() && followed.emplace(need.name, need.extras).second) {
                 pending.emplace_back(*asked, need.extras);
             }
-            if (need.name == asker->name) continue;
-            const auto [place, is_new] = places.try_emplace({asker->name, need.name}, limits.size());
-            if (is_new) limits.push_back({.package = need.name, .set_by = asker->name, .is_required = true});
-            auto& limit = limits[place->second];
+            if (need.name == dependent->name) continue;
+            const auto [place, is_new] = places.try_emplace({dependent->name, need.name}, dependencies.size());
+            if (is_new)
+                dependencies.push_back({.package = need.name, .required_by = dependent->name, .is_required = true});
+            auto& dependency = dependencies[place->second];
             // PyPI's torch has no label in its version, and fits a pin that names the same build.
-            limit.range = limit.range & (need.name == "torch" ? need.specifier.without_local_labels() : need.specifier);
-            if (limit.extras.empty()) limit.extras = need.extras;
-            if (limit.url.empty()) limit.url = need.url;
+            dependency.range =
+                dependency.range & (need.name == "torch" ? need.specifier.without_local_labels() : need.specifier);
+            if (dependency.extras.empty()) dependency.extras = need.extras;
+            if (dependency.url.empty()) dependency.url = need.url;
         }
     }
-    return limits;
+    return dependencies;
 }
 
-Strings needs_below(const std::string& package, const std::vector<Limit>& limits) {
-    return reach({package}, limits, &Limit::set_by, &Limit::package);
+Strings dependencies_below(const std::string& package, const std::vector<Dependency>& dependencies) {
+    return reach({package}, dependencies, &Dependency::required_by, &Dependency::package);
 }
 
-Strings users_of(const Strings& packages, const std::vector<Limit>& limits) {
-    return reach(packages, limits, &Limit::package, &Limit::set_by);
+Strings dependents_of(const Strings& packages, const std::vector<Dependency>& dependencies) {
+    return reach(packages, dependencies, &Dependency::package, &Dependency::required_by);
 }
 
-std::vector<Limit> limits_on(const std::string& package, const std::vector<Limit>& limits) {
-    std::vector<Limit> found;
-    std::ranges::copy_if(limits, std::back_inserter(found), [&](const Limit& each) { return each.package == package; });
+std::vector<Dependency> dependencies_on(const std::string& package, const std::vector<Dependency>& dependencies) {
+    std::vector<Dependency> found;
+    std::ranges::copy_if(dependencies, std::back_inserter(found),
+                         [&](const Dependency& each) { return each.package == package; });
     return found;
 }
 
-Specifier common_range(const std::vector<Limit>& limits) {
+Specifier common_range(const std::vector<Dependency>& dependencies) {
     Specifier range;
-    for (const auto& limit : limits) range = range & limit.range;
+    for (const auto& dependency : dependencies) range = range & dependency.range;
     return range;
 }
 
-std::optional<std::pair<Limit, Limit>> find_clash(const std::vector<Limit>& limits) {
-    for (auto first = limits.begin(); first != limits.end(); ++first) {
-        for (auto second = first + 1; second != limits.end(); ++second) {
+std::optional<std::pair<Dependency, Dependency>> find_conflict(const std::vector<Dependency>& dependencies) {
+    for (auto first = dependencies.begin(); first != dependencies.end(); ++first) {
+        for (auto second = first + 1; second != dependencies.end(); ++second) {
             if (!first->range.overlaps(second->range)) return std::pair(*first, *second);
         }
     }

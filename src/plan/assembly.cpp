@@ -29,8 +29,8 @@ Environment after_steps(Environment environment, const Steps& steps) {
         environment.packages.erase(step.package);
         std::erase_if(environment.damage, [&](const Damage& damage) { return damage.package == step.package; });
         // The new copy's pins are unknown, and so is a version that the installer chooses.
-        std::erase_if(environment.limits, [&](const Limit& limit) {
-            return limit.set_by == step.package || (limit.package == step.package && step.to.empty());
+        std::erase_if(environment.dependencies, [&](const Dependency& dependency) {
+            return dependency.required_by == step.package || (dependency.package == step.package && step.to.empty());
         });
         if (!environment.installed) continue;
         if (step.action == Step::Action::remove) {

@@ -85,7 +85,11 @@ Plan plan_of(const Selection& selection, const Resolution& changes, const Enviro
         auto& step = plan.steps.emplace_back(package_step(package->name, environment));
         if (item != nullptr && item->compile == Compile::always) step.action = Step::Action::build;
         step.to = package->version;
-        step.url = package->best_file().url;
+        // The address of an index's file may hold a token from the installer's settings, and says nothing that is
+        // needed.
+        const auto is_it = [&](const SelectedWheel& each) { return each.item.package() == package->name; };
+        if (package->source != LockedPackage::Source::index || std::ranges::any_of(selection.wheels, is_it))
+            step.url = package->best_file().url;
         step.sha256 = package->best_file().sha256;
         step.why = why_of(*package, item, selection);
         // A replaced package gets a row of its own, unless it only follows torch.

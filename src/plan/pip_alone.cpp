@@ -52,7 +52,7 @@ Fix from_torchs_index(const std::string& package, const Environment& environment
 
 /// "3.1 for torch 2.5, 3.2 for 2.6", or nothing where one release serves them all.
 std::string releases_by_torch(const match::Query& query, const Environment& environment,
-                              const match::WheelSupply& wheels, const Knowledge& knowledge) {
+                              const match::CandidateProvider& wheels, const Knowledge& knowledge) {
     Strings pairs;
     std::optional<Series> last;
     for (const auto& release : knowledge.torch.releases()) {
@@ -66,8 +66,8 @@ std::string releases_by_torch(const match::Query& query, const Environment& envi
     return pairs.size() > 1 ? text::join(pairs, ", ") : "";
 }
 
-Fix from_installers_index(const match::Query& query, const Environment& environment, const match::WheelSupply& wheels,
-                          const Knowledge& knowledge) {
+Fix from_installers_index(const match::Query& query, const Environment& environment,
+                          const match::CandidateProvider& wheels, const Knowledge& knowledge) {
     const auto& package = query.package();
     if (const auto wheel = likely_wheel(query, environment, wheels, knowledge)) {
         return {.summary = "install the release for this torch",
@@ -89,8 +89,8 @@ Fix from_installers_index(const match::Query& query, const Environment& environm
 
 }  // namespace
 
-std::optional<Wheel> likely_wheel(const match::Query& query, Environment environment, const match::WheelSupply& wheels,
-                                  const Knowledge& knowledge) {
+std::optional<Wheel> likely_wheel(const match::Query& query, Environment environment,
+                                  const match::CandidateProvider& wheels, const Knowledge& knowledge) {
     if (!environment.torch) return std::nullopt;
     if (!environment.python)
         environment.python =
@@ -100,7 +100,7 @@ std::optional<Wheel> likely_wheel(const match::Query& query, Environment environ
 }
 
 std::optional<Fix> by_pip_alone(const match::Query& query, const Environment& environment,
-                                const match::WheelSupply& wheels, const Knowledge& knowledge) {
+                                const match::CandidateProvider& wheels, const Knowledge& knowledge) {
     const auto& package = query.package();
     const auto* spec = knowledge.packages.find(package);
     if (spec != nullptr && has(spec->publishers, "pytorch") && !spec->cpu_build_serves &&

@@ -93,19 +93,20 @@ private:
 
     bool may_add(const std::string& package) const {
         return environment_.installed_version(package) || has(named_, package) ||
-               std::ranges::any_of(limits_on(package, environment_.limits), &Limit::is_required);
+               std::ranges::any_of(dependencies_on(package, environment_.dependencies), &Dependency::is_required);
     }
 
     RequestItem item_for(Requirement requirement, Reinstall reinstall) const {
-        Strings askers;
-        for (const auto& limit : limits_on(requirement.name, environment_.limits)) {
-            if (!limit.range.empty() && !environment_.is_met(limit))
-                add_once(askers, environment_.label_of(limit.set_by));
+        Strings dependents;
+        for (const auto& dependency : dependencies_on(requirement.name, environment_.dependencies)) {
+            if (!dependency.range.empty() && !environment_.is_met(dependency))
+                add_once(dependents, environment_.label_of(dependency.required_by));
         }
-        const auto asker = askers.empty() ? "the installed " + requirement.name : text::join(askers, " with ");
+        const auto dependent =
+            dependents.empty() ? "the installed " + requirement.name : text::join(dependents, " with ");
         return {.requirement = std::move(requirement),
                 .why = finding_.summary,
-                .required_by = asker,
+                .required_by = dependent,
                 .reinstall = reinstall,
                 .is_optional = finding_.severity != Severity::error};
     }
@@ -156,7 +157,7 @@ std::pair<std::ptrdiff_t, size_t> left_unmet(const Selection& selection) {
 
 /// With the present torch, unless another mends more and breaks nothing.
 Selection choose_repair(const Request& request, bool has_error, TorchPolicy policy,
-                        const std::vector<Environment>& nodes, const match::WheelSupply& supply,
+                        const std::vector<Environment>& nodes, const match::CandidateProvider& supply,
                         const Knowledge& knowledge) {
     auto kept = select_packages(request, TorchPolicy::keep, nodes, supply, knowledge);
     // What mends every error is done, even if a warning would take another torch.
@@ -203,9 +204,9 @@ Request request_for(const Finding& finding, const Strings& named, const Environm
     return std::move(maker.request);
 }
 
-void request_torch_that_runs(Request& request, const Findings& foundations) {
+void request_torch_that_runs(Request& request, const Findings& prerequisites) {
     const auto changes_torch = [](const Remedy& remedy) { return std::holds_alternative<remedy::ChangeTorch>(remedy); };
-    for (const auto& finding : foundations) {
+    for (const auto& finding : prerequisites) {
         if (finding.severity != Severity::error || std::ranges::none_of(finding.remedies, changes_torch) ||
             request.other_torch)
             continue;
@@ -225,7 +226,7 @@ bool Repair::mends(const Finding& finding, const Environment& environment, const
 }
 
 Repair select_repair(const Findings& findings, const Strings& named, Request request, TorchPolicy policy,
-                     const std::vector<Environment>& nodes, const match::WheelSupply& supply,
+                     const std::vector<Environment>& nodes, const match::CandidateProvider& supply,
                      const Knowledge& knowledge) {
     Repair repair{.named = named, .request = std::move(request)};
     if (repair.request.empty()) return repair;
@@ -236,7 +237,7 @@ Repair select_repair(const Findings& findings, const Strings& named, Request req
 }
 
 Repair plan_repair(const Findings& findings, const Strings& named, Request request, TorchPolicy policy,
-                   const std::vector<Environment>& nodes, const match::WheelSupply& supply,
+                   const std::vector<Environment>& nodes, const match::CandidateProvider& supply,
                    const Knowledge& knowledge) {
     for (const auto& finding : findings) request.add(request_for(finding, named, nodes.at(finding.node), knowledge));
     return select_repair(findings, named, std::move(request), policy, nodes, supply, knowledge);

@@ -4,9 +4,9 @@
 
 namespace fa_doctor::plan {
 
-Limit RequestItem::limit() const {
+Dependency RequestItem::as_dependency() const {
     return {.package = package(),
-            .set_by = required_by.empty() ? "the request" : required_by,
+            .required_by = required_by.empty() ? "the request" : required_by,
             .range = requirement.specifier,
             .is_required = true,
             .extras = requirement.extras};
@@ -31,7 +31,7 @@ void Request::add(RequestItem item) {
     if (!more.specifier.empty() && known->required_by != item.required_by) {
         known->required_by = known->requirement.specifier.str() == more.specifier.str()
                                  ? item.required_by
-                                 : known->limit().set_by + " with " + item.limit().set_by;
+                                 : known->as_dependency().required_by + " with " + item.as_dependency().required_by;
     }
     if (!more.extras.empty() && more.extras != requirement.extras) {
         requirement.extras += (requirement.extras.empty() ? "" : ",") + more.extras;

@@ -70,7 +70,7 @@ public:
 private:
     const Environment& planned() const { return selection.nodes.front(); }
 
-    void leave_unmet(RequestItem item, match::Choice choice = {}) {
+    void leave_unmet(RequestItem item, match::MatchResult choice = {}) {
         ++(item.is_optional ? cost.unmet_optional : cost.unmet);
         choice.query.requirement = item.requirement;
         choice.chosen.reset();
@@ -85,7 +85,7 @@ private:
         if (is_unknown_torch &&
             has(knowledge_.packages.publishers_of(name), knowledge_.publishers.installer_index().name))
             return false;
-        if (is_chosen_here(name, knowledge_)) return item.requirement.url.empty();
+        if (is_served(name, knowledge_)) return item.requirement.url.empty();
         if (name.empty() || !item.requirement.url.empty() || present_.is_of_torch(name) || name == "triton")
             return false;
         const bool is_extension = item.reinstall != Reinstall::never && present_.package(name) != nullptr;
@@ -125,8 +125,10 @@ private:
         }
         if (!selection.torch) return all;
         // The new torch brings its own.
-        std::erase_if(all,
-                      [&](const RequestItem& item) { return !item.is_direct && present_.is_of_torch(item.package()); });
+        std::erase_if(all, [&](const RequestItem& item) {
+            return !item.is_direct && (item.torch_backend.empty() || item.package() == "torch") &&
+                   present_.is_of_torch(item.package());
+        });
         for (const auto& package : tied_to_torch(present_, knowledge_)) {
             if (would_work(package)) continue;
             const auto wished = std::ranges::find(all, package, &RequestItem::package);
@@ -173,7 +175,7 @@ private:
     bool is_for_other_platforms(const RequestItem& item) const {
         const auto* spec = knowledge_.packages.find(item.package());
         // The search for a wheel finds that out for the others, and may find a port in a source that the user added.
-        return spec != nullptr && spec->has_wheels() && !is_chosen_here(spec->name, knowledge_) &&
+        return spec != nullptr && spec->has_wheels() && !is_served(spec->name, knowledge_) &&
                item.requirement.url.empty() && !spec->is_made_for(present_.platform);
     }
 
@@ -205,14 +207,16 @@ private:
         for (auto& node : selection.nodes) {
             node.packages.erase(name);
             if (node.installed) node.installed->erase(name);
-            std::erase_if(node.limits, [&](const Limit& limit) { return limit.set_by == name; });
+            std::erase_if(node.dependencies,
+                          [&](const Dependency& dependency) { return dependency.required_by == name; });
         }
     }
 
-    const Limit* unmet_pin_of(const std::string& asker) const {
-        const auto pin = std::ranges::find_if(
-            planned().limits, [&](const Limit& limit) { return limit.set_by == asker && !planned().is_met(limit); });
-        return pin == planned().limits.end() ? nullptr : &*pin;
+    const Dependency* unmet_pin_of(const std::string& dependent) const {
+        const auto pin = std::ranges::find_if(planned().dependencies, [&](const Dependency& dependency) {
+            return dependency.required_by == dependent && !planned().is_met(dependency);
+        });
+        return pin == planned().dependencies.end() ? nullptr : &*pin;
     }
 
     /// Moves out of the ranking what would break an installed package's pin, lose its use, or slide back by years.
@@ -220,10 +224,10 @@ private:
         const auto installed = present_.installed_version(item.package());
         auto fitting = std::exchange(ranking.fitting, {});
         for (auto& verdict : fitting) {
-            const auto broken = std::ranges::find_if(verdict.broken_limits, &Limit::is_required);
-            if (broken != verdict.broken_limits.end() && !item.wheel) {
+            const auto broken = std::ranges::find_if(verdict.broken_dependencies, &Dependency::is_required);
+            if (broken != verdict.broken_dependencies.end() && !item.wheel) {
                 verdict.reason = fmt::format("is outside {}, which {} needs", broken->requirement().str(),
-                                             present_.label_of(broken->set_by));
+                                             present_.label_of(broken->required_by));
             } else if (installed && !item.is_direct && !verdict.profile.last_resort.empty()) {
                 verdict.reason = "would be no cure: " + verdict.profile.last_resort;
             } else if (installed && !item.is_direct && item.requirement.specifier.empty() &&
@@ -241,7 +245,7 @@ private:
 
     void choose_wheel(RequestItem item, bool explains) {
         const auto name = item.package();
-        const auto constraint = common_range(limits_on(name, request_.constraints));
+        const auto constraint = common_range(dependencies_on(name, request_.constraints));
         if (!item.wheel || !request_.forced) item.requirement.specifier = item.requirement.specifier & constraint;
         if (item.compile == Compile::always && !item.wheel) return selection.builds.push_back(std::move(item));
         const match::Query query{
@@ -253,17 +257,18 @@ private:
         drop_harmful(choice.ranking, item);
         choice.chosen = choice.ranking.fitting.empty() ? std::nullopt : std::optional(choice.ranking.fitting.front());
         if (item.wheel && !choice.chosen && item.requirement.specifier.contains(item.wheel->name.version)) {
-            const bool is_extension = is_chosen_here(name, knowledge_) || item.wheel->name.label.torch;
+            const bool is_extension = is_served(name, knowledge_) || item.wheel->name.label.torch;
             if (!is_extension || (request_.verifies_named_wheels && planned().torch)) {
-                choice.chosen = {.wheel = *item.wheel,
-                                 .broken_limits = match::limits_broken_by(*item.wheel, planned(), knowledge_)};
+                choice.chosen = {
+                    .wheel = *item.wheel,
+                    .broken_dependencies = match::dependencies_broken_by(*item.wheel, planned(), knowledge_)};
                 choice.ranking.fitting = {*choice.chosen};
                 cost.unmet_optional += is_extension ? 1 : 0;  // so that a torch which its name fits is preferred
             }
         }
         if (request_.upgrade && item.is_direct && is_met_by_installed(item)) {
             // An upgrade never falls back to an older version, or to a last resort.
-            std::erase_if(choice.ranking.fitting, [&](const match::Verdict& each) {
+            std::erase_if(choice.ranking.fitting, [&](const match::Candidate& each) {
                 return each.is_last_resort() ||
                        each.wheel.name.version.compare_public(*present_.installed_version(name)) <= 0;
             });
@@ -272,7 +277,7 @@ private:
         }
         if (!choice.is_sure() && order_from_torchs_index(item)) return;
         if (choice.chosen) {
-            cost.is_doubtful = cost.is_doubtful || !choice.is_sure() || !choice.chosen->broken_limits.empty();
+            cost.is_doubtful = cost.is_doubtful || !choice.is_sure() || !choice.chosen->broken_dependencies.empty();
             for (auto& node : selection.nodes) {
                 if (!node.installed) node.installed.emplace();
                 (*node.installed)[name] = choice.chosen->wheel.name.version.str();
@@ -296,7 +301,7 @@ private:
         item.torch_backend = selection.torch->item.torch_backend;
         const Version version(planned().platform == "linux_aarch64" ? companion : companion + "+" + item.torch_backend);
         if (!item.requirement.specifier.contains(version) ||
-            !common_range(limits_on(item.package(), planned().limits)).contains(version)) {
+            !common_range(dependencies_on(item.package(), planned().dependencies)).contains(version)) {
             return false;
         }
         item.requirement.specifier = Specifier("==" + version.str());
@@ -349,7 +354,7 @@ bool Selection::leaves_unmet(const std::string& package) const {
     return std::ranges::any_of(unmet, [&](const SelectedWheel& each) { return each.item.package() == package; });
 }
 
-bool is_chosen_here(const std::string& package, const Knowledge& knowledge) {
+bool is_served(const std::string& package, const Knowledge& knowledge) {
     const auto* spec = knowledge.packages.find(package);
     // torch's own requirement chooses its triton.
     const bool is_triton =
@@ -360,7 +365,7 @@ bool is_chosen_here(const std::string& package, const Knowledge& knowledge) {
 Strings tied_packages(const Request& request, const Knowledge& knowledge) {
     Strings tied;
     for (const auto& item : request.packages) {
-        if (item.package() == "torch" || is_chosen_here(item.package(), knowledge) ||
+        if (item.package() == "torch" || is_served(item.package(), knowledge) ||
             (item.wheel && item.wheel->name.label.torch))
             tied.push_back(item.package());
     }
@@ -368,7 +373,7 @@ Strings tied_packages(const Request& request, const Knowledge& knowledge) {
 }
 
 Selection select_packages(const Request& request, TorchPolicy policy, const std::vector<Environment>& nodes,
-                          const match::WheelSupply& supply, const Knowledge& knowledge) {
+                          const match::CandidateProvider& supply, const Knowledge& knowledge) {
     CandidateCache kept(supply, nodes.front());
     Attempt present(request, std::nullopt, nodes, kept, knowledge);
     present.choose_wheels(std::nullopt, true);

@@ -31,7 +31,8 @@ Strings arguments_for(const RequestItem& item) {
 RequestItem within_constraints(RequestItem item, const Selection& selection) {
     auto& requirement = item.requirement;
     if (requirement.url.empty())
-        requirement.specifier = requirement.specifier & common_range(limits_on(item.package(), selection.constraints));
+        requirement.specifier =
+            requirement.specifier & common_range(dependencies_on(item.package(), selection.constraints));
     return item;
 }
 

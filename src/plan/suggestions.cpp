@@ -93,14 +93,14 @@ std::optional<Suggestion> other_python(const match::Query& query, const AdviceIn
     return std::nullopt;
 }
 
-std::optional<Suggestion> source_build(const match::Choice& choice, const Environment& environment,
+std::optional<Suggestion> source_build(const match::MatchResult& choice, const Environment& environment,
                                        const Knowledge& knowledge) {
     const auto& requirement = choice.query.requirement;
     if (diagnose::source_build_obstacle(environment, requirement, choice.listed, knowledge)) return std::nullopt;
     return Suggestion{.kind = Kind::source, .fix = source_build_fix(requirement, environment, knowledge)};
 }
 
-std::optional<Suggestion> asking_makers(const match::Choice& choice, const Environment& environment,
+std::optional<Suggestion> asking_makers(const match::MatchResult& choice, const Environment& environment,
                                         const Knowledge& knowledge) {
     const auto list = std::ranges::find_if(choice.unasked, &match::UnaskedList::is_official);
     const auto step =

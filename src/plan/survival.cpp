@@ -23,7 +23,7 @@ std::vector<LibraryReport> libraries_in_use(const std::string& name, const Envir
 
 bool would_load(const LibraryReport& library, const Environment& environment, const Environment& planned,
                 const Knowledge& knowledge) {
-    const auto fit = match::compare(match::constraints_of(library.needs), planned);
+    const auto fit = match::compare(match::compatibility_of(library.needs), planned);
     if (fit.cuda == false || (library.needs.links_torch && fit.abi == false)) return false;
     if (!library.needs.links_torch) return true;
     const auto series = planned.torch->version.series();
@@ -47,8 +47,8 @@ Strings tied_to_torch(const Environment& environment, const Knowledge& knowledge
         const auto links_torch = [](const LibraryReport& library) { return library.needs.links_torch; };
         if (std::ranges::any_of(package.libraries, links_torch)) tied.push_back(name);
     }
-    for (const auto& limit : environment.limits) {
-        if (limit.package == "torch" || limit.package == "triton") add_once(tied, limit.set_by);
+    for (const auto& dependency : environment.dependencies) {
+        if (dependency.package == "torch" || dependency.package == "triton") add_once(tied, dependency.required_by);
     }
     for (const auto& spec : knowledge.packages.all()) {
         if (spec.has_wheels() && environment.installed_version(spec.name)) add_once(tied, spec.name);
@@ -60,12 +60,12 @@ Strings tied_to_torch(const Environment& environment, const Knowledge& knowledge
 bool would_work_beside(const std::string& package, const Environment& environment, const Environment& planned,
                        const Knowledge& knowledge) {
     bool is_pinned = false;
-    for (const auto& limit : environment.limits) {
-        if (limit.set_by != package) continue;
-        if (limit.package == "torch" && !limit.accepts(planned.torch->pinned_as())) return false;
-        is_pinned = is_pinned || (limit.package == "torch" && limit.range.pinned_series());
-        const auto triton = limit.package == "triton" ? match::triton_of_torch(planned, knowledge) : std::nullopt;
-        if (triton && !limit.accepts(*triton)) return false;
+    for (const auto& dependency : environment.dependencies) {
+        if (dependency.required_by != package) continue;
+        if (dependency.package == "torch" && !dependency.accepts(planned.torch->pinned_as())) return false;
+        is_pinned = is_pinned || (dependency.package == "torch" && dependency.range.pinned_series());
+        const auto triton = dependency.package == "triton" ? match::triton_of_torch(planned, knowledge) : std::nullopt;
+        if (triton && !dependency.accepts(*triton)) return false;
     }
     const auto* examined = environment.package(package);
     const auto* spec = knowledge.packages.find(package);
@@ -73,8 +73,8 @@ bool would_work_beside(const std::string& package, const Environment& environmen
         return environment.torch && environment.torch->version.series() == planned.torch->version.series();
     }
     if (examined != nullptr) {
-        const auto fit = match::compare(match::constraints_of(package, *examined, knowledge), planned);
-        if (fit.torch == false || fit.cuda == false || fit.crosses) return false;
+        const auto fit = match::compare(match::compatibility_of(package, *examined, knowledge), planned);
+        if (fit.torch == false || fit.cuda == false || fit.is_for_other_torch) return false;
         is_pinned = is_pinned || BuildLabel::parse(examined->build_label).torch == planned.torch->version.series();
     }
     auto libraries = libraries_in_use(package, environment, knowledge);

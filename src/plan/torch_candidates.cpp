@@ -130,17 +130,17 @@ std::vector<SelectedTorch> torch_candidates(const Request& request, const std::v
     auto item = asked != nullptr && (asked->is_direct || asked->reinstall != Reinstall::always)
                     ? *asked
                     : request.other_torch.value_or(RequestItem());
-    const auto limits = limits_on("torch", request.constraints);
-    for (const auto& limit : limits) {
+    const auto dependencies = dependencies_on("torch", request.constraints);
+    for (const auto& dependency : dependencies) {
         // A constraint can name the build too.
-        const auto exact = limit.range.exact_version();
+        const auto exact = dependency.range.exact_version();
         if (exact && !exact->local().empty() && item.requirement.specifier.contains(*exact))
-            item.requirement.specifier = limit.range;
+            item.requirement.specifier = dependency.range;
     }
     if (const auto version = torch_outside_table(item, knowledge))
         return {candidate_for(item, *version, std::nullopt, environment, knowledge)};
 
-    const auto range = item.requirement.specifier & common_range(limits);
+    const auto range = item.requirement.specifier & common_range(dependencies);
     auto candidates = official_torches(item, range, request.torch_folder, nodes, knowledge);
     std::erase_if(candidates, [&](const SelectedTorch& candidate) {
         const auto& version = candidate.torch.version;

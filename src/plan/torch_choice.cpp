@@ -49,7 +49,8 @@ Environment with_torch(Environment environment, const TorchBuild& build, const K
 }
 
 Environment with_torch(Environment environment, Torch torch) {
-    std::erase_if(environment.limits, [&](const Limit& limit) { return environment.is_of_torch(limit.set_by); });
+    std::erase_if(environment.dependencies,
+                  [&](const Dependency& dependency) { return environment.is_of_torch(dependency.required_by); });
     std::erase_if(environment.damage, [&](const Damage& damage) { return environment.is_of_torch(damage.package); });
     if (environment.installed) (*environment.installed)["torch"] = torch.version.str();
     environment.packages.erase("torch");

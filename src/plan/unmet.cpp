@@ -33,8 +33,8 @@ Findings findings_of(const SelectedWheel& unmet, const Selection& selection, con
     if (present.is_condas(item.package())) return {diagnose::owned_by_conda(item.package())};
     if (!item.is_direct && present.installed_from.contains(item.package()))
         return {diagnose::kept_for_its_source(item.package(), item.why, present)};
-    for (const auto& constraint : limits_on(item.package(), request.constraints)) {
-        const auto is_ruled_out = [&](const match::Verdict& each) {
+    for (const auto& constraint : dependencies_on(item.package(), request.constraints)) {
+        const auto is_ruled_out = [&](const match::Candidate& each) {
             return each.rejection == match::Rejection::version && !constraint.accepts(each.wheel.name.version);
         };
         const auto* asked = request.find(item.package());
@@ -69,7 +69,7 @@ Findings findings_of(const SelectedWheel& unmet, const Selection& selection, con
 }  // namespace
 
 Findings explain_unmet(const Selection& selection, const Request& request, TorchPolicy policy,
-                       const std::vector<Environment>& nodes, const match::WheelSupply& supply,
+                       const std::vector<Environment>& nodes, const match::CandidateProvider& supply,
                        const Knowledge& knowledge) {
     Findings findings;
     for (const auto& unmet : selection.unmet) {

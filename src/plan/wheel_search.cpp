@@ -4,7 +4,7 @@
 
 namespace fa_doctor::plan {
 
-const match::Choice& WheelSearch::choice_for(const match::Query& query) {
+const match::MatchResult& WheelSearch::choice_for(const match::Query& query) {
     const auto key = query.requirement.str();
     if (input_.choice != nullptr && input_.choice->query.requirement.str() == key) return *input_.choice;
     if (!choices_.contains(key)) choices_[key] = match::choose(input_.wheels, input_.nodes, query, input_.knowledge);

@@ -122,11 +122,11 @@ std::optional<Damage> find_damage(const Distribution& distribution, const std::v
     return damage;
 }
 
-std::vector<Damage> find_damage(const std::vector<Distribution>& distributions, const std::vector<Limit>& needs,
+std::vector<Damage> find_damage(const std::vector<Distribution>& distributions, const std::vector<Dependency>& needs,
                                 const Strings& torch_needs, const Strings& named, Files files,
                                 const Knowledge& knowledge) {
     const auto is_needed = [&](const std::string& name) {
-        return std::ranges::count(needs, name, &Limit::package) > 0;
+        return std::ranges::count(needs, name, &Dependency::package) > 0;
     };
     std::vector<Damage> found;
     for (const auto& distribution : distributions) {

@@ -20,8 +20,8 @@ std::optional<Version> version_after(std::string_view code, const Strings& marke
     return Version::parse(text::replace_all(written, ", ", "."));
 }
 
-std::optional<Limit> limit_in_code(const std::string& package, const knowledge::LimitRule& rule,
-                                   const Interpreter& interpreter, Series newest_gpu) {
+std::optional<Dependency> limit_in_code(const std::string& package, const knowledge::LimitRule& rule,
+                                        const Interpreter& interpreter, Series newest_gpu) {
     for (const auto& file : rule.files) {
         const auto [module, inside] = text::cut(file, "/");
         const fs::path folder = interpreter.package_folder(std::string(module));
@@ -33,13 +33,13 @@ std::optional<Limit> limit_in_code(const std::string& package, const knowledge::
         const Specifier range(lowest == highest
                                   ? "==" + lowest->str()
                                   : (lowest ? ">=" + lowest->str() : "") + (highest ? ",<=" + highest->str() : ""));
-        return Limit{.package = package, .set_by = rule.set_by, .range = range, .ceiling = highest};
+        return Dependency{.package = package, .required_by = rule.required_by, .range = range, .ceiling = highest};
     }
     return std::nullopt;
 }
 
 /// torch, its needs and its users. Some users, such as transformers, name it only in an extra.
-Strings stack_of_torch(const std::vector<Limit>& needs, const std::vector<Distribution>& distributions,
+Strings stack_of_torch(const std::vector<Dependency>& needs, const std::vector<Distribution>& distributions,
                        const Environment& environment, const Knowledge& knowledge) {
     const auto names_torch = [](std::string_view line) {
         return text::consume(line, "torch") && (line.empty() || (!text::is_word(line.front()) && line.front() != '-'));
@@ -51,7 +51,7 @@ Strings stack_of_torch(const std::vector<Limit>& needs, const std::vector<Distri
             add_once(stack, name);
         }
     }
-    append(stack, users_of({"torch"}, needs));
+    append(stack, dependents_of({"torch"}, needs));
     append(stack, environment.torch_needs);
     stack.emplace_back("numpy");  // torch uses it without requiring it
     return stack;
@@ -59,21 +59,22 @@ Strings stack_of_torch(const std::vector<Limit>& needs, const std::vector<Distri
 
 }  // namespace
 
-std::vector<Limit> needs_that_matter(const std::vector<Limit>& needs, const Strings& named,
-                                     const std::vector<Distribution>& distributions, const Environment& environment,
-                                     const Knowledge& knowledge) {
+std::vector<Dependency> needs_that_matter(const std::vector<Dependency>& needs, const Strings& named,
+                                          const std::vector<Distribution>& distributions,
+                                          const Environment& environment, const Knowledge& knowledge) {
     std::optional<Strings> stack;  // most environments have no unmet need
-    const auto is_a_fault = [&](const Limit& need) {
+    const auto is_a_fault = [&](const Dependency& need) {
         if (environment.is_met(need)) return false;
         if (!stack) stack = stack_of_torch(needs, distributions, environment, knowledge);
-        return need.in_binary || has(*stack, need.package) || has(*stack, need.set_by) || has(named, need.set_by);
+        return need.in_binary || has(*stack, need.package) || has(*stack, need.required_by) ||
+               has(named, need.required_by);
     };
     std::set<std::string> to_mend;
     for (const auto& need : needs) {
         if (is_a_fault(need)) to_mend.insert(need.package);
     }
     auto kept = needs;
-    std::erase_if(kept, [&](const Limit& need) {
+    std::erase_if(kept, [&](const Dependency& need) {
         const auto& name = need.package;
         if (to_mend.contains(name)) return need.range.empty() && environment.is_met(need);
         const bool may_be_chosen = name == "torch" || has(named, name) || knowledge.packages.has_wheels(name);
@@ -82,24 +83,24 @@ std::vector<Limit> needs_that_matter(const std::vector<Limit>& needs, const Stri
     return kept;
 }
 
-std::vector<Limit> limits_in_code(const std::vector<Distribution>& distributions, const Interpreter& interpreter,
-                                  const Environment& environment, const Knowledge& knowledge) {
-    std::vector<Limit> limits;
+std::vector<Dependency> limits_in_code(const std::vector<Distribution>& distributions, const Interpreter& interpreter,
+                                       const Environment& environment, const Knowledge& knowledge) {
+    std::vector<Dependency> dependencies;
     const auto capabilities = environment.capabilities();
     for (const auto& spec : knowledge.packages.all()) {
         for (const auto& rule : spec.limits) {
-            const auto* owner = find_distribution(distributions, rule.set_by);
+            const auto* owner = find_distribution(distributions, rule.required_by);
             if (owner == nullptr || (!rule.off_switch.empty() && sys::variable_text(rule.off_switch) == "1")) continue;
-            auto limit =
+            auto dependency =
                 limit_in_code(spec.name, rule, interpreter, capabilities.empty() ? Series() : capabilities.back());
-            if (!limit) continue;
+            if (!dependency) continue;
             if (!rule.counts_local_label || !rule.counts_local_label->contains(owner->version().base_version())) {
-                limit->ceiling.reset();
+                dependency->ceiling.reset();
             }
-            limits.push_back(*limit);
+            dependencies.push_back(*dependency);
         }
     }
-    return limits;
+    return dependencies;
 }
 
 }  // namespace fa_doctor::probe

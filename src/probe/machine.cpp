@@ -27,7 +27,7 @@ Strings modules_to_locate(const Strings& packages, const Knowledge& knowledge) {
     Strings modules{"torch"};
     for (const auto& spec : knowledge.packages.all()) {
         if (!spec.modules.empty()) add_once(modules, spec.top_module());
-        for (const auto& rule : spec.limits) add_once(modules, text::replace_all(rule.set_by, "-", "_"));
+        for (const auto& rule : spec.limits) add_once(modules, text::replace_all(rule.required_by, "-", "_"));
     }
     for (const auto& name : packages) add_once(modules, text::replace_all(name, "-", "_"));
     return modules;
@@ -160,13 +160,14 @@ void Machine::read_python_environment(const Depth& depth, const Knowledge& knowl
 }
 
 void Machine::read_dependencies(const Depth& depth, const Knowledge& knowledge) {
-    auto needs = needs_ = needs_among(visible_metadata(distributions), environment.marker_values());
-    environment.torch_needs = needs_below("torch", needs);
+    auto needs = needs_ = dependencies_among(visible_metadata(distributions), environment.marker_values());
+    environment.torch_needs = dependencies_below("torch", needs);
     if (depth.binaries) append(needs, limits_on_numpy(needs, distributions, environment));
-    environment.limits = needs_that_matter(needs, depth.packages, distributions, environment, knowledge);
-    append(environment.limits, limits_in_code(distributions, *interpreter, environment, knowledge));
-    for (const auto& limit : environment.limits) {
-        for (const auto& name : environment.is_met(limit) ? Strings() : Strings{limit.package, limit.set_by}) {
+    environment.dependencies = needs_that_matter(needs, depth.packages, distributions, environment, knowledge);
+    append(environment.dependencies, limits_in_code(distributions, *interpreter, environment, knowledge));
+    for (const auto& dependency : environment.dependencies) {
+        for (const auto& name :
+             environment.is_met(dependency) ? Strings() : Strings{dependency.package, dependency.required_by}) {
             const auto* distribution = find_distribution(distributions, name);
             if (distribution != nullptr) note_source(*distribution, environment, knowledge);
         }
@@ -175,11 +176,11 @@ void Machine::read_dependencies(const Depth& depth, const Knowledge& knowledge) 
 
 bool Machine::is_suspect(const Distribution& distribution, const Knowledge& knowledge) const {
     const auto& name = distribution.metadata.name;
-    const auto refuses_torch = [&](const Limit& limit) {
-        return limit.package == "torch" && limit.set_by == name && !environment.is_met(limit);
+    const auto refuses_torch = [&](const Dependency& dependency) {
+        return dependency.package == "torch" && dependency.required_by == name && !environment.is_met(dependency);
     };
     if (!environment.torch) return false;
-    if (std::ranges::any_of(environment.limits, refuses_torch)) return true;
+    if (std::ranges::any_of(environment.dependencies, refuses_torch)) return true;
     const auto* spec = knowledge.packages.find(name);
     if (spec == nullptr) return false;
     const auto leader = environment.installed_version(spec->same_version_as);

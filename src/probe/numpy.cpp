@@ -45,22 +45,24 @@ std::optional<Specifier> numpy_range_of(const Distribution& distribution, const 
 
 }  // namespace
 
-std::vector<Limit> limits_on_numpy(const std::vector<Limit>& needs, const std::vector<Distribution>& distributions,
-                                   const Environment& environment) {
+std::vector<Dependency> limits_on_numpy(const std::vector<Dependency>& needs,
+                                        const std::vector<Distribution>& distributions,
+                                        const Environment& environment) {
     const auto numpy = environment.installed_version("numpy");
     if (!numpy) return {};
     Strings users{"torch"};
     for (const auto& need : needs) {
-        if (need.package == "numpy") add_once(users, need.set_by);
+        if (need.package == "numpy") add_once(users, need.required_by);
     }
-    std::vector<Limit> limits;
+    std::vector<Dependency> dependencies;
     for (const auto& user : users) {
         const auto* distribution = find_distribution(distributions, user);
         if (auto range = distribution != nullptr ? numpy_range_of(*distribution, *numpy) : std::nullopt) {
-            limits.push_back({.package = "numpy", .set_by = user, .range = std::move(*range), .in_binary = true});
+            dependencies.push_back(
+                {.package = "numpy", .required_by = user, .range = std::move(*range), .in_binary = true});
         }
     }
-    return limits;
+    return dependencies;
 }
 
 }  // namespace fa_doctor::probe

@@ -17,7 +17,7 @@ std::string source_of(const Wheel& wheel) {
 }
 
 /// What the wheel asks of the parts of the machine that are unknown.
-std::string open_needs(const Constraints& needs, const std::vector<Environment>& nodes) {
+std::string open_needs(const Compatibility& needs, const std::vector<Environment>& nodes) {
     const bool glibc_known = !nodes.empty() && !nodes.front().glibc.is_unknown();
     Strings open;
     if (const auto glibc = std::max(value_of(needs.glibc), value_of(needs.glibc_at_most)); glibc && !glibc_known) {
@@ -38,12 +38,12 @@ std::string open_needs(const Constraints& needs, const std::vector<Environment>&
 
 void write_candidates(Page& page, const match::Ranking& ranking) {
     page.gap();
-    for (const auto* verdicts : {&ranking.fitting, &ranking.rejected}) {
-        for (const auto& verdict : *verdicts) {
-            const auto remark = verdict.fits() ? text::join(verdict.doubts, "; ") : verdict.reason;
-            const auto* word = !verdict.fits() ? "no" : verdict.doubts.empty() ? "fits" : "maybe";
-            page.verbatim(fmt::format("{:<6}{} ({}){}{}", word, verdict.wheel.name.filename(), source_of(verdict.wheel),
-                                      remark.empty() ? "" : ": ", remark));
+    for (const auto* candidates : {&ranking.fitting, &ranking.rejected}) {
+        for (const auto& candidate : *candidates) {
+            const auto remark = candidate.fits() ? text::join(candidate.doubts, "; ") : candidate.reason;
+            const auto* word = !candidate.fits() ? "no" : candidate.doubts.empty() ? "fits" : "maybe";
+            page.verbatim(fmt::format("{:<6}{} ({}){}{}", word, candidate.wheel.name.filename(),
+                                      source_of(candidate.wheel), remark.empty() ? "" : ": ", remark));
         }
     }
 }

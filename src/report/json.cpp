@@ -50,9 +50,9 @@ Json wheel_json(const Wheel& wheel) {
             {"size", or_null(wheel.size)}};
 }
 
-Json verdict_json(const match::Verdict& verdict) {
-    auto json = wheel_json(verdict.wheel);
-    const auto& known = verdict.profile.needs;
+Json verdict_json(const match::Candidate& candidate) {
+    auto json = wheel_json(candidate.wheel);
+    const auto& known = candidate.profile.needs;
     auto& needs = json["needs"] = Json::object();
     if (known.torch_range) needs["torch"] = known.torch_range->value.str();
     if (known.cxx11_abi) needs["cxx11_abi"] = known.cxx11_abi->value;
@@ -61,13 +61,13 @@ Json verdict_json(const match::Verdict& verdict) {
     if (known.gpu_code) {
         needs["architectures"] = list_of(known.gpu_code->value, [](const GpuCode& code) { return code.str(); });
     }
-    json["doubts"] = verdict.doubts;
+    json["doubts"] = candidate.doubts;
     return json;
 }
 
-Json candidate_json(const match::Verdict& verdict) {
-    auto json = verdict_json(verdict);
-    json.update({{"verdict", to_string(verdict.rejection)}, {"reason", or_null(verdict.reason)}});
+Json candidate_json(const match::Candidate& candidate) {
+    auto json = verdict_json(candidate);
+    json.update({{"verdict", to_string(candidate.rejection)}, {"reason", or_null(candidate.reason)}});
     return json;
 }
 
@@ -80,7 +80,7 @@ Json suggestion_json(const plan::Suggestion& suggestion, const WordedFix& fix) {
     return json;
 }
 
-Json match_json(const match::Choice& choice, const std::vector<plan::Suggestion>& suggestions,
+Json match_json(const match::MatchResult& choice, const std::vector<plan::Suggestion>& suggestions,
                 const commands::Result& result, const Launch& launch) {
     const auto worded = [&](const plan::Suggestion& each) {
         return suggestion_json(each, word_fix(each.fix, machine_of(result), launch));
@@ -91,7 +91,7 @@ Json match_json(const match::Choice& choice, const std::vector<plan::Suggestion>
     if (const auto& newer = choice.ranking.newer_community_build) json["newer_community_build"] = verdict_json(*newer);
     if (result.lists_candidates) {
         auto& candidates = json["candidates"] = list_of(choice.ranking.fitting, candidate_json);
-        for (const auto& verdict : choice.ranking.rejected) candidates.push_back(candidate_json(verdict));
+        for (const auto& candidate : choice.ranking.rejected) candidates.push_back(candidate_json(candidate));
     }
     if (const auto snippet = snippet_of(result); !snippet.empty()) json["snippet"] = snippet;
     return json;

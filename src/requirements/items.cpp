@@ -52,7 +52,7 @@ plan::RequestItem item_of(const ListedRequirement& listed, bool from_source, con
         requirement.name = probe::package_of_source(url::to_path(place));
         if (requirement.name == "torch") throw usage_error("torch is never compiled here");
         item.compile = plan::Compile::always;
-    } else if (requirement.name == "torch" || plan::is_chosen_here(requirement.name, knowledge)) {
+    } else if (requirement.name == "torch" || plan::is_served(requirement.name, knowledge)) {
         throw cannot_honour(listed.source,
                             fmt::format("{0} would have to be compiled from there: ask for a wheel of it, or leave it "
                                         "out and run `install --from-source FOLDER` afterwards",
@@ -69,7 +69,7 @@ void require_wheels_allowed(const RequirementList& list, const plan::Request& re
             for (const auto& item : request.packages) {
                 const auto& name = item.package();
                 if ((word != ":all:" && normalize_name(word) != name) ||
-                    (name != "torch" && !plan::is_chosen_here(name, knowledge)))
+                    (name != "torch" && !plan::is_served(name, knowledge)))
                     continue;
                 throw cannot_honour(
                     option.source,
@@ -152,7 +152,7 @@ plan::Request request_of(const RequirementList& list, bool from_source, const En
         const auto wheel = WheelName::parse(url::file_name(requirement.url));
         request.constraints.push_back(
             {.package = requirement.name,
-             .set_by = listed.source,
+             .required_by = listed.source,
              .range = wheel ? Specifier("==" + wheel->version.public_version().str()) : requirement.specifier,
              .url = requirement.url});
         if (!listed.hashes.empty()) request.constraint_hashes[requirement.name] = listed.hashes;

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <set>
 #include <sstream>
 
 #include "fa_doctor/pep/toml.hpp"
@@ -27,18 +28,14 @@ std::string project_of_tied(const ResolverInput& input, const installer::Install
     toml::array dependencies;
     toml::array indexes;
     toml::table sources;
-    Strings addresses;
+    std::set<std::string> names;
     for (const auto& listed : input.requirements) {
         if (listed.index.empty()) continue;
-        const bool is_new = !has(addresses, listed.index);
-        add_once(addresses, listed.index);
-        const auto name = fmt::format("tied-{}", std::ranges::find(addresses, listed.index) - addresses.begin());
+        const auto name = installer::name_of_tied_index(listed.index);
         const auto* format = has(installer.sources().find_links, listed.index) ? "flat" : "simple";
-        if (is_new)
-            indexes.push_back(toml::table{{"name", name},
-                                          {"url", installer.address_for_installer(listed.index)},
-                                          {"explicit", true},
-                                          {"format", format}});
+        if (names.insert(name).second)
+            indexes.push_back(
+                toml::table{{"name", name}, {"url", listed.index}, {"explicit", true}, {"format", format}});
         dependencies.push_back(listed.requirement.str());
         sources.insert(listed.requirement.name, toml::table{{"index", name}});
     }
@@ -86,9 +83,9 @@ Resolution InstallerResolver::ask_uv(const ResolverInput& input, const std::file
         }
     }
     const auto tied = project_of_tied(input, installer_);
-    const sys::MemoryFile project(tied);
+
     if (!tied.empty()) {
-        std::filesystem::create_symlink(project.path(), folder / "pyproject.toml");
+        sys::File::create(folder / "pyproject.toml").write_at(0, tied);
         arguments.push_back(folder / "pyproject.toml");
     }
 
@@ -116,13 +113,13 @@ Resolution InstallerResolver::ask_uv(const ResolverInput& input, const std::file
     };
     auto resolution = read_pylock(run("pylock.toml", preferences, {}), folder);
 
-    // The lock file does not say who requires a package. The second run takes everything from uv's cache.
+    // The lock file does not say who requires a package. The second run has every version given, and uv's cache.
     std::string pins;
     for (const auto& package : resolution.packages)
         pins += package.version.empty() ? "" : package.name + "==" + package.version + "\n";
     try {
         if (resolution.packages.size() > input.requirements.size())
-            read_dependents(run("pins.txt", pins, {"--offline", "--annotation-style=line"}), resolution);
+            read_dependents(run("pins.txt", pins, {"--annotation-style=line"}), resolution);
     } catch (const installer::InstallerError& error) {
         sys::log_debug(error.what());
     }

@@ -19,9 +19,17 @@ std::string dependent_before(const std::vector<std::string_view>& words, size_t 
 }
 
 /// Both tools write "DEPENDENT depends on REQUIREMENT". pip puts " and " between the clauses of a range.
-std::vector<Limit> dependencies_in(const std::vector<std::string_view>& words) {
-    std::vector<Limit> limits;
+std::vector<Dependency> dependencies_in(const std::vector<std::string_view>& words) {
+    std::vector<Dependency> limits;
     for (size_t at = 1; at + 2 < words.size(); ++at) {
+        // pip names a package that it cannot find as "for REQUIREMENT (from DEPENDENT)".
+        if (const auto need = words[at] == "for" && words[at + 2] == "(from" && at + 3 < words.size()
+                                  ? Requirement::parse(text::before(words[at + 1], ";"))
+                                  : std::nullopt)
+            limits.push_back({.package = need->name,
+                              .required_by = std::string(text::trim(words[at + 3], ")")),
+                              .range = need->specifier,
+                              .is_required = true});
         if (!words[at].starts_with("depend") || words[at + 1] != "on") continue;
         std::string written(text::trim(words[at + 2], ",.;"));
         if (at + 4 < words.size() && words[at + 3] == "and" && text::contains("<>=!~", words[at + 4].substr(0, 1)))
@@ -33,7 +41,7 @@ std::vector<Limit> dependencies_in(const std::vector<std::string_view>& words) {
         const auto dependent = dependent_before(words, at);
         if (need && !dependent.empty())
             limits.push_back(
-                {.package = need->name, .set_by = dependent, .range = need->specifier, .is_required = true});
+                {.package = need->name, .required_by = dependent, .range = need->specifier, .is_required = true});
     }
     return limits;
 }
@@ -51,8 +59,12 @@ std::optional<Conflict> read_conflict(std::string_view output) {
     } else if (says("ResolutionImpossible")) {
         account = text::before(text::after(output, "The conflict is caused by:"), "To fix this");
     } else if (says("No matching distribution")) {
-        account = "No matching distribution" +
-                  std::string(text::before(text::after(output, "No matching distribution"), "\n"));
+        const auto line = text::before(text::after(output, "No matching distribution"), "\n");
+        const auto dependent = text::before(
+            text::after(text::before(text::after(output, "satisfies the requirement"), "(from versions"), "(from "),
+            ")");
+        account = "No matching distribution" + std::string(text::before(text::before(line, " (from "), ";")) +
+                  (dependent.empty() ? "" : " (from " + std::string(dependent) + ")");
     } else if (says("requires a different Python")) {
         account = text::before(text::after(output, "ERROR: "), "\n");
     } else {
@@ -62,27 +74,28 @@ std::optional<Conflict> read_conflict(std::string_view output) {
     return Conflict{.message = text::join({words.begin(), words.end()}, " "), .dependencies = dependencies_in(words)};
 }
 
-Finding finding_of(const Conflict& conflict, const std::vector<Limit>& ours) {
+Finding finding_of(const Conflict& conflict, const std::vector<Dependency>& ours) {
     for (const auto& dependency : conflict.dependencies) {
-        auto others = limits_on(dependency.package, ours);
-        append(others, limits_on(dependency.package, conflict.dependencies));
+        auto others = dependencies_on(dependency.package, ours);
+        append(others, dependencies_on(dependency.package, conflict.dependencies));
         for (const auto& other : others) {
             // Two versions of one dependent are alternatives, and do not conflict.
-            if (text::before(other.set_by, " ") != text::before(dependency.set_by, " ") &&
+            if (text::before(other.required_by, " ") != text::before(dependency.required_by, " ") &&
                 !other.range.overlaps(dependency.range))
-                return diagnose::clashing_needs(dependency, dependency.set_by, other, other.set_by);
+                return diagnose::conflicting_dependencies(dependency, dependency.required_by, other, other.required_by);
         }
     }
     for (const auto& limit : ours) {
-        if (const auto pair = find_clash(limits_on(limit.package, ours)))
-            return diagnose::clashing_needs(pair->first, pair->first.set_by, pair->second, pair->second.set_by);
+        if (const auto pair = find_conflict(dependencies_on(limit.package, ours)))
+            return diagnose::conflicting_dependencies(pair->first, pair->first.required_by, pair->second,
+                                                      pair->second.required_by);
     }
     Strings reasons;
     for (const auto& limit : ours) {
         const bool is_named =
             !limit.range.empty() && text::contains(conflict.message, limit.package + limit.range.str());
-        if (is_named && limit.set_by != "the request" && !limit.set_by.starts_with("the installed"))
-            add_once(reasons, limit.requirement().str() + " is from " + limit.set_by);
+        if (is_named && limit.required_by != "the request" && !limit.required_by.starts_with("the installed"))
+            add_once(reasons, limit.requirement().str() + " is from " + limit.required_by);
     }
     return diagnose::no_release(
         "the installer finds no versions that will do: " + text::shortened(conflict.message, longest_account), reasons);

@@ -50,7 +50,7 @@ Metadata stand_in_of(const InstalledPackage& package, const InstalledPackages& i
         const bool was_followed = !need->url.empty() && !installed.at(need->name).url.empty();
         const bool both_stay = is_irreplaceable(metadata.name, environment) &&
                                (need->name == "torch" || is_irreplaceable(need->name, environment));
-        const bool is_for_this_torch = need->name == "torch" && plan::is_chosen_here(metadata.name, knowledge);
+        const bool is_for_this_torch = need->name == "torch" && plan::is_served(metadata.name, knowledge);
         if (was_followed || both_stay || is_for_this_torch)
             line = need->name + (need->extras.empty() ? "" : "[" + need->extras + "]") +
                    (need->marker.empty() ? "" : "; " + need->marker);
@@ -96,7 +96,7 @@ ResolverInput input_for(const plan::Request& request, const plan::Selection& sel
         item.requirement.url.clear();
         item.index.clear();
         item.reinstall = plan::Reinstall::never;
-        if (request.upgrade && plan::is_chosen_here(item.package(), knowledge))
+        if (request.upgrade && plan::is_served(item.package(), knowledge))
             item.requirement.specifier = Specifier("==" + environment.installed_version(item.package())->str());
         if (item.is_direct) add(item);
     }
@@ -158,7 +158,7 @@ ResolverInput input_for(const plan::Request& request, const plan::Selection& sel
             input.constraints.push_back({.name = name, .specifier = Specifier("==" + package.metadata.version)});
     }
     for (const auto& limit : request.constraints) {
-        const bool is_ours = limit.package == "torch" || plan::is_chosen_here(limit.package, knowledge);
+        const bool is_ours = limit.package == "torch" || plan::is_served(limit.package, knowledge);
         const bool keeps_copy = input.preferred.contains(limit.package) && !limit.range.empty() &&
                                 limit.accepts(Version(input.preferred.at(limit.package)));
         if (!is_pinned(limit.package))
@@ -167,7 +167,7 @@ ResolverInput input_for(const plan::Request& request, const plan::Selection& sel
                                             : limit.requirement());
     }
     for (const auto& spec : knowledge.packages.all()) {
-        if (!plan::is_chosen_here(spec.name, knowledge)) continue;
+        if (!plan::is_served(spec.name, knowledge)) continue;
         input.never_built.push_back(spec.name);
         if (spec.build.on_pypi && !has(spec.publishers, knowledge.publishers.installer_index().name))
             input.source_only.push_back(spec.name);

@@ -19,7 +19,7 @@ using plan::RequestItem;
 constexpr int most_rounds = 40;
 
 bool is_selected_by_us(const std::string& name, const Knowledge& knowledge) {
-    return name == "torch" || plan::is_chosen_here(name, knowledge);
+    return name == "torch" || plan::is_served(name, knowledge);
 }
 
 class Rounds {
@@ -72,8 +72,8 @@ private:
     ResolverInput input(Pins pins) const {
         auto question =
             input_for(result_.request, result_.selection, wheels_, pins, context_.installed, environment_, knowledge_);
-        for (const auto& limit : dependents_ranges_)
-            question.constraints.push_back({.name = limit.package, .specifier = limit.range});
+        for (const auto& dependency : dependents_ranges_)
+            question.constraints.push_back({.name = dependency.package, .specifier = dependency.range});
         return question;
     }
 
@@ -147,7 +147,7 @@ private:
                 const bool is_on_index =
                     choice.chosen->wheel.release->known_as == knowledge_.publishers.installer_index().name &&
                     has(knowledge_.packages.publishers_of(need.name), knowledge_.publishers.installer_index().name);
-                if (!plan::is_chosen_here(need.name, knowledge_) || !need.url.empty() || is_on_index ||
+                if (!plan::is_served(need.name, knowledge_) || !need.url.empty() || is_on_index ||
                     result_.request.find(need.name) != nullptr || (present && need.specifier.contains(*present)))
                     continue;
                 add_derived(need, item.package(), item.package() + " needs " + need.str());
@@ -219,17 +219,19 @@ private:
         if (breaks_dependents_) return false;
         std::vector<const Metadata*> packages;
         for (const auto& [name, package] : context_.installed) packages.push_back(&package.metadata);
-        auto limits = needs_among(packages, environment_.marker_values());
-        std::ranges::copy_if(environment_.limits, std::back_inserter(limits),
-                             [](const Limit& limit) { return limit.in_binary || limit.is_required; });
+        auto limits = dependencies_among(packages, environment_.marker_values());
+        std::ranges::copy_if(environment_.dependencies, std::back_inserter(limits), [](const Dependency& dependency) {
+            return dependency.in_binary || dependency.is_required;
+        });
         const auto known = dependents_ranges_.size();
-        for (const auto& limit : limits) {
-            const auto* changed = changes.find(limit.package);
+        for (const auto& dependency : limits) {
+            const auto* changed = changes.find(dependency.package);
             const auto version = changed != nullptr ? Version::parse(changed->version) : std::nullopt;
-            const bool was_broken = environment_.installed_version(limit.package) && !environment_.is_met(limit);
-            if (version && !limit.accepts(*version) && !was_broken && limit.package != "torch" &&
-                stays(limit.set_by, changes))
-                dependents_ranges_.push_back(limit);
+            const bool was_broken =
+                environment_.installed_version(dependency.package) && !environment_.is_met(dependency);
+            if (version && !dependency.accepts(*version) && !was_broken && dependency.package != "torch" &&
+                stays(dependency.required_by, changes))
+                dependents_ranges_.push_back(dependency);
         }
         return dependents_ranges_.size() > known;
     }
@@ -271,17 +273,18 @@ private:
     }
 
     /// Every range that we gave the resolver, with who set it.
-    std::vector<Limit> our_ranges(const ResolverInput& question) const {
-        std::vector<Limit> limits;
-        const auto add_pin = [&](const std::string& name, const std::string& version, std::string set_by) {
+    std::vector<Dependency> our_ranges(const ResolverInput& question) const {
+        std::vector<Dependency> limits;
+        const auto add_pin = [&](const std::string& name, const std::string& version, std::string required_by) {
             limits.push_back({.package = name,
-                              .set_by = std::move(set_by),
+                              .required_by = std::move(required_by),
                               .range = Specifier("==" + Version(version).public_version().str())});
         };
-        for (const auto& item : result_.request.packages) limits.push_back(item.limit());
+        for (const auto& item : result_.request.packages) limits.push_back(item.as_dependency());
         append(limits, result_.request.constraints);
-        for (auto limit : dependents_ranges_)
-            limit.set_by = environment_.label_of(limit.set_by), limits.push_back(std::move(limit));
+        for (auto dependency : dependents_ranges_)
+            dependency.required_by = environment_.label_of(dependency.required_by),
+            limits.push_back(std::move(dependency));
         for (const auto& pinned : question.pinned)
             add_pin(pinned.name, pinned.version, pinned.name == "torch" ? "the installed torch" : "the plan");
         if (const auto& torch = result_.selection.torch) add_pin("torch", torch->torch.version.str(), "the plan");
@@ -291,6 +294,24 @@ private:
                 add_pin(name, version, fmt::format("the {} from {}", name, environment_.installed_from.at(name)));
         }
         return limits;
+    }
+
+    /// A nightly or ROCm torch needs a triton, and may need NVIDIA's libraries, that only its own index has.
+    bool request_from_torchs_index(const Conflict& conflict) {
+        const auto& torch = result_.selection.torch;
+        for (const auto& need :
+             torch && !torch->item.torch_backend.empty() ? conflict.dependencies : std::vector<Dependency>()) {
+            const bool is_torchs_own = text::contains(need.package, "triton") || need.package.starts_with("nvidia-") ||
+                                       need.package.starts_with("cuda-");
+            if (text::before(need.required_by, " ") != "torch" || !is_torchs_own ||
+                result_.request.find(need.package) != nullptr)
+                continue;
+            result_.request.add({.requirement = need.requirement(),
+                                 .why = "torch needs it",
+                                 .torch_backend = torch->item.torch_backend});
+            return true;
+        }
+        return false;
     }
 
     Finding explained(const Conflict& conflict, const ResolverInput& question) const {
@@ -305,6 +326,7 @@ private:
 
     /// Returns whether there is something else to try.
     bool handle(const Conflict& conflict, const ResolverInput& question) {
+        if (request_from_torchs_index(conflict)) return true;
         auto finding = explained(conflict, question);
         if (!first_conflict_) {
             first_conflict_ = result_;
@@ -357,7 +379,9 @@ private:
         }
         // The resolver knows no other release of a publisher's wheel, so the one before it is tried.
         for (const auto& [item, choice] : selection.wheels) {
-            const auto is_its = [&](const Limit& limit) { return text::before(limit.set_by, " ") == item.package(); };
+            const auto is_its = [&](const Dependency& dependency) {
+                return text::before(dependency.required_by, " ") == item.package();
+            };
             if (std::ranges::any_of(conflict.dependencies, is_its) &&
                 narrow(item.package(), "<", choice.chosen->wheel.name.version))
                 return true;
@@ -412,7 +436,7 @@ private:
     std::optional<Resolved> first_conflict_;
     std::map<std::string, Metadata> wheels_;
     std::map<std::string, std::string> earlier_;
-    std::vector<Limit> dependents_ranges_;
+    std::vector<Dependency> dependents_ranges_;
     bool breaks_dependents_ = false;  // under --force, where nothing else will do
     Strings derived_;                 // served packages that are in the request only as dependencies
     Strings left_unmet_;

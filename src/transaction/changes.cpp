@@ -5,7 +5,7 @@
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/transaction/develop_installs.hpp"
 
-namespace fa_doctor::install {
+namespace fa_doctor::transaction {
 namespace {
 
 /// Whether installers copy a file byte for byte. They rewrite scripts, bytecode and most of .dist-info.
@@ -219,4 +219,4 @@ std::optional<std::string> path_in_torch(const PackageChange& change, const prob
     return std::nullopt;
 }
 
-}  // namespace fa_doctor::install
+}  // namespace fa_doctor::transaction

@@ -8,7 +8,7 @@
 #include "fa_doctor/sys/sha256.hpp"
 #include "fa_doctor/sys/signals.hpp"
 
-namespace fa_doctor::install {
+namespace fa_doctor::transaction {
 
 std::optional<Fingerprint> fingerprint_of(const fs::path& path) {
     const auto file = sys::File::try_open(path);
@@ -81,4 +81,4 @@ std::string source_of_bytecode(const std::string& path) {
            ".py";
 }
 
-}  // namespace fa_doctor::install
+}  // namespace fa_doctor::transaction

@@ -3,7 +3,7 @@
 #include "fa_doctor/pep/metadata.hpp"
 #include "fa_doctor/sys/files.hpp"
 
-namespace fa_doctor::install {
+namespace fa_doctor::transaction {
 namespace {
 
 /// A line of either file may be relative to the folder that the file is in.
@@ -38,4 +38,4 @@ std::string without_checkout(const fs::path& path_file, std::string_view content
     return kept;
 }
 
-}  // namespace fa_doctor::install
+}  // namespace fa_doctor::transaction

@@ -25,7 +25,7 @@
 #include "fa_doctor/transaction/transaction.hpp"
 #include "fa_doctor/util/url.hpp"
 
-namespace fa_doctor::install {
+namespace fa_doctor::transaction {
 namespace {
 
 using End = Execution::End;
@@ -199,9 +199,9 @@ private:
     void remove_overwritten_leftovers(const probe::Machine& staged) {
         auto changes = stage_.changes();
         const auto needs =
-            needs_among(probe::visible_metadata(staged.distributions), staged.environment.marker_values());
+            dependencies_among(probe::visible_metadata(staged.distributions), staged.environment.marker_values());
         for (const auto& [name, overwriter] : spare_other_distributions(changes, space_.machine)) {
-            if (!name.starts_with("nvidia-") || !limits_on(name, needs).empty() ||
+            if (!name.starts_with("nvidia-") || !dependencies_on(name, needs).empty() ||
                 resolved_.request.find(name) != nullptr)
                 continue;
             stage_.add_removal(name);
@@ -223,12 +223,12 @@ private:
             const bool is_extension =
                 files_.contains(name) &&
                 (!plan::item_of(selection_, name)->wheel || plan::item_of(selection_, name)->wheel->name.label.torch);
-            if (is_extension || plan::is_chosen_here(name, knowledge_)) add_once(must_work, name);
+            if (is_extension || plan::is_served(name, knowledge_)) add_once(must_work, name);
         }
         for (const auto* items : {&resolved_.request.packages, &selection_.ordinary}) {
             for (const auto& item : *items) {
                 if (item.is_direct)
-                    add_once(plan::is_chosen_here(item.package(), knowledge_) ? must_work : requested, item.package());
+                    add_once(plan::is_served(item.package(), knowledge_) ? must_work : requested, item.package());
             }
         }
         return {must_work, requested, touched_, space_.machine, before_, knowledge_};
@@ -247,8 +247,10 @@ private:
         auto outcome = test.run(after, environment, forced_);
         for (const auto& [item, choice] : selection_.wheels) {
             const auto* package = environment.package(item.package());
-            if (!outcome.culprit.empty() || !choice.chosen->crosses || package == nullptr || !package->trial) continue;
-            append(outcome.findings, diagnose::check_crossing(choice.chosen->wheel, *package->trial, forced_));
+            if (!outcome.culprit.empty() || !choice.chosen->is_for_other_torch || package == nullptr || !package->trial)
+                continue;
+            append(outcome.findings,
+                   diagnose::check_wheel_for_other_torch(choice.chosen->wheel, *package->trial, forced_));
             if (has_severity(outcome.findings, Severity::error)) outcome.culprit = item.package();
         }
         append(result_.findings, outcome.findings);
@@ -274,7 +276,7 @@ private:
             result_.end = End::undone;
             // Whether an installed copy works may show only once its dependencies are there.
             const auto kept = std::ranges::find(selection_.met, culprit_, &plan::RequestItem::package);
-            if (kept == selection_.met.end() || !kept->is_direct || !plan::is_chosen_here(culprit_, knowledge_)) return;
+            if (kept == selection_.met.end() || !kept->is_direct || !plan::is_served(culprit_, knowledge_)) return;
             result_.request.add({.requirement = {.name = culprit_}, .reinstall = plan::Reinstall::always});
             return void(plan_again());
         }
@@ -343,7 +345,7 @@ Findings check_copies_in_front(const plan::RequestItem& item, const probe::Machi
                                const Environment& environment, const Target& target, const Knowledge& knowledge) {
     const auto* spec = knowledge.packages.find(item.package());
     const auto* present = environment.package(item.package());
-    if (!item.is_direct || (!item.wheel && !plan::is_chosen_here(item.package(), knowledge))) return {};
+    if (!item.is_direct || (!item.wheel && !plan::is_served(item.package(), knowledge))) return {};
     auto modules = present != nullptr ? present->modules : Strings();
     if (spec != nullptr && !spec->modules.empty()) add_once(modules, spec->top_module());
     auto copies = probe::find_earlier_copies(item.package(), modules, target.site(), *machine.interpreter);
@@ -358,4 +360,4 @@ void require_listed_hash(const net::StoredFile& file, const Strings& hashes) {
                             text::file_name(file.path), file.sha256));
 }
 
-}  // namespace fa_doctor::install
+}  // namespace fa_doctor::transaction

@@ -7,7 +7,7 @@
 #include "fa_doctor/probe/extensions.hpp"
 #include "fa_doctor/probe/import_trial.hpp"
 
-namespace fa_doctor::install {
+namespace fa_doctor::transaction {
 namespace {
 
 Findings findings_of_trial(const std::string& name, const Package& package, const Environment& environment, bool forced,
@@ -97,12 +97,13 @@ ImportTest::ImportTest(Strings must_work, Strings requested, const Strings& touc
         if (proved_by(name, environment) == "torch") must_work.push_back(name);
         if (environment.installed_version(name) && !changes_torch) affected.push_back(name);
     }
-    for (const auto& limit : environment.limits) {
-        if (limit.in_binary && has(touched, limit.package) && !environment.is_met(limit))
-            must_work.push_back(limit.set_by);
+    for (const auto& dependency : environment.dependencies) {
+        if (dependency.in_binary && has(touched, dependency.package) && !environment.is_met(dependency))
+            must_work.push_back(dependency.required_by);
     }
-    for (const auto& limit : needs_among(probe::visible_metadata(before.distributions), environment.marker_values())) {
-        if (has(touched, limit.package)) affected.push_back(limit.set_by);
+    for (const auto& dependency :
+         dependencies_among(probe::visible_metadata(before.distributions), environment.marker_values())) {
+        if (has(touched, dependency.package)) affected.push_back(dependency.required_by);
     }
     for (const auto& [name, package] : environment.packages) {
         if (changes_torch && name != "triton") affected.push_back(name);
@@ -134,4 +135,4 @@ ImportTest::Outcome ImportTest::run(const probe::Machine& after, Environment& en
     return outcome;
 }
 
-}  // namespace fa_doctor::install
+}  // namespace fa_doctor::transaction

@@ -7,7 +7,7 @@
 #include "fa_doctor/transaction/develop_installs.hpp"
 #include "fa_doctor/util/url.hpp"
 
-namespace fa_doctor::install {
+namespace fa_doctor::transaction {
 namespace {
 
 // The files of a journal, beside the numbered copies. Renaming the first to the second is the commit.
@@ -221,4 +221,4 @@ void Journal::roll_back(const Spared& spared) const {
                     plan_.folder.string(), waiting, waiting == 1 ? "file" : "files"));
 }
 
-}  // namespace fa_doctor::install
+}  // namespace fa_doctor::transaction

@@ -9,7 +9,7 @@
 // A plan is a row of NUL-ended fields: the format's name, then pairs of a kind and a value. In format 2, "package"
 // opens the entries of one package, "contents" describes the next "written", and "end" shows that nothing is cut off.
 // A package with a "sha256" and no "url" is from an index.
-namespace fa_doctor::install {
+namespace fa_doctor::transaction {
 namespace {
 
 constexpr const char* current_format = "fa-doctor-journal 2";
@@ -181,4 +181,4 @@ JournalPlan read_plan(const fs::path& path) {
                             folder.string()));
 }
 
-}  // namespace fa_doctor::install
+}  // namespace fa_doctor::transaction

@@ -4,7 +4,7 @@
 
 // Format 1 names one package, and shows its dependencies only by their .dist-info among the "swept" folders.
 // It records neither the contents of files nor the RECORDs that were installed.
-namespace fa_doctor::install {
+namespace fa_doctor::transaction {
 namespace {
 
 Strings values_of(const JournalEntries& entries, std::string_view wanted) {
@@ -58,4 +58,4 @@ std::optional<JournalPlan> convert_journal_v1(const JournalEntries& entries, con
     return plan;
 }
 
-}  // namespace fa_doctor::install
+}  // namespace fa_doctor::transaction

@@ -10,7 +10,7 @@
 #include "fa_doctor/transaction/contents.hpp"
 #include "fa_doctor/util/url.hpp"
 
-namespace fa_doctor::install {
+namespace fa_doctor::transaction {
 namespace {
 
 std::string compact(const nlohmann::json& record) {
@@ -96,4 +96,4 @@ void write_origin(const fs::path& dist_info, const Origin& origin, const fs::pat
     if (rows != earlier) replace_file(dist_info / "RECORD", rows, journal_folder);
 }
 
-}  // namespace fa_doctor::install
+}  // namespace fa_doctor::transaction

@@ -8,7 +8,7 @@
 #include "fa_doctor/sys/system.hpp"
 #include "fa_doctor/transaction/contents.hpp"
 
-namespace fa_doctor::install {
+namespace fa_doctor::transaction {
 namespace {
 
 constexpr uint64_t largest_patched_file = uint64_t{4} << 20;
@@ -85,4 +85,4 @@ fs::path keep_patches(const Strings& files, const fs::path& site, const std::str
     return folder;
 }
 
-}  // namespace fa_doctor::install
+}  // namespace fa_doctor::transaction

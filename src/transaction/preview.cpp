@@ -2,7 +2,7 @@
 
 #include "fa_doctor/sys/files.hpp"
 
-namespace fa_doctor::install {
+namespace fa_doctor::transaction {
 namespace {
 
 /// A library's RPATH climbs with "..", which would lead out of a linked folder. So a folder is a real one if it holds a
@@ -113,4 +113,4 @@ void write_view(const fs::path& view, const Changes& changes, const probe::Machi
     maker.write(view);
 }
 
-}  // namespace fa_doctor::install
+}  // namespace fa_doctor::transaction

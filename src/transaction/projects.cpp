@@ -8,7 +8,7 @@
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/util/url.hpp"
 
-namespace fa_doctor::install {
+namespace fa_doctor::transaction {
 namespace {
 
 /// Both tools list each package as a [[package]] with a name and a version.
@@ -72,4 +72,4 @@ Findings check_project(const Resolution& changes, const Steps& steps, const Stri
     return commands.empty() ? Findings() : Findings{diagnose::undone_by_sync(tool, commands)};
 }
 
-}  // namespace fa_doctor::install
+}  // namespace fa_doctor::transaction

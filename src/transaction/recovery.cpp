@@ -6,7 +6,7 @@
 #include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/transaction/journal.hpp"
 
-namespace fa_doctor::install {
+namespace fa_doctor::transaction {
 namespace {
 
 bool has_all_its_files(const std::string& dist_info) {
@@ -202,4 +202,4 @@ std::optional<std::string> recover(const fs::path& journal_folder) {
     return fmt::format("An install that was cut short was undone, except for {}.", text::join(survey.reasons, "; "));
 }
 
-}  // namespace fa_doctor::install
+}  // namespace fa_doctor::transaction

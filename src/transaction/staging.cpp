@@ -9,7 +9,7 @@
 #include "fa_doctor/transaction/transaction.hpp"
 #include "fa_doctor/util/url.hpp"
 
-namespace fa_doctor::install {
+namespace fa_doctor::transaction {
 namespace {
 
 using PackageSource = LockedPackage::Source;
@@ -181,4 +181,4 @@ std::string StagingArea::write_preview() {
     return view;
 }
 
-}  // namespace fa_doctor::install
+}  // namespace fa_doctor::transaction

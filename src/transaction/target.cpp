@@ -4,7 +4,7 @@
 
 #include "fa_doctor/sys/files.hpp"
 
-namespace fa_doctor::install {
+namespace fa_doctor::transaction {
 namespace {
 
 /// Like `sys::real_path`, but also for a folder that does not exist before the first install.
@@ -54,4 +54,4 @@ sys::File lock_environment(const fs::path& site) {
     return sys::File::lock(sys::nearest_existing(site), "Waiting for another install into this environment");
 }
 
-}  // namespace fa_doctor::install
+}  // namespace fa_doctor::transaction

@@ -7,7 +7,7 @@
 #include "fa_doctor/sys/signals.hpp"
 #include "fa_doctor/transaction/journal.hpp"
 
-namespace fa_doctor::install {
+namespace fa_doctor::transaction {
 namespace {
 
 void require_no_links(const PackageChange& change) {
@@ -87,4 +87,4 @@ bool apply(const Changes& changes, const Target& target, const std::function<boo
     return true;
 }
 
-}  // namespace fa_doctor::install
+}  // namespace fa_doctor::transaction

@@ -7,6 +7,13 @@ import stacks
 from sandbox import Sandbox, write_files
 
 ROOM_FOR_TORCH = 8 << 30
+SLOW_FILES = ("differential", "install", "installer_settings", "recovery", "rollback", "source_build", "sources")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.stem.removeprefix("test_") in SLOW_FILES or {"installer", "world"} & set(item.fixturenames):
+            item.add_marker("slow")
 
 
 @pytest.fixture

@@ -178,6 +178,10 @@ class Sandbox:
             shutil.rmtree(earlier)
         self.add("torch", version.split("+")[0], torch_files(version, cuda, cxx11, hip, code), site=site)
 
+    def remove_torch(self):
+        for path in self.site.glob("torch*"):
+            shutil.rmtree(path)
+
     def add_flash(self, version="2.8.3", binary=None, code="", **options):
         self.add("flash_attn", version, binaries.flash_files(version, binary, code), **options)
 

@@ -68,9 +68,9 @@ private:
 
     SharedObjectPointer file_at(const std::string& path);
     /// Offers each place in the loader's order, until `take` says yes.
-    bool search(std::string_view name, size_t asker, const std::function<bool(const Candidate&)>& take);
-    size_t load(std::string_view name, size_t asker);
-    size_t adopt(const SharedObjectPointer& file, const Candidate& place, size_t asker);
+    bool search(std::string_view name, size_t dependent, const std::function<bool(const Candidate&)>& take);
+    size_t load(std::string_view name, size_t dependent);
+    size_t adopt(const SharedObjectPointer& file, const Candidate& place, size_t dependent);
     std::optional<LoadFailure> load_needs(size_t first_new);
     std::optional<LoadFailure> open_and_bind(const std::string& path, Scope scope);
     void unload_from(size_t first);
@@ -80,7 +80,7 @@ private:
     std::optional<LoadFailure> bind(size_t object, std::vector<SymbolNeed> missing, const std::vector<size_t>& scope);
     LoadFailure missing_library(std::string_view name, const std::string& needed_by);
     template <class Fits>
-    void find_better_copy(LoadFailure& failure, size_t provider, size_t asker, Fits fits);
+    void find_better_copy(LoadFailure& failure, size_t provider, size_t dependent, Fits fits);
 
     ProcessSettings settings_;
     SharedObjectPointer executable_;

@@ -17,7 +17,7 @@ public:
     /// The installer inherits it, so the lock holds even if this process is killed.
     int descriptor() const { return lock_ ? lock_->descriptor() : -1; }
 
-    std::optional<install::Target> target;  // none without a working Python
+    std::optional<transaction::Target> target;  // none without a working Python
 
 private:
     std::optional<sys::File> lock_;

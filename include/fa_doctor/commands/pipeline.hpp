@@ -2,7 +2,7 @@
 
 #include "fa_doctor/commands/locked_environment.hpp"
 #include "fa_doctor/commands/machines.hpp"
-#include "fa_doctor/commands/wheel_supply.hpp"
+#include "fa_doctor/commands/plan_sources.hpp"
 #include "fa_doctor/installer/installer.hpp"
 #include "fa_doctor/installer/wheel_verifier.hpp"
 #include "fa_doctor/resolve/resolve.hpp"

@@ -55,7 +55,7 @@ struct PrintedPlan {
 
 /// The search for a wheel of a package that the report is otherwise silent about. Only JSON shows it.
 struct QuietSearch {
-    match::Choice choice;
+    match::MatchResult choice;
     std::vector<plan::Suggestion> suggestions;
 };
 
@@ -70,7 +70,7 @@ struct Result {
     Ending ending;
     bool as_annotations = false;  // for GitHub Actions, in place of the text
 
-    std::optional<match::Choice> choice;
+    std::optional<match::MatchResult> choice;
     std::optional<QuietSearch> quiet_search;
     bool lists_candidates = false;
     SnippetFormat snippet_format = SnippetFormat::none;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fa_doctor/diagnose/focus.hpp"
+#include "fa_doctor/diagnose/scope.hpp"
 #include "fa_doctor/model/environment.hpp"
 #include "fa_doctor/model/finding.hpp"
 
@@ -9,15 +9,15 @@ namespace fa_doctor::diagnose {
 
 /// One finding for each package whose version is at fault, and one for each whose needs are missing. The pins on torch
 /// itself are left to `check_packages`.
-Findings check_pins(const Environment& environment, const Focus& focus, const Knowledge& knowledge);
+Findings check_pins(const Environment& environment, const Scope& scope, const Knowledge& knowledge);
 
-Findings check_damage(const Environment& environment, const Focus& focus);
+Findings check_damage(const Environment& environment, const Scope& scope);
 
 /// Whether `check_limits` tells of this one, as it does for the packages that a command is about.
-bool is_limit_in_focus(const Limit& limit, const Focus& focus, const Knowledge& knowledge);
+bool is_dependency_in_scope(const Dependency& dependency, const Scope& scope, const Knowledge& knowledge);
 
 /// The two requirements, and what giving up each would allow. `first_by` and `second_by` name who asks.
-Strings describe_clash(const Limit& first, const std::string& first_by, const Limit& second,
-                       const std::string& second_by);
+Strings describe_conflict(const Dependency& first, const std::string& first_by, const Dependency& second,
+                          const std::string& second_by);
 
 }  // namespace fa_doctor::diagnose

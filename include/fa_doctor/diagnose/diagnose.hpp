@@ -1,16 +1,16 @@
 #pragma once
 
-#include "fa_doctor/diagnose/focus.hpp"
+#include "fa_doctor/diagnose/scope.hpp"
 #include "fa_doctor/model/environment.hpp"
 #include "fa_doctor/model/finding.hpp"
 
 namespace fa_doctor::diagnose {
 
 /// Everything that can be said of one machine without the list of wheels.
-Findings check_environment(const Environment& environment, const Focus& focus, const Knowledge& knowledge);
+Findings check_environment(const Environment& environment, const Scope& scope, const Knowledge& knowledge);
 
 /// Python, torch, the driver and the GPUs: what stands in the way of any wheel of the packages.
-Findings check_foundations(const Environment& environment, const Focus& focus, const Knowledge& knowledge);
+Findings check_prerequisites(const Environment& environment, const Scope& scope, const Knowledge& knowledge);
 
 /// Whether the package is installed, is the copy that Python imports, loads, and has code for the GPUs.
 bool works(const Environment& environment, const std::string& package, const Knowledge& knowledge);
@@ -19,14 +19,14 @@ bool works(const Environment& environment, const std::string& package, const Kno
 bool has_unsupported_gpu(const Environment& environment, const knowledge::PackageSpec& spec);
 
 // The parts of `check_environment`, a file each.
-Findings check_python_and_torch(const Environment& environment, const Focus& focus, const Knowledge& knowledge);
+Findings check_python_and_torch(const Environment& environment, const Scope& scope, const Knowledge& knowledge);
 Findings check_driver(const Environment& environment, const Knowledge& knowledge);
-Findings check_gpus(const Environment& environment, const Focus& focus, const Knowledge& knowledge);
-Findings check_packages(const Environment& environment, const Focus& focus, const Knowledge& knowledge);
-Findings check_shadows(const Environment& environment, const Focus& focus, const Knowledge& knowledge);
-Findings check_limits(const Environment& environment, const Focus& focus, const Knowledge& knowledge);
-Findings check_deepspeed(const Environment& environment, const Focus& focus, const Knowledge& knowledge);
-Findings check_transformer_engine(const Environment& environment, const Focus& focus, const Knowledge& knowledge);
+Findings check_gpus(const Environment& environment, const Scope& scope, const Knowledge& knowledge);
+Findings check_packages(const Environment& environment, const Scope& scope, const Knowledge& knowledge);
+Findings check_shadows(const Environment& environment, const Scope& scope, const Knowledge& knowledge);
+Findings check_limits(const Environment& environment, const Scope& scope, const Knowledge& knowledge);
+Findings check_deepspeed(const Environment& environment, const Scope& scope, const Knowledge& knowledge);
+Findings check_transformer_engine(const Environment& environment, const Scope& scope, const Knowledge& knowledge);
 Findings check_host(const Environment& environment);
 
 /// The installed distributions that Transformer Engine is made of.

@@ -24,7 +24,7 @@ Readiness check_readiness(const Environment& environment, const Strings& package
                           const Knowledge& knowledge);
 
 /// What would stand in the way of the packages in the environment that a plan leaves.
-Findings check_plan_foundations(const Environment& planned, const Strings& packages, const Knowledge& knowledge);
+Findings check_plan_prerequisites(const Environment& planned, const Strings& packages, const Knowledge& knowledge);
 
 /// What is left to say of the packages that were installed, after an install that succeeded.
 Findings about_installed(Findings findings, const Steps& steps, const Findings& said_already);
@@ -38,7 +38,7 @@ Findings check_copies_in_front(const std::string& package, std::vector<Shadow> c
                                const Knowledge& knowledge);
 
 /// Says whether a constraint allows a version: as a note if it does, and else with `severity`.
-Finding name_constraint(const Limit& constraint, const Version& version, Severity severity);
+Finding name_constraint(const Dependency& constraint, const Version& version, Severity severity);
 
 /// That a package would have to be replaced, but came from a folder, git or a URL.
 Finding kept_for_its_source(const std::string& package, const std::string& why, const Environment& environment);
@@ -55,11 +55,11 @@ Finding no_index_was_given();
 Finding not_for_a_bundle(const std::string& package, const std::string& why);
 
 /// A wheel for a neighbouring torch must prove itself wherever there is a GPU to try it on.
-Findings check_crossing(const Wheel& wheel, const ImportTrial& trial, bool forced);
+Findings check_wheel_for_other_torch(const Wheel& wheel, const ImportTrial& trial, bool forced);
 
 /// `first_by` and `second_by` name who asks.
-Finding clashing_needs(const Limit& first, const std::string& first_by, const Limit& second,
-                       const std::string& second_by);
+Finding conflicting_dependencies(const Dependency& first, const std::string& first_by, const Dependency& second,
+                                 const std::string& second_by);
 
 /// That the installer found no version in some range. `reasons` say why that range was asked for.
 Finding no_release(const std::string& installers_answer, const Strings& reasons);

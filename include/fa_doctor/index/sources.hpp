@@ -70,7 +70,7 @@ public:
     void look_inside_new_builds();
 
     /// It must not outlive this object.
-    match::WheelSupply supply();
+    match::CandidateProvider supply();
     const Strings& installer_indexes();
 
     /// One for each publisher or added source that has been asked about.

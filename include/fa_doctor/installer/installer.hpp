@@ -17,6 +17,9 @@ struct InstallerOptions {
     int lock_descriptor = -1;
 };
 
+/// What uv is to call an index that a package is tied to. It gets the login in variables of that name.
+std::string name_of_tied_index(const std::string& address);
+
 /// pip and uv, under the settings of whichever the user configured. Neither is ever run on the environment itself.
 class Installer {
 public:
@@ -26,8 +29,8 @@ public:
 
     const UserSettings& user_settings();
     /// The indexes in force: the user's, or those that the command names in their place. They hold no login.
-    index::InstallerIndexes indexes();
-    /// What a constraints file adds. It must be given before the first run.
+    const index::InstallerIndexes& indexes();
+    /// With what the constraints files add. It must be given before `indexes` is first asked.
     void set_sources(index::SourceOptions sources) { options_.sources = std::move(sources); }
     const index::SourceOptions& sources() const { return options_.sources; }
 
@@ -80,6 +83,7 @@ private:
     const Knowledge& knowledge_;
     UvBinary uv_;
     std::optional<UserSettings> user_settings_;
+    std::optional<index::InstallerIndexes> indexes_;
     std::optional<bool> uses_uv_;
     bool uses_cached_indexes_ = false;
     std::string borrowed_pip_;

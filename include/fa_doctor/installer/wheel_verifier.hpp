@@ -44,7 +44,8 @@ public:
     /// Looks at the fitting wheels, best first and a few at most, without downloading them. The first that passes
     /// becomes `choice.chosen`, and the refusals before it become warnings. If none passes, none is chosen.
     /// `machine` is null where the loader cannot be modelled yet.
-    Verification choose(match::Choice& choice, bool is_named, const Environment& environment, probe::Machine* machine);
+    Verification choose(match::MatchResult& choice, bool is_named, const Environment& environment,
+                        probe::Machine* machine);
 
     /// Downloads the wheel and looks at all of it; without a machine, only at its symbol tables.
     const Verification& verify(const Wheel& wheel, bool is_named, const Environment& environment,

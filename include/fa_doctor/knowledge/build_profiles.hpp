@@ -4,14 +4,14 @@
 #include <vector>
 
 #include "fa_doctor/knowledge/torch.hpp"
-#include "fa_doctor/model/constraints.hpp"
+#include "fa_doctor/model/compatibility.hpp"
 #include "fa_doctor/model/wheel.hpp"
 
 namespace fa_doctor::knowledge {
 
 /// What a wheel is really like, as far as its name, its metadata and its publisher's recipe tell.
 struct BuildProfile {
-    Constraints needs;
+    Compatibility needs;
     std::optional<Series> cuda;  // where the minor version is known too
     bool any_torch = false;      // none of its libraries is linked to torch
     bool exact_patch = false;    // it is meant only for the patch release of torch that it names

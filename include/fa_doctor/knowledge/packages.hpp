@@ -17,7 +17,7 @@ bool is_library_like(const std::string& pattern, std::string_view path);
 
 /// Where the code of another package states which versions of this one it accepts.
 struct LimitRule {
-    std::string set_by;
+    std::string required_by;
     Strings files;
     Strings lowest_marker;  // texts to find one after another; the version follows the last
     Strings lowest_for_blackwell_marker;
@@ -159,7 +159,7 @@ public:
 
     /// The package that cannot do without a library of this file name.
     const PackageSpec* owner_of_library(std::string_view file_name) const;
-    const LimitRule* find_limit_rule(std::string_view package, std::string_view set_by) const;
+    const LimitRule* find_limit_rule(std::string_view package, std::string_view required_by) const;
 
 private:
     std::vector<PackageSpec> specs_;

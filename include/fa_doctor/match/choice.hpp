@@ -16,7 +16,7 @@ struct UnaskedList {
 };
 
 /// The wheels of all sources in force. Only `find` must be given.
-struct WheelSupply {
+struct CandidateProvider {
     /// The filter lets a large index be read without building every entry.
     std::function<std::vector<Wheel>(const std::string& package, const WheelFilter&)> find;
 
@@ -32,11 +32,11 @@ struct WheelSupply {
 };
 
 /// The outcome of looking for one package's wheel.
-struct Choice {
+struct MatchResult {
     Query query;
     bool matchable = false;  // `can_match` holds for every node
     Ranking ranking;
-    std::optional<Verdict> chosen;
+    std::optional<Candidate> chosen;
     /// Kept only where none fits, or all were asked for. Of other Pythons and platforms it may hold only a sample, with
     /// every version and every torch.
     std::vector<Wheel> listed;
@@ -46,13 +46,13 @@ struct Choice {
     bool is_sure() const { return chosen && chosen->doubts.empty(); }
 
     /// The best wheel of each other version and publisher, a few at most.
-    std::vector<Verdict> alternatives() const;
+    std::vector<Candidate> alternatives() const;
 };
 
 /// `fitting` is the quickest: it leaves out last resorts for another torch, and the nearest misses.
 enum class Listing { fitting, best, all };
 
-Choice choose(const WheelSupply& supply, const std::vector<Environment>& nodes, const Query& query,
-              const Knowledge& knowledge, Listing listing = Listing::best);
+MatchResult choose(const CandidateProvider& supply, const std::vector<Environment>& nodes, const Query& query,
+                   const Knowledge& knowledge, Listing listing = Listing::best);
 
 }  // namespace fa_doctor::match

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "fa_doctor/knowledge/knowledge.hpp"
-#include "fa_doctor/model/constraints.hpp"
+#include "fa_doctor/model/compatibility.hpp"
 #include "fa_doctor/model/environment.hpp"
 #include "fa_doctor/model/wheel.hpp"
 
@@ -16,22 +16,22 @@ namespace fa_doctor::match {
 struct Fit {
     std::optional<bool> platform, python, cpu, torch, cuda, abi, glibc, gpu;
     Series unserved_gpu;
-    bool crosses = false;  // torch fits only as a neighbour of the release that it was built for
+    bool is_for_other_torch = false;  // torch fits only as a neighbour of the release that it was built for
 };
 
 /// What the name, the publisher's recipe and the package's spec say of a wheel.
 knowledge::BuildProfile profile_of(const Wheel& wheel, const Knowledge& knowledge);
 
 /// What a library says of itself.
-Constraints constraints_of(const BinaryNeeds& needs);
+Compatibility compatibility_of(const BinaryNeeds& needs);
 
 /// What the version and the build label of an installed package say.
-Constraints constraints_of(const std::string& name, const Package& package, const Knowledge& knowledge);
+Compatibility compatibility_of(const std::string& name, const Package& package, const Knowledge& knowledge);
 
-Fit compare(const Constraints& needs, const Environment& environment);
+Fit compare(const Compatibility& needs, const Environment& environment);
 
 /// Also compares the tags of a name, which may be partial.
-Fit compare(const WheelName& name, const Constraints& needs, const Environment& environment);
+Fit compare(const WheelName& name, const Compatibility& needs, const Environment& environment);
 
 /// Whether a wheel for this torch release could serve a snapshot, which lies between two releases.
 bool is_prerelease_neighbour(Series built_for, const Torch& torch);

@@ -11,7 +11,7 @@ namespace fa_doctor::match {
 std::optional<Version> triton_of_torch(const Environment& environment, const Knowledge& knowledge);
 
 /// Why an installer would have to replace torch or a companion to put this wheel in; empty if it would not.
-std::string clash_with_installed(const WheelName& name, const Constraints& needs, const Environment& environment,
+std::string clash_with_installed(const WheelName& name, const Compatibility& needs, const Environment& environment,
                                  const Knowledge& knowledge);
 
 /// The same for the pins on torch and triton in a wheel's own metadata.

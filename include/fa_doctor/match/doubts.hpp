@@ -1,10 +1,10 @@
 #pragma once
 
-#include "fa_doctor/match/verdict.hpp"
+#include "fa_doctor/match/candidate.hpp"
 
 namespace fa_doctor::match {
 
 /// Why a wheel that nothing rules out may still not work.
-Strings doubts_about(const Verdict& verdict, const Environment& environment, const Knowledge& knowledge);
+Strings doubts_about(const Candidate& candidate, const Environment& environment, const Knowledge& knowledge);
 
 }  // namespace fa_doctor::match

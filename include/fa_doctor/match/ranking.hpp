@@ -3,19 +3,19 @@
 #include <optional>
 #include <vector>
 
-#include "fa_doctor/match/verdict.hpp"
+#include "fa_doctor/match/candidate.hpp"
 
 namespace fa_doctor::match {
 
 struct Ranking {
-    std::vector<Verdict> fitting;   // best first
-    std::vector<Verdict> rejected;  // nearest miss first
+    std::vector<Candidate> fitting;   // best first
+    std::vector<Candidate> rejected;  // nearest miss first
 
     /// The best wheel that is newer than the chosen one but from a community publisher.
-    std::optional<Verdict> newer_community_build;
+    std::optional<Candidate> newer_community_build;
 
     /// The wheel that would have won, had no other package set a limit.
-    std::optional<Verdict> held_back;
+    std::optional<Candidate> held_back;
 };
 
 /// Whether wheels can be matched at all: there is a Python, and a torch with a known CUDA, or one without for a package

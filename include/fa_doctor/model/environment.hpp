@@ -161,9 +161,9 @@ struct Shadow {
 };
 
 /// The versions of `package` that another installed distribution accepts.
-struct Limit {
+struct Dependency {
     std::string package;
-    std::string set_by;
+    std::string required_by;
     Specifier range;
     std::optional<Version> ceiling;  // where the check compares whole versions, so that 2.8.3+cu12 is above 2.8.3
     bool is_required = false;        // its metadata asks for the package, so its absence is a fault too
@@ -238,7 +238,7 @@ struct Environment {
     std::map<std::string, Package> packages;                      // those that were examined
     std::optional<std::map<std::string, std::string>> installed;  // every distribution's version
     std::vector<Shadow> shadows;
-    std::vector<Limit> limits;
+    std::vector<Dependency> dependencies;
     Strings torch_needs;  // what torch requires, and what those require
     Strings conda_owned;  // of the packages that a limit names
     /// Of those and the examined ones: "a folder", "git" or "a URL", for each that no index's namesake may replace.
@@ -264,7 +264,7 @@ struct Environment {
     std::string gpu_name(Series capability) const;
     const Package* package(const std::string& name) const;
     std::optional<Version> installed_version(const std::string& name) const;
-    bool is_met(const Limit& limit) const;
+    bool is_met(const Dependency& dependency) const;
     bool is_of_torch(const std::string& name) const { return name == "torch" || has(torch_needs, name); }
     bool is_condas(const std::string& name) const;
 

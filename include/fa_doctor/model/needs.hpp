@@ -6,20 +6,20 @@
 namespace fa_doctor {
 
 /// One limit for each package that each of `packages` requires. An extra counts where one of them asks for it.
-std::vector<Limit> needs_among(const std::vector<const Metadata*>& packages, const MarkerValues& markers);
+std::vector<Dependency> dependencies_among(const std::vector<const Metadata*>& packages, const MarkerValues& markers);
 
 /// What `package` requires, what those require, and so on.
-Strings needs_below(const std::string& package, const std::vector<Limit>& limits);
+Strings dependencies_below(const std::string& package, const std::vector<Dependency>& dependencies);
 
 /// The packages that require one of `packages`, those that require one of these, and so on.
-Strings users_of(const Strings& packages, const std::vector<Limit>& limits);
+Strings dependents_of(const Strings& packages, const std::vector<Dependency>& dependencies);
 
-std::vector<Limit> limits_on(const std::string& package, const std::vector<Limit>& limits);
+std::vector<Dependency> dependencies_on(const std::string& package, const std::vector<Dependency>& dependencies);
 
 /// The versions that all of them accept.
-Specifier common_range(const std::vector<Limit>& limits);
+Specifier common_range(const std::vector<Dependency>& dependencies);
 
 /// Two of them that no version meets together.
-std::optional<std::pair<Limit, Limit>> find_clash(const std::vector<Limit>& limits);
+std::optional<std::pair<Dependency, Dependency>> find_conflict(const std::vector<Dependency>& dependencies);
 
 }  // namespace fa_doctor

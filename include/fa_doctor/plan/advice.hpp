@@ -48,10 +48,10 @@ struct Advice {
 struct AdviceInput {
     const std::vector<Environment>& nodes;
     const Knowledge& knowledge;
-    const match::WheelSupply& wheels;
+    const match::CandidateProvider& wheels;
 
     /// The command's own search for a wheel, if it made one.
-    const match::Choice* choice = nullptr;
+    const match::MatchResult* choice = nullptr;
 
     /// Whether a copy that is installed and works makes the chosen wheel unnecessary.
     bool keeps_working_copy = false;

@@ -10,7 +10,7 @@ namespace fa_doctor::plan {
 /// Each package's wheels for this Python and platform, read once for all the torches that are tried.
 class CandidateCache {
 public:
-    CandidateCache(const match::WheelSupply& supply, const Environment& environment)
+    CandidateCache(const match::CandidateProvider& supply, const Environment& environment)
         : supply_(supply), environment_(environment) {}
 
     const std::vector<Wheel>& of(const std::string& package);
@@ -18,12 +18,12 @@ public:
     /// Whether a --find-links folder has a wheel of it that links torch, although its name does not say so.
     bool has_local_extension(const std::string& package);
     /// Only the wheels that will do for the wish. It must not outlive either.
-    match::WheelSupply supply_for(const RequestItem& item);
+    match::CandidateProvider supply_for(const RequestItem& item);
 
 private:
     void look_inside(const std::vector<Wheel*>& batch);
 
-    const match::WheelSupply& supply_;
+    const match::CandidateProvider& supply_;
     const Environment& environment_;
     std::map<std::string, std::vector<Wheel>> wheels_;
 };

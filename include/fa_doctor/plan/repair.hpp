@@ -10,8 +10,8 @@ namespace fa_doctor::plan {
 Request request_for(const Finding& finding, const Strings& named, const Environment& environment,
                     const Knowledge& knowledge);
 
-/// Adds the wish for another torch where the `foundations` call for one. The wish is optional.
-void request_torch_that_runs(Request& request, const Findings& foundations);
+/// Adds the wish for another torch where the `prerequisites` call for one. The wish is optional.
+void request_torch_that_runs(Request& request, const Findings& prerequisites);
 
 struct Repair {
     Strings named;
@@ -24,11 +24,12 @@ struct Repair {
 
 /// For a request that already holds the findings' remedies.
 Repair select_repair(const Findings& findings, const Strings& named, Request request, TorchPolicy policy,
-                     const std::vector<Environment>& nodes, const match::WheelSupply& supply,
+                     const std::vector<Environment>& nodes, const match::CandidateProvider& supply,
                      const Knowledge& knowledge);
 
 /// Adds the findings' remedies to `request`, which may bring constraints and preferences.
 Repair plan_repair(const Findings& findings, const Strings& named, Request request, TorchPolicy policy,
-                   const std::vector<Environment>& nodes, const match::WheelSupply& supply, const Knowledge& knowledge);
+                   const std::vector<Environment>& nodes, const match::CandidateProvider& supply,
+                   const Knowledge& knowledge);
 
 }  // namespace fa_doctor::plan

@@ -35,7 +35,7 @@ struct RequestItem {
     std::string torch_backend;      // the folder of PyTorch's index that it comes from, such as "cu126"
 
     const std::string& package() const { return requirement.name; }
-    Limit limit() const;
+    Dependency as_dependency() const;
 };
 
 struct Request {
@@ -43,7 +43,7 @@ struct Request {
     std::vector<RequestItem> removals;
     std::optional<RequestItem> other_torch;  // the present one is absent, or cannot run here
     // Constraints hold for whatever is installed, and ask for nothing.
-    std::vector<Limit> constraints;
+    std::vector<Dependency> constraints;
     std::map<std::string, Strings> constraint_hashes;
     std::map<std::string, Wheel> constraint_wheels;
     Strings tried;  // repairs that were added after a preview, each of which is asked for only once

@@ -15,7 +15,7 @@ struct SelectedTorch {
 
 struct SelectedWheel {
     RequestItem item;
-    match::Choice choice;
+    match::MatchResult choice;
 };
 
 struct Selection {
@@ -30,7 +30,7 @@ struct Selection {
     std::vector<Environment> nodes;    // with that torch, and without the copies that go
 
     // The wishes' own, for the commands and the pins that are printed.
-    std::vector<Limit> constraints;
+    std::vector<Dependency> constraints;
     std::vector<RequirementList::Option> index_options;
     std::map<std::string, std::string> torch_indexes;
 
@@ -49,10 +49,10 @@ enum class TorchPolicy { keep, may_change };
 /// certain; then is the installed one; then is of its release; then replaces fewest packages; then comes first in
 /// `torch_candidates`.
 Selection select_packages(const Request& request, TorchPolicy policy, const std::vector<Environment>& nodes,
-                          const match::WheelSupply& supply, const Knowledge& knowledge);
+                          const match::CandidateProvider& supply, const Knowledge& knowledge);
 
 /// Whether fa-doctor chooses the wheel of such a package, and not the installer.
-bool is_chosen_here(const std::string& package, const Knowledge& knowledge);
+bool is_served(const std::string& package, const Knowledge& knowledge);
 
 /// The wishes' packages that are torch, or whose wheels are chosen here.
 Strings tied_packages(const Request& request, const Knowledge& knowledge);

@@ -32,7 +32,7 @@ std::string with_publisher(const std::string& why, const Wheel& wheel);
 
 /// An error for each wish that the stack leaves unmet, with what giving up each of the others would allow.
 Findings explain_unmet(const Selection& selection, const Request& request, TorchPolicy policy,
-                       const std::vector<Environment>& nodes, const match::WheelSupply& supply,
+                       const std::vector<Environment>& nodes, const match::CandidateProvider& supply,
                        const Knowledge& knowledge);
 
 /// "torch 2.10.0 with CUDA 12.8".

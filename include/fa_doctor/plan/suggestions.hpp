@@ -11,11 +11,11 @@ std::optional<Suggestion> looser_query(const match::Query& query, const WheelSea
 /// A new environment with a neighbouring Python, and the installed release of torch if there is one.
 std::optional<Suggestion> other_python(const match::Query& query, const AdviceInput& input);
 
-std::optional<Suggestion> source_build(const match::Choice& choice, const Environment& environment,
+std::optional<Suggestion> source_build(const match::MatchResult& choice, const Environment& environment,
                                        const Knowledge& knowledge);
 
 /// A list of the package's makers that has not been fetched may well have the wheel.
-std::optional<Suggestion> asking_makers(const match::Choice& choice, const Environment& environment,
+std::optional<Suggestion> asking_makers(const match::MatchResult& choice, const Environment& environment,
                                         const Knowledge& knowledge);
 
 /// The other packages that the spec names for these GPUs and for what is installed. One that must be installed is

@@ -12,7 +12,7 @@ public:
     explicit WheelSearch(const AdviceInput& input) : input_(input) {}
 
     /// The search beside the installed torch.
-    const match::Choice& choice_for(const match::Query& query);
+    const match::MatchResult& choice_for(const match::Query& query);
 
     /// `select_packages`, for nodes that have the report's Python and platform.
     Selection select(const Request& request, TorchPolicy policy, const std::vector<Environment>& nodes) const;
@@ -22,7 +22,7 @@ public:
 
 private:
     const AdviceInput& input_;
-    std::map<std::string, match::Choice> choices_;
+    std::map<std::string, match::MatchResult> choices_;
 };
 
 /// Asks for a new wheel of each query's package, as `plan` would. The queries' options bind all of them.

@@ -13,7 +13,7 @@ std::optional<Damage> find_damage(const Distribution& distribution, const std::v
 
 /// Looks at torch, and at the packages of NVIDIA's libraries that it needs. Also at the `named` extensions; with
 /// `Files::all`, at every one that has a spec, and at NVIDIA's other packages.
-std::vector<Damage> find_damage(const std::vector<Distribution>& distributions, const std::vector<Limit>& needs,
+std::vector<Damage> find_damage(const std::vector<Distribution>& distributions, const std::vector<Dependency>& needs,
                                 const Strings& torch_needs, const Strings& named, Files files,
                                 const Knowledge& knowledge);
 

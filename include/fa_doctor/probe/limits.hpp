@@ -7,16 +7,16 @@ namespace fa_doctor::probe {
 
 /// Of all `needs`, those that a diagnosis or a plan can use: the ranges of torch, of the packages that are tied to it
 /// and of the `named`; the unmet ones that concern torch, its needs or its users; and the other ranges of those.
-std::vector<Limit> needs_that_matter(const std::vector<Limit>& needs, const Strings& named,
-                                     const std::vector<Distribution>& distributions, const Environment& environment,
-                                     const Knowledge& knowledge);
+std::vector<Dependency> needs_that_matter(const std::vector<Dependency>& needs, const Strings& named,
+                                          const std::vector<Distribution>& distributions,
+                                          const Environment& environment, const Knowledge& knowledge);
 
 /// The ranges that only a package's code states.
-std::vector<Limit> limits_in_code(const std::vector<Distribution>& distributions, const Interpreter& interpreter,
-                                  const Environment& environment, const Knowledge& knowledge);
+std::vector<Dependency> limits_in_code(const std::vector<Distribution>& distributions, const Interpreter& interpreter,
+                                       const Environment& environment, const Knowledge& knowledge);
 
 /// The NumPy that the compiled modules of torch and of NumPy's users were built for.
-std::vector<Limit> limits_on_numpy(const std::vector<Limit>& needs, const std::vector<Distribution>& distributions,
-                                   const Environment& environment);
+std::vector<Dependency> limits_on_numpy(const std::vector<Dependency>& needs,
+                                        const std::vector<Distribution>& distributions, const Environment& environment);
 
 }  // namespace fa_doctor::probe

@@ -53,7 +53,7 @@ private:
     void add_examined(const Distribution& distribution, Package package, const Knowledge& knowledge);
 
     HeadStart head_start_;
-    std::vector<Limit> needs_;  // of all installed packages
+    std::vector<Dependency> needs_;  // of all installed packages
     std::optional<std::unique_ptr<TorchProcess>> process_;
 };
 

@@ -10,6 +10,6 @@ std::optional<Conflict> read_conflict(std::string_view output);
 
 /// Names the two requirements that no version meets, where there are two; `ours` are those that we gave the resolver.
 /// A resolver's own account can run to hundreds of lines, so otherwise only its start is quoted.
-Finding finding_of(const Conflict& conflict, const std::vector<Limit>& ours);
+Finding finding_of(const Conflict& conflict, const std::vector<Dependency>& ours);
 
 }  // namespace fa_doctor::resolve

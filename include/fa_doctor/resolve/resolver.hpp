@@ -29,7 +29,7 @@ struct ResolverInput {
 /// The resolver's reason why no versions go together.
 struct Conflict {
     std::string message;
-    std::vector<Limit> dependencies;  // those that it names, each set by "name version" or by a bare name
+    std::vector<Dependency> dependencies;  // those that it names, each set by "name version" or by a bare name
 };
 
 /// A package that was resolved to a stand-in has no file. One that stays as it is installed may be left out.

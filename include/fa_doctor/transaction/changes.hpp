@@ -11,7 +11,7 @@
 #include "fa_doctor/transaction/target.hpp"
 
 // Working out, before anything is touched, every path that an install would write or remove.
-namespace fa_doctor::install {
+namespace fa_doctor::transaction {
 
 /// What installing one package changes. Paths are absolute.
 struct PackageChange {
@@ -48,4 +48,4 @@ std::optional<std::string> path_in_torch(const PackageChange& change, const prob
 /// The paths that are written, then those that are removed.
 Strings changed_paths(const PackageChange& change);
 
-}  // namespace fa_doctor::install
+}  // namespace fa_doctor::transaction

@@ -9,7 +9,7 @@
 #include "fa_doctor/sys/path.hpp"
 #include "fa_doctor/util/text.hpp"
 
-namespace fa_doctor::install {
+namespace fa_doctor::transaction {
 
 /// What a file holds, as a wheel's zip directory states it. Unlike RECORD, that is also true of a patched wheel.
 struct Fingerprint {
@@ -48,4 +48,4 @@ std::set<std::string> folders_of(const Strings& paths);
 /// The source file of "__pycache__/x.cpython-312.pyc"; empty for a path outside such a folder.
 std::string source_of_bytecode(const std::string& path);
 
-}  // namespace fa_doctor::install
+}  // namespace fa_doctor::transaction

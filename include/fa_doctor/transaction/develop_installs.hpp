@@ -8,7 +8,7 @@
 
 // `setup.py develop` leaves two things in site-packages: NAME.egg-link, and a line in easy-install.pth.
 // Both name the checkout, which holds the .egg-info.
-namespace fa_doctor::install {
+namespace fa_doctor::transaction {
 
 Strings egg_links_of(const std::string& package, const Strings& sites);
 
@@ -20,4 +20,4 @@ inline fs::path path_file_beside(const fs::path& egg_link) { return egg_link.par
 /// The contents of `path_file` without the lines that name the checkout.
 std::string without_checkout(const fs::path& path_file, std::string_view contents, const std::string& checkout);
 
-}  // namespace fa_doctor::install
+}  // namespace fa_doctor::transaction

@@ -6,7 +6,7 @@
 #include "fa_doctor/resolve/resolve.hpp"
 #include "fa_doctor/transaction/target.hpp"
 
-namespace fa_doctor::install {
+namespace fa_doctor::transaction {
 
 // Carries out a resolved plan: stage, preview, journal, move in, import, commit.
 
@@ -54,4 +54,4 @@ Findings check_copies_in_front(const plan::RequestItem& item, const probe::Machi
 /// Throws unless the file has one of the `hashes`, if there are any.
 void require_listed_hash(const net::StoredFile& file, const Strings& hashes);
 
-}  // namespace fa_doctor::install
+}  // namespace fa_doctor::transaction

@@ -3,7 +3,7 @@
 #include "fa_doctor/model/finding.hpp"
 #include "fa_doctor/probe/machine.hpp"
 
-namespace fa_doctor::install {
+namespace fa_doctor::transaction {
 
 // The real import, which has the last word on every change.
 
@@ -34,4 +34,4 @@ private:
     Strings may_fail_;
 };
 
-}  // namespace fa_doctor::install
+}  // namespace fa_doctor::transaction

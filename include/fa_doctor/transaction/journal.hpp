@@ -7,7 +7,7 @@
 #include "fa_doctor/sys/path.hpp"
 #include "fa_doctor/transaction/journal_plan.hpp"
 
-namespace fa_doctor::install {
+namespace fa_doctor::transaction {
 
 /// The environment is half changed, and its journal stays for `install --recover`.
 class JournalLeft : public Error {
@@ -68,4 +68,4 @@ private:
     std::map<std::string, size_t> copy_numbers_;
 };
 
-}  // namespace fa_doctor::install
+}  // namespace fa_doctor::transaction

@@ -7,7 +7,7 @@
 #include "fa_doctor/transaction/changes.hpp"
 
 // What a journal writes down before anything is changed. Paths are absolute.
-namespace fa_doctor::install {
+namespace fa_doctor::transaction {
 
 struct PlannedPackage {
     std::string name;
@@ -45,4 +45,4 @@ JournalPlan read_plan(const fs::path& path);
 /// The .dist-info, .egg-info, .egg and .egg-link entries of these folders.
 Strings metadata_entries(const Strings& sites);
 
-}  // namespace fa_doctor::install
+}  // namespace fa_doctor::transaction

@@ -7,7 +7,7 @@
 #include "fa_doctor/sys/path.hpp"
 
 // PEP 610's direct_url.json, which `pip freeze` reads.
-namespace fa_doctor::install {
+namespace fa_doctor::transaction {
 
 /// With neither a URL nor `from_index`, what the installer recorded stays, without its login and query.
 struct Origin {
@@ -34,4 +34,4 @@ bool lists_installer(const fs::path& dist_info);
 /// is removed. New files are prepared in `journal_folder`. It can be repeated after a kill.
 void write_origin(const fs::path& dist_info, const Origin& origin, const fs::path& journal_folder);
 
-}  // namespace fa_doctor::install
+}  // namespace fa_doctor::transaction

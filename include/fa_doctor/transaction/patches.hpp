@@ -6,7 +6,7 @@
 #include "fa_doctor/sys/path.hpp"
 
 // The user's edits to installed files, which replacing the package would lose.
-namespace fa_doctor::install {
+namespace fa_doctor::transaction {
 
 /// The absolute paths of the installed files whose SHA-256 is not the one in RECORD, in RECORD's order. It leaves out
 /// bytecode, metadata, libraries, files over 4 MB or outside site-packages, and those that another package overwrote.
@@ -16,4 +16,4 @@ Strings edited_files(const probe::Distribution& distribution);
 /// returns that folder. `label` is "name-version". Throws an Error where any of them cannot be kept.
 fs::path keep_patches(const Strings& files, const fs::path& site, const std::string& label);
 
-}  // namespace fa_doctor::install
+}  // namespace fa_doctor::transaction

@@ -6,7 +6,7 @@
 #include "fa_doctor/plan/selection.hpp"
 #include "fa_doctor/transaction/changes.hpp"
 
-namespace fa_doctor::install {
+namespace fa_doctor::transaction {
 
 /// Packages that are installed beside the environment, on its own disk, and wait to be moved in. It lies in the
 /// journal's folder, so that what a kill leaves of it is cleared up with the journal.
@@ -44,4 +44,4 @@ private:
     Changes changes_;
 };
 
-}  // namespace fa_doctor::install
+}  // namespace fa_doctor::transaction

@@ -6,7 +6,7 @@
 #include "fa_doctor/probe/machine.hpp"
 #include "fa_doctor/sys/file.hpp"
 
-namespace fa_doctor::install {
+namespace fa_doctor::transaction {
 
 /// Where an install would write.
 struct Target {
@@ -29,4 +29,4 @@ void require_changeable(const Target& target, const Python& python, bool break_s
 /// Waits for any other install. The installer inherits the lock, so it holds even if this process is killed.
 sys::File lock_environment(const fs::path& site);
 
-}  // namespace fa_doctor::install
+}  // namespace fa_doctor::transaction

@@ -9,7 +9,7 @@
 #include "fa_doctor/transaction/origin.hpp"
 #include "fa_doctor/transaction/target.hpp"
 
-namespace fa_doctor::install {
+namespace fa_doctor::transaction {
 
 /// A change that is never made, whatever the options.
 class Unsafe : public std::runtime_error {
@@ -26,4 +26,4 @@ PackageChange checked(PackageChange change, const probe::Machine& machine, const
 /// environment is put back file for file. Returns its answer. Throws JournalLeft where putting back fails.
 bool apply(const Changes& changes, const Target& target, const std::function<bool()>& accept);
 
-}  // namespace fa_doctor::install
+}  // namespace fa_doctor::transaction

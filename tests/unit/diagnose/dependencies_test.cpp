@@ -10,8 +10,8 @@ using namespace machines;
 
 namespace {
 
-Limit need(const char* asker, const char* package, const char* range = "") {
-    return {.package = package, .set_by = asker, .range = Specifier(range), .is_required = true};
+Dependency need(const char* dependent, const char* package, const char* range = "") {
+    return {.package = package, .required_by = dependent, .range = Specifier(range), .is_required = true};
 }
 
 }  // namespace
@@ -20,7 +20,8 @@ TEST_CASE("an extra counts only where another package asks for it") {
     const Metadata torch{.name = "torch", .requirements = {"cuda-toolkit[cublas]==13.2", "pytest; extra == 'dev'"}};
     const Metadata toolkit{.name = "cuda-toolkit",
                            .requirements = {"nvidia-cublas==13.4; extra == 'cublas'", "nvidia-npp; extra == 'npp'"}};
-    CHECK(needs_below("torch", needs_among({&torch, &toolkit}, {})) == Strings{"cuda-toolkit", "nvidia-cublas"});
+    CHECK(dependencies_below("torch", dependencies_among({&torch, &toolkit}, {})) ==
+          Strings{"cuda-toolkit", "nvidia-cublas"});
 }
 
 TEST_CASE("a library or a symbol is traced to the package with the longest fitting name") {
@@ -35,7 +36,7 @@ TEST_CASE("a library or a symbol is traced to the package with the longest fitti
 TEST_CASE("an unmet pin is mended within every other package's range") {
     auto machine = healthy();
     (*machine.installed)["numpy"] = "1.20";
-    machine.limits = {need("trainer", "numpy", ">=1.24"), need("plots", "numpy", "<2")};
+    machine.dependencies = {need("trainer", "numpy", ">=1.24"), need("plots", "numpy", "<2")};
     const auto findings = diagnose::check_pins(machine, {}, known());
     REQUIRE(codes(findings) == "warning package.pin");
     CHECK(commands(findings[0], machine) == Strings{"python -m pip install 'numpy>=1.24,<2'"});
@@ -44,7 +45,7 @@ TEST_CASE("an unmet pin is mended within every other package's range") {
 TEST_CASE("the needs of a version that must go are no faults") {
     auto machine = healthy();
     machine.installed->insert({{"hub", "0.2"}, {"tqdm", "5"}});
-    machine.limits = {need("trainer", "hub", ">=1"), need("hub", "requests"), need("hub", "tqdm", "<5")};
+    machine.dependencies = {need("trainer", "hub", ">=1"), need("hub", "requests"), need("hub", "tqdm", "<5")};
     const auto findings = diagnose::check_pins(machine, {}, known());
     REQUIRE(findings.size() == 1);
     CHECK(findings[0].package == "hub");
@@ -55,7 +56,7 @@ TEST_CASE("conda's package is left to conda") {
     machine.python->kind = Python::Kind::conda;
     (*machine.installed)["sympy"] = "1.9";
     machine.conda_owned = {"sympy"};
-    machine.limits = {need("torch", "sympy", ">=1.13")};
+    machine.dependencies = {need("torch", "sympy", ">=1.13")};
     const auto finding = diagnose::check_pins(machine, {}, known()).at(0);
     CHECK_THAT(commands(finding, machine).at(0), Catch::StartsWith("conda install") && Catch::Contains("sympy>=1.13"));
     CHECK(plan::request_for(finding, {}, machine, known()).empty());
@@ -116,7 +117,7 @@ TEST_CASE("a system library that only another package's dependency lacks is a no
     auto machine = healthy();
     add_package(machine, "torchcodec", "1.0.0", LoadFailure{.name = "libavutil.so.61"});
     CHECK(codes(diagnose::check_packages(machine, {.is_all_installed = true}, known())) == "warning lib.missing");
-    machine.limits = {need("vllm", "torchcodec")};
+    machine.dependencies = {need("vllm", "torchcodec")};
     CHECK(codes(diagnose::check_packages(machine, {.is_all_installed = true}, known())) == "note lib.missing");
     CHECK(codes(diagnose::check_packages(machine, {.named = {"torchcodec"}}, known())) == "warning lib.missing");
 }

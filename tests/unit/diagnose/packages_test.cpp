@@ -14,8 +14,8 @@ using Kind = LoadFailure::Kind;
 constexpr const char* dropped_symbol = "_ZN3c104cuda9SetDeviceEi";
 constexpr const char* old_abi_symbol = "_ZN3c106detail14torchCheckFailEPKcS2_jRKSs";
 
-Findings findings(const Environment& machine, const diagnose::Focus& focus = {}) {
-    return diagnose::check_environment(machine, focus, known());
+) {
+    return diagnose::check_environment(machine, scope, known());
 }
 
 std::string cause(const LoadFailure& failure, const Environment& machine = healthy()) {
@@ -137,9 +137,9 @@ TEST_CASE("a package's failure does not repeat that torch has no CUDA") {
 TEST_CASE("another package's limit has the code that the spec gives it") {
     auto machine = healthy();
     add_package(machine, flash_attn, "2.8.3");
-    machine.limits = {{.package = flash_attn, .set_by = "transformer-engine", .range = Specifier("<=2.8.1")},
-                      {.package = flash_attn, .set_by = "axolotl", .range = Specifier("==2.7.4")},
-                      {.package = flash_attn, .set_by = "xformers", .range = Specifier(">=2.7.1")}};
+    machine.dependencies = {{.package = flash_attn, .required_by = "transformer-engine", .range = Specifier("<=2.8.1")},
+                            {.package = flash_attn, .required_by = "axolotl", .range = Specifier("==2.7.4")},
+                            {.package = flash_attn, .required_by = "xformers", .range = Specifier(">=2.7.1")}};
     CHECK(codes(findings(machine)) == "warning te.flash-attn-range, warning package.conflict");
 }
 

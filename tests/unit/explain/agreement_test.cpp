@@ -91,25 +91,26 @@ std::vector<Fault> machine_faults() {
                       "version >=2.7.1,<=2.8.1 but got 2.8.3.",
                       [](auto& machine) {
                           add_package(machine, flash_attn, "2.8.3");
-                          machine.limits = {
-                              {.package = flash_attn, .set_by = "xformers", .range = Specifier(">=2.7.1,<=2.8.1")}};
+                          machine.dependencies = {{.package = flash_attn,
+                                                   .required_by = "xformers",
+                                                   .range = Specifier(">=2.7.1,<=2.8.1")}};
                       }),
         machine_fault(Code::package_pin, "transformers",
                       "ImportError: tokenizers>=0.21,<0.22 is required for a normal functioning of this module",
                       [](auto& machine) {
                           machine.installed->insert({{"transformers", "4.50.0"}, {"tokenizers", "0.19"}});
-                          machine.limits = {{.package = "tokenizers",
-                                             .set_by = "transformers",
-                                             .range = Specifier(">=0.21,<0.22"),
-                                             .is_required = true}};
+                          machine.dependencies = {{.package = "tokenizers",
+                                                   .required_by = "transformers",
+                                                   .range = Specifier(">=0.21,<0.22"),
+                                                   .is_required = true}};
                       }),
-        machine_fault(Code::abi_numpy, "numpy",
-                      "ValueError: numpy.dtype size changed, may indicate binary incompatibility.",
-                      [](auto& machine) {
-                          machine.installed->insert({{"pandas", "1.5.3"}, {"numpy", "2.1.0"}});
-                          machine.limits = {
-                              {.package = "numpy", .set_by = "pandas", .range = Specifier("<2"), .in_binary = true}};
-                      }),
+        machine_fault(
+            Code::abi_numpy, "numpy", "ValueError: numpy.dtype size changed, may indicate binary incompatibility.",
+            [](auto& machine) {
+                machine.installed->insert({{"pandas", "1.5.3"}, {"numpy", "2.1.0"}});
+                machine.dependencies = {
+                    {.package = "numpy", .required_by = "pandas", .range = Specifier("<2"), .in_binary = true}};
+            }),
         machine_fault(
             Code::package_overwritten, "torch",
             "OSError: libtorch_global_deps.so is missing; torch is not fully installed",
@@ -125,8 +126,8 @@ std::vector<Fault> machine_faults() {
                       "Supported flash-attn versions are >= 2.1.1, <= 2.8.1. Found flash-attn 2.8.3.",
                       [=](auto& machine) {
                           add_package(machine, flash_attn, "2.8.3");
-                          machine.limits = {
-                              {.package = flash_attn, .set_by = engine, .range = Specifier(">=2.1.1,<=2.8.1")}};
+                          machine.dependencies = {
+                              {.package = flash_attn, .required_by = engine, .range = Specifier(">=2.1.1,<=2.8.1")}};
                       }),
         machine_fault(Code::te_incomplete, engine,
                       "RuntimeError: Found empty `transformer-engine` meta package installed.",

@@ -39,8 +39,8 @@ std::vector<Wheel> near(const Environment& machine) {
 
 Strings urls_of(const match::Ranking& ranking) {
     Strings urls;
-    for (const auto& verdict : ranking.fitting) {
-        if (!verdict.crosses) urls.push_back(verdict.wheel.url());
+    for (const auto& candidate : ranking.fitting) {
+        if (!candidate.is_for_other_torch) urls.push_back(candidate.wheel.url());
     }
     return urls;
 }
@@ -63,8 +63,8 @@ TEST_CASE("the ranking keeps its promises on random machines") {
         CHECK(best.wheel.name.label.cuda_major == machine.torch->cuda->major);
         CHECK(best.wheel.name.version.part(0) == 2);
         if (machine.capabilities().front().major == 12) CHECK(best.wheel.name.version >= Version("2.7.3"));
-        const auto standing = [](const match::Verdict& verdict) {
-            return std::pair(verdict.doubts.empty(), verdict.wheel.release->official);
+        const auto standing = [](const match::Candidate& candidate) {
+            return std::pair(candidate.doubts.empty(), candidate.wheel.release->official);
         };
         CHECK(std::none_of(ranking.fitting.begin(), ranking.fitting.end(),
                            [&](const auto& other) { return standing(other) > standing(best); }));
@@ -95,18 +95,18 @@ TEST_CASE("a plain wheel has its manylinux twin's floor") {
 }
 
 TEST_CASE("a local label can break an older Transformer Engine's ceiling") {
-    const Limit limit{flash_attn, "transformer-engine", Specifier("<=2.8.3"), Version("2.8.3")};
-    CHECK(limit.accepts(Version("2.8.3")));
-    CHECK_FALSE(limit.accepts(Version("2.8.3+cu128torch2.10")));
+    const Dependency dependency{flash_attn, "transformer-engine", Specifier("<=2.8.3"), Version("2.8.3")};
+    CHECK(dependency.accepts(Version("2.8.3")));
+    CHECK_FALSE(dependency.accepts(Version("2.8.3+cu128torch2.10")));
 }
 
 TEST_CASE("the quick search chooses the wheel, and names the nearest miss, that judging every wheel does") {
     const net::Settings settings{.cache_folder = "/nonexistent"};
     index::Sources sources({}, settings, known());
-    const auto first_within = [](const std::vector<match::Verdict>& verdicts, const Specifier& range) {
+    const auto first_within = [](const std::vector<match::Candidate>& candidates, const Specifier& range) {
         const auto found = std::ranges::find_if(
-            verdicts, [&](const match::Verdict& each) { return range.contains(each.wheel.name.version); });
-        return found == verdicts.end() ? "" : found->wheel.url() + " " + found->reason;
+            candidates, [&](const match::Candidate& each) { return range.contains(each.wheel.name.version); });
+        return found == candidates.end() ? "" : found->wheel.url() + " " + found->reason;
     };
     std::mt19937 chance(7);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
     int misses = 0;

@@ -3,7 +3,7 @@
 #include "catch.hpp"
 #include "fa_doctor/diagnose/diagnose.hpp"
 #include "fa_doctor/diagnose/review.hpp"
-#include "fa_doctor/plan/installing.hpp"
+#include "fa_doctor/plan/selection_plan.hpp"
 #include "fa_doctor/plan/torch_choice.hpp"
 #include "support/machines.hpp"
 
@@ -240,13 +240,12 @@ TEST_CASE("a toolkit or a compiler that is already here is preferred") {
     CHECK(answer(remedy::GetToolkit{}, {}).empty());
 }
 
-TEST_CASE("an install's plan holds the wheel and its missing needs, but never torch") {
-    const Metadata metadata{.name = flash_attn, .version = "2.8.3", .requirements = {"torch>=3", "einops"}};
-    const auto plan = plan::wheels_plan({{.wheel = wheel("2.8.3", "cu12torch2.8")}}, {metadata}, healthy());
-    REQUIRE(plan.steps.size() == 2);
-    CHECK(plan.steps[1].package == "einops");
-    CHECK(plan.after.installed_version(flash_attn) == Version("2.8.3"));
-    CHECK(plan::wheels_plan({}, {metadata}, healthy()).steps.size() == 1);
-    CHECK(plan::build_plan(flash_attn, "/src", healthy(), known()).steps.at(0).command);
-    CHECK_FALSE(plan::build_plan(flash_attn, "/src", healthy("2.16.0"), known()).steps.at(0).command);
+TEST_CASE("a source build has a command of pip's only where pip can compile it") {
+    const auto command_beside = [](const char* torch) {
+        const plan::RequestItem item{.requirement = {.name = flash_attn, .url = "file:///src"},
+                                     .compile = plan::Compile::always};
+        return plan::build_steps({.builds = {item}, .nodes = {healthy(torch)}}, known()).at(0).command;
+    };
+    CHECK(command_beside("2.8.0+cu128"));
+    CHECK_FALSE(command_beside("2.16.0"));
 }

@@ -32,7 +32,7 @@ struct Truth {
     bool has_right_nccl = true;
     bool has_old_driver = false;
     Series gpu;
-    std::vector<Limit> pins_of_trainer;
+    std::vector<Dependency> pins_of_trainer;
 
     Environment environment() const {
         auto machine = with_gpu(healthy(), gpu);
@@ -41,9 +41,9 @@ struct Truth {
         if (has_old_driver) machine.driver = Driver{.version = Version("570.86"), .cuda = Series{12, 8}};
         machine.installed = {
             {{"torch", torch.version.str()}, {nccl, has_right_nccl ? "2.27" : "2.18"}, {"trainer", "1"}}};
-        machine.limits = pins_of_trainer;
-        machine.limits.push_back(
-            {.package = nccl, .set_by = "torch", .range = Specifier("==2.27"), .is_required = true});
+        machine.dependencies = pins_of_trainer;
+        machine.dependencies.push_back(
+            {.package = nccl, .required_by = "torch", .range = Specifier("==2.27"), .is_required = true});
         for (const auto& [name, build] : builds) {
             auto& library = add_package(machine, name, build.version.c_str()).libraries.front();
             library.needs = {.links_torch = true, .cxx11_abi = true, .cuda_major = build.cuda};
@@ -113,8 +113,8 @@ public:
     }
 
 private:
-    static Limit pin(const std::string& package, const std::string& range) {
-        return {.package = package, .set_by = "trainer", .range = Specifier(range), .is_required = true};
+    static Dependency pin(const std::string& package, const std::string& range) {
+        return {.package = package, .required_by = "trainer", .range = Specifier(range), .is_required = true};
     }
     bool one_in(unsigned count) { return random_() % count == 0; }
     template <class Item, size_t count>
@@ -142,7 +142,8 @@ bool has_same(const Findings& findings, const Finding& finding) {
 TEST_CASE("a wheel that loads but lacks the package's functions is no cure") {
     auto machine = healthy("2.16.0+cu132");
     add_package(machine, "xformers", "0.0.28.post3", LoadFailure{.name = "libcudart.so.12"});
-    machine.limits = {{.package = "torch", .set_by = "xformers", .range = Specifier("==2.5.1"), .is_required = true}};
+    machine.dependencies = {
+        {.package = "torch", .required_by = "xformers", .range = Specifier("==2.5.1"), .is_required = true}};
     const net::Settings offline{.cache_folder = "/nonexistent"};
     index::Sources sources({}, offline, known());
     const auto selection =
@@ -176,7 +177,8 @@ TEST_CASE("a repair mends what it claims to, and breaks nothing") {
                 before.package(fault.package) != nullptr && before.package(fault.package)->loads() == false;
             if (fault.severity == Severity::error) CHECK((has_same(faults, fault) || was_broken));
         }
-        for (const auto& limit : after.limits) CHECK((after.is_met(limit) || !before.is_met(limit)));
+        for (const auto& dependency : after.dependencies)
+            CHECK((after.is_met(dependency) || !before.is_met(dependency)));
         CHECK(after.packages.size() == before.packages.size());
         if (selection.unmet.empty())
             CHECK_FALSE(plan::plan_repair(left, {}, {}, policy, {after}, wheels, known()).selection.changes_anything());

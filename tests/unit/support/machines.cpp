@@ -66,13 +66,17 @@ Wheel wheel(const std::string& version, const std::string& build, const std::str
             .release = publishers.make_release(publishers.all().front().label, "v" + version, flash_attn)};
 }
 
-match::WheelSupply supply(std::vector<Wheel> wheels) {
+match::CandidateProvider supply(std::vector<Wheel> wheels) {
     return {.find = [all = std::move(wheels)](const std::string& package, const auto& keep) {
         auto kept = all;
         std::erase_if(
             kept, [&](const Wheel& each) { return each.name.package() != package || !keep(outline_of(each.name)); });
         return kept;
     }};
+}
+
+Findings findings(const Environment& machine, const diagnose::Scope& scope) {
+    return diagnose::check_environment(machine, scope, known());
 }
 
 std::string codes(const Findings& findings) {

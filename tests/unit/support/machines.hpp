@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "fa_doctor/diagnose/diagnose.hpp"
 #include "fa_doctor/plan/advice.hpp"
 
 // Machines and wheels made by hand, and short spellings of what is said of them.
@@ -28,7 +29,9 @@ TransformerEngine& add_engine(Environment& machine);
 
 /// An official wheel of flash-attn for Python 3.12, such as wheel("2.8.3", "cu12torch2.8").
 Wheel wheel(const std::string& version, const std::string& build, const std::string& python = "cp312");
-match::WheelSupply supply(std::vector<Wheel> wheels);
+match::CandidateProvider supply(std::vector<Wheel> wheels);
+
+Findings findings(const Environment& machine, const diagnose::Scope& scope = {});
 
 /// "error torch.missing, note system.shm".
 std::string codes(const Findings& findings);

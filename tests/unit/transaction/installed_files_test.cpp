@@ -8,7 +8,7 @@
 #include "fa_doctor/transaction/patches.hpp"
 
 using namespace fa_doctor;
-using namespace fa_doctor::install;
+using namespace fa_doctor::transaction;
 
 namespace {
 

@@ -1,14 +1,14 @@
-#include "fa_doctor/diagnose/focus.hpp"
+#include "fa_doctor/diagnose/scope.hpp"
 
 namespace fa_doctor::diagnose {
 
-Strings Focus::asked_for() const {
+Strings Scope::asked_for() const {
     auto packages = named;
     for (const auto& name : required) add_once(packages, name);
     return packages;
 }
 
-std::vector<const knowledge::PackageSpec*> Focus::specs(const Knowledge& knowledge) const {
+std::vector<const knowledge::PackageSpec*> Scope::specs(const Knowledge& knowledge) const {
     if (named.empty() && !leaves_out_default) return {&knowledge.packages.default_package()};
     std::vector<const knowledge::PackageSpec*> found;
     for (const auto& name : named) {
@@ -17,7 +17,7 @@ std::vector<const knowledge::PackageSpec*> Focus::specs(const Knowledge& knowled
     return found;
 }
 
-const knowledge::PackageSpec* Focus::wheel_package(const Knowledge& knowledge) const {
+const knowledge::PackageSpec* Scope::wheel_package(const Knowledge& knowledge) const {
     const knowledge::PackageSpec* chosen = nullptr;
     for (const auto* spec : specs(knowledge)) {
         if (spec->has_wheels() && (chosen == nullptr || spec->is_default)) chosen = spec;
@@ -25,7 +25,7 @@ const knowledge::PackageSpec* Focus::wheel_package(const Knowledge& knowledge) c
     return chosen;
 }
 
-bool Focus::cares_about(const std::string& package, const Knowledge& knowledge) const {
+bool Scope::cares_about(const std::string& package, const Knowledge& knowledge) const {
     const auto imports_it = [&](const knowledge::PackageSpec* spec) { return has(spec->imports, package); };
     return named.empty() || !knowledge.packages.is_always_checked(package) ||
            std::ranges::any_of(specs(knowledge), &knowledge::PackageSpec::always_checked) ||

@@ -13,7 +13,7 @@ public:
                 const std::vector<Environment>& nodes, index::IndexFinder find_indexes, const Knowledge& knowledge);
 
     /// Fetches the lists that the request needs, side by side, and others when they are first asked about.
-    void refresh(const plan::Request& request);
+    void refresh(const plan::Request& request, const Environment& environment);
     /// Keeps to the torches whose index answers; offline, to the torches and wheels at hand, where there are any.
     void keep_to_what_is_at_hand(plan::Request& request);
     /// The versions of served packages that a publisher has and the installer's index lacks, as far as is known.
@@ -21,7 +21,7 @@ public:
     Findings findings() const;
 
     index::Sources sources;
-    match::WheelSupply wheels;
+    match::CandidateProvider wheels;
 
 private:
     bool reaches_folder(const std::string& folder);

@@ -18,13 +18,13 @@ struct Need {
 };
 
 /// What a wheel or a library needs of a machine. Each is absent where nothing is known.
-struct Constraints {
+struct Compatibility {
     std::optional<Need<std::string>> cpu;
     std::optional<Need<std::string>> platforms;  // a pattern, for a package whose tags promise more
     std::optional<Need<Series>> torch;
     std::optional<Need<Series>> stable_abi_since;  // it also loads on every torch from this one on
     std::optional<Need<Specifier>> torch_range;
-    std::optional<Need<std::vector<Series>>> crosses_to;  // other torch releases on which it is reported to work
+    std::optional<Need<std::vector<Series>>> also_works_on;  // other torch releases on which it is reported to work
     std::optional<Need<Specifier>> python_range;
     std::optional<Need<Specifier>> triton_range;
     std::optional<Need<std::string>> ngc_release;  // in the place of a torch release

@@ -1,4 +1,4 @@
-#include "fa_doctor/commands/wheel_supply.hpp"
+#include "fa_doctor/commands/plan_sources.hpp"
 
 #include <set>
 
@@ -35,12 +35,15 @@ PlanSources::PlanSources(const index::SourceOptions& options, const net::Setting
       network_(network),
       knowledge_(knowledge) {}
 
-void PlanSources::refresh(const plan::Request& request) {
-    Strings names;
+void PlanSources::refresh(const plan::Request& request, const Environment& environment) {
+    Strings to_choose;
     for (const auto& item : request.packages) {
-        if (item.requirement.url.empty() && item.package() != "torch") names.push_back(item.package());
+        if (!item.requirement.url.empty() || item.package() == "torch") continue;
+        const bool may_stay = environment.installed_version(item.package()) &&
+                              item.reinstall == plan::Reinstall::never && !request.upgrade;
+        if (!may_stay) to_choose.push_back(item.package());
     }
-    sources.refresh(names, index::Refresh::added_only);
+    sources.refresh(to_choose, index::Refresh::when_stale);
     sources.refresh_on_demand(index::Refresh::when_stale);
 }
 
@@ -49,7 +52,7 @@ const std::vector<Metadata>& PlanSources::published() {
     published_.emplace();
     sources.refresh_on_demand(index::Refresh::none);
     for (const auto& spec : knowledge_.packages.all()) {
-        if (!plan::is_chosen_here(spec.name, knowledge_)) continue;
+        if (!plan::is_served(spec.name, knowledge_)) continue;
         // A publisher's wheel has a label after its version, and the index's has none.
         std::set<std::string> labelled;
         std::set<std::string> plain;

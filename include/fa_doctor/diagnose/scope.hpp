@@ -7,7 +7,7 @@
 namespace fa_doctor::diagnose {
 
 /// The packages that a diagnosis is about.
-struct Focus {
+struct Scope {
     Strings named;                    // none: the default package, and whatever else is installed and known
     Strings required;                 // their absence is an error
     bool is_all_installed = false;    // it is about every installed extension

@@ -1,4 +1,4 @@
-#include "fa_doctor/match/verdict.hpp"
+#include "fa_doctor/match/candidate.hpp"
 
 #include <fmt/core.h>
 
@@ -108,37 +108,38 @@ bool is_candidate(const Wheel& wheel, const Environment& environment, const Quer
     if (torch && wheel.facts && wheel.facts->torch.pinned_series() && wheel.facts->torch.contains(torch->pinned_as()))
         return true;
     auto accepted = wanted;
-    for (const auto& limit : environment.limits) {
-        if (limit.package == query.package()) accepted = accepted & limit.range;
+    for (const auto& dependency : environment.dependencies) {
+        if (dependency.package == query.package()) accepted = accepted & dependency.range;
     }
     return accepted.contains(wheel.name.version) && !accepted.overlaps(Specifier(">=" + spec->oldest_version->str()));
 }
 
-Verdict judge(const Wheel& wheel, const Environment& environment, const Query& query, const Knowledge& knowledge) {
-    Verdict verdict{.wheel = wheel, .profile = profile_of(wheel, knowledge)};
-    const auto fit = compare(wheel.name, verdict.profile.needs, environment);
-    std::tie(verdict.rejection, verdict.reason) = misfit(wheel.name, verdict.profile, fit, environment);
-    if (verdict.fits()) {
-        verdict.reason = clash_with_installed(wheel.name, verdict.profile.needs, environment, knowledge);
-        if (!verdict.reason.empty()) verdict.rejection = Rejection::dependency;
+Candidate judge(const Wheel& wheel, const Environment& environment, const Query& query, const Knowledge& knowledge) {
+    Candidate candidate{.wheel = wheel, .profile = profile_of(wheel, knowledge)};
+    const auto fit = compare(wheel.name, candidate.profile.needs, environment);
+    std::tie(candidate.rejection, candidate.reason) = misfit(wheel.name, candidate.profile, fit, environment);
+    if (candidate.fits()) {
+        candidate.reason = clash_with_installed(wheel.name, candidate.profile.needs, environment, knowledge);
+        if (!candidate.reason.empty()) candidate.rejection = Rejection::dependency;
     }
-    if (verdict.fits()) std::tie(verdict.rejection, verdict.reason) = unwanted(wheel, query, knowledge);
-    if (!verdict.fits()) return verdict;
-    verdict.crosses = fit.crosses;
-    verdict.doubts = doubts_about(verdict, environment, knowledge);
-    verdict.broken_limits = limits_broken_by(wheel, environment, knowledge);
-    return verdict;
+    if (candidate.fits()) std::tie(candidate.rejection, candidate.reason) = unwanted(wheel, query, knowledge);
+    if (!candidate.fits()) return candidate;
+    candidate.is_for_other_torch = fit.is_for_other_torch;
+    candidate.doubts = doubts_about(candidate, environment, knowledge);
+    candidate.broken_dependencies = dependencies_broken_by(wheel, environment, knowledge);
+    return candidate;
 }
 
-std::vector<Limit> limits_broken_by(const Wheel& wheel, const Environment& environment, const Knowledge& knowledge) {
-    auto limits = environment.limits;
-    if (limits.empty()) return limits;
+std::vector<Dependency> dependencies_broken_by(const Wheel& wheel, const Environment& environment,
+                                               const Knowledge& knowledge) {
+    auto dependencies = environment.dependencies;
+    if (dependencies.empty()) return dependencies;
     const auto installed_as =
         profile_of(wheel, knowledge).label_in_metadata ? wheel.name.version : wheel.name.version.public_version();
-    std::erase_if(limits, [&](const Limit& limit) {
-        return limit.package != wheel.name.package() || limit.accepts(installed_as);
+    std::erase_if(dependencies, [&](const Dependency& dependency) {
+        return dependency.package != wheel.name.package() || dependency.accepts(installed_as);
     });
-    return limits;
+    return dependencies;
 }
 
 }  // namespace fa_doctor::match

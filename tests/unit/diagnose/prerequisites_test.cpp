@@ -6,8 +6,8 @@ using namespace machines;
 
 namespace {
 
-Findings findings(const Environment& machine, const diagnose::Focus& focus = {}) {
-    return diagnose::check_environment(machine, focus, known());
+) {
+    return diagnose::check_environment(machine, scope, known());
 }
 
 }  // namespace

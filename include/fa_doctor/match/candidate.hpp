@@ -21,17 +21,17 @@ enum class Rejection { none, platform, python, torch, cuda, abi, glibc, gpu, dep
 
 const char* to_string(Rejection rejection);
 
-struct Verdict {
+struct Candidate {
     Wheel wheel;
     Rejection rejection = Rejection::none;
     std::string reason;
     Strings doubts;
-    std::vector<Limit> broken_limits;
+    std::vector<Dependency> broken_dependencies;
     knowledge::BuildProfile profile;
-    bool crosses = false;  // it was built for a neighbouring release of torch
+    bool is_for_other_torch = false;  // it was built for a neighbouring release of torch
 
     bool fits() const { return rejection == Rejection::none; }
-    bool is_last_resort() const { return crosses || !profile.last_resort.empty(); }
+    bool is_last_resort() const { return is_for_other_torch || !profile.last_resort.empty(); }
 };
 
 /// Whether an installer for this Python and platform would take it.
@@ -47,8 +47,9 @@ bool could_fit(const WheelOutline& name, const Environment& environment);
 bool is_candidate(const Wheel& wheel, const Environment& environment, const Query& query, const Knowledge& knowledge);
 
 /// Unknown facts reject nothing. The environment must pass `can_match`.
-Verdict judge(const Wheel& wheel, const Environment& environment, const Query& query, const Knowledge& knowledge);
+Candidate judge(const Wheel& wheel, const Environment& environment, const Query& query, const Knowledge& knowledge);
 
-std::vector<Limit> limits_broken_by(const Wheel& wheel, const Environment& environment, const Knowledge& knowledge);
+std::vector<Dependency> dependencies_broken_by(const Wheel& wheel, const Environment& environment,
+                                               const Knowledge& knowledge);
 
 }  // namespace fa_doctor::match
