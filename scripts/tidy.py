@@ -1,4 +1,4 @@
-"""Runs clang-tidy on each unit that the build compiles, and on the given files, except those that have passed before with the very same contents.
+"""Runs clang-tidy on the build's units and on the given files, except those that have passed with the same contents.
 
 A fresh clone cannot tell which commits are new, so git is not asked. A pass is remembered under a hash of the file,
 the project's headers that it reaches, the checks, the build description and clang-tidy's version.

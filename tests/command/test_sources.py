@@ -55,7 +55,9 @@ def test_a_tied_index_gets_the_login_of_its_name(box, server, private):
             server.routes[path] = lambda request, route=route: (
                 request.reply(401)
                 if request.headers["Authorization"] != "Basic bWU6YS9i"
-                else route(request) if callable(route) else request.serve(route)
+                else route(request)
+                if callable(route)
+                else request.serve(route)
             )
     project = box.save("project/pyproject.toml", TIED.format(private))
     box.json("install", "-r", project, exit=0, UV_INDEX_OURS_USERNAME="me", UV_INDEX_OURS_PASSWORD="a/b")

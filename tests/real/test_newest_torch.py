@@ -18,7 +18,6 @@ NEWEST = "pypi-newest"
 CAPABILITIES = {None: None, "A100": "80", "H100": "90", "V100": "70", "RTX 5090": "120"}
 BUILT_FOR = "A100"  # one source build takes minutes, and the others differ only in nvcc's target
 WITHOUT_KERNELS = {"PYTORCH_NVCC": str(ROOT / "tests/support/nvcc_without_kernels.py"), "CCACHE_DISABLE": "1"}
-TORCH_INDEX = re.compile(r" --(?:extra-)?index-url https://download\.pytorch\.org/\S+")
 ASK_TORCH = """
 import json, torch, torchvision
 torchvision.ops.nms(torch.tensor([[0.0, 0, 1, 1]]), torch.ones(1), 0.5)
@@ -72,7 +71,7 @@ class Copies:
         return real.run("nice", "bash", "-ec", command, check=check, cwd=self.folder, **self.variables, **cache)
 
     def install(self, command, environment):
-        """The environment after a pip command. Several reports print the same one, and torch is big."""
+        """The environment after an install. Several reports print the same one, and torch is big."""
         if (command, environment) not in self.after_installer:
             changed = self.copy(environment)
             self.shell(command, changed)
@@ -92,18 +91,14 @@ def copies():
     shutil.rmtree(folder)
 
 
-def run_installer(copies, command, environment, gpu):
-    pinned = re.search(r"\btorch==([\w.+]+)", command)
-    if TORCH_INDEX.search(command):
-        print("  left out: download.pytorch.org; PyPI's builds of the same versions stand in")
-        command = re.sub(r"\+cu\d+", "", TORCH_INDEX.sub("", command))
-    changed = copies.install(command, environment)
-    expected = pinned[1] if pinned else real_torch(environment)["version"]
-    assert real_torch(changed)["version"].split("+")[0] == expected.split("+")[0]
+def change_torch(copies, pinned, environment, gpu):
+    """PyPI's build of the same version stands in for one on download.pytorch.org."""
+    described = real.doctor("check", "--python-version", "3.11", "--torch", pinned, *gpu_options(gpu))
+    assert gpu is None or has_code_for(described["environment"]["torch"], gpu)
+    release = pinned.split("+")[0]
+    changed = copies.install(f"fa-doctor install torch=={release} --python {copies.start}/bin/python", environment)
+    assert real_torch(changed)["version"].split("+")[0] == release
     real.run(changed / "bin/python", "-m", "pip", "check")
-    if pinned:
-        described = real.doctor("check", "--python-version", "3.11", "--torch", pinned[1], *gpu_options(gpu))
-        assert gpu is None or has_code_for(described["environment"]["torch"], gpu)
     return changed
 
 
@@ -128,8 +123,6 @@ def run_command(copies, command, environment, gpu):
     """Runs one printed command as far as it can be run, and returns the environment that it leaves."""
     print(command)
     words = shlex.split(command)
-    if re.search(r"\bpip (un)?install\b", command):
-        return run_installer(copies, command, environment, gpu)
     assert words[0].endswith("fa-doctor"), "this test does not know how to run that"
     if "--from-source" in words:
         return run_source_build(copies, command, environment, gpu)
@@ -139,12 +132,14 @@ def run_command(copies, command, environment, gpu):
         assert real_torch(changed) == real_torch(environment)
         return changed
     if words[1] == "install":
-        print("  left out: the wheel, which is on GitHub; it is chosen, but not fetched")
-        report = json.loads(copies.shell(command + " --dry-run --offline --json", environment, check=False).stdout)
-        assert report["error"]["code"] == "offline"
-        series = ".".join(real_torch(environment)["version"].split(".")[:2])
-        expected = "flash_attn_3-" if "flash-attn-3" in words else f"torch{series}"  # that one uses the stable ABI
-        assert expected in report["match"]["wheel"]["filename"]
+        if pinned := re.search(r"\btorch==([\w.+]+)", command):
+            environment = change_torch(copies, pinned[1], environment, gpu)
+        if any(word.startswith("flash-attn") for word in words):
+            print("  left out: the wheel, which is on GitHub; it is chosen, but not fetched")
+            plan = command.replace(" install ", " plan ") + " --offline --format requirements"
+            series = ".".join(real_torch(environment)["version"].split(".")[:2])
+            expected = "flash_attn_3-" if "flash-attn-3" in words else f"torch{series}"  # that one has the stable ABI
+            assert expected in copies.shell(plan, environment).stdout
     elif words[1] == "index":
         print("  left out: GitHub; a loopback server stands in")
         copies.shell(command, copies.copy(environment))

@@ -29,6 +29,12 @@ def add_core(folder, major):
     real.change(folder, f"install --no-deps transformer-engine-cu{major}=={VERSION}")
 
 
+def mend(command, online):
+    """Exits with 1, since this machine's toolkit cannot compile the extension for that torch."""
+    done = real.run("bash", "-ec", command, check=False, **online)
+    assert done.returncode == 1 and "Done" in done.stdout, done.stdout + done.stderr
+
+
 def as_with_a_toolkit(folder):
     return f"export NVRTC_HOME={folder / real.SITE}/nvidia/cuda_nvrtc"
 
@@ -47,15 +53,15 @@ def compare(folder, setup):
 
 
 @pytest.mark.parametrize("cores", [(12,), (13,), (12, 13), (13, 12)])
-def test_cores(folder, cores):
+def test_cores(folder, cores, online):
     for major in cores:
         add_core(folder, major)
     report = compare(folder, as_with_a_toolkit(folder))
     assert ("te.cuda-variant" in report.codes("error", "warning")) == (cores != (12,))
     assert ("libcublas.so.13" in str(report["findings"])) == (cores[-1] == 13)
     if cores != (12,):
-        uninstall, *_, reinstall = report.finding("te.cuda-variant")["fix"]["commands"]
-        real.run("bash", "-ec", f"{uninstall}\n{reinstall.replace('pytorch,', '')}")
+        (fix,) = report.finding("te.cuda-variant")["fix"]["commands"]
+        mend(fix, online)
         report = compare(folder, as_with_a_toolkit(folder))
         assert "te.cuda-variant" not in report.codes("error", "warning")
     assert "no extension for torch" in report.says("te.incomplete")
@@ -63,10 +69,10 @@ def test_cores(folder, cores):
     assert limits["transformer-engine"] == ">=2.1.1,<=2.8.3"
 
 
-def test_the_cure_from_the_log_of_the_wrong_core(folder):
+def test_the_cure_from_the_log_of_the_wrong_core(folder, online):
     add_core(folder, 13)
     script = real.cure(compare(folder, as_with_a_toolkit(folder)).log, "--python", folder)
-    real.run("bash", "-ec", script.replace("pytorch,", ""))
+    mend(script, online)
     assert compare(folder, as_with_a_toolkit(folder)).codes() == ["te.incomplete"]
 
 

@@ -181,7 +181,7 @@ def cure(log, *options, **variables):
     commands = doctor("explain", "-", *options, input=log, exit=0, **variables)["findings"][0]["fix"]["commands"]
     assert commands
     print(*commands, sep="\n")
-    return "\n".join(commands).replace("fa-doctor fix", "fa-doctor fix --yes")
+    return "\n".join(commands)
 
 
 def change(folder, command):

@@ -14,10 +14,6 @@ using Kind = LoadFailure::Kind;
 constexpr const char* dropped_symbol = "_ZN3c104cuda9SetDeviceEi";
 constexpr const char* old_abi_symbol = "_ZN3c106detail14torchCheckFailEPKcS2_jRKSs";
 
-) {
-    return diagnose::check_environment(machine, scope, known());
-}
-
 std::string cause(const LoadFailure& failure, const Environment& machine = healthy()) {
     return to_string(diagnose::classify({.package = flash_attn, .failure = failure}, machine, known()).code);
 }

@@ -4,14 +4,6 @@
 
 using namespace machines;
 
-namespace {
-
-) {
-    return diagnose::check_environment(machine, scope, known());
-}
-
-}  // namespace
-
 TEST_CASE("a healthy machine has no finding") { CHECK(codes(findings(healthy())).empty()); }
 
 TEST_CASE("Python and torch are checked first") {

@@ -64,7 +64,7 @@ TEST_CASE("a GPU without a known driver gets the oldest CUDA in common use that 
     CHECK_THAT(cure_of("NVIDIA GeForce RTX 5090 with CUDA capability sm_120 is not compatible with the current PyTorch "
                        "installation.")
                    .commands.at(0),
-               Catch::EndsWith("cu128"));
+               Catch::Contains("torch==2.11.0+cu128"));
 }
 
 TEST_CASE("a Mac is offered no wheel") {

@@ -121,5 +121,6 @@ TEST_CASE("a pyproject.toml with uv's sources") {
                                      "pyproject.toml", "/p");
     CHECK(texts_of(list.requirements) == Strings{"torch||>=2||os_name == 'posix'", "torch||>=2||",
                                                  "-e mine|||/p/../mine|", "theirs|||git+https://h/theirs@v1|"});
-    CHECK(list.extra_indexes == Strings{"https://h/whl/cu126"});
+    CHECK(list.requirements.front().index == "https://h/whl/cu126");
+    CHECK(list.extra_indexes.empty());  // an explicit index serves only the packages that name it
 }
