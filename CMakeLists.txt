@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(fa-doctor VERSION 0.1.0 LANGUAGES CXX)
+project(fa-doctor VERSION 0.2.0 LANGUAGES CXX)
 
 option(FA_DOCTOR_TESTS "Build the unit tests" OFF)
 option(FA_DOCTOR_WERROR "Treat compiler warnings as errors" OFF)

@@ -9,7 +9,7 @@ import sys
 import tempfile
 import zlib
 from pathlib import Path
-from time import sleep
+from time import monotonic, sleep
 
 import binaries
 import real
@@ -163,6 +163,34 @@ def install(scratch):
     )
 
 
+def requirements(scratch):
+    """Into a plain virtual environment with cold caches, so fa-doctor fetches its uv too."""
+    names = ("torch", "transformers", "accelerate", "datasets", "peft", "einops", "numpy", "pandas", "scikit-learn")
+    modules = ", ".join(names).replace("scikit-learn", "sklearn")
+    folder, cache = scratch / "env", scratch / "cache"
+    python = folder / "bin/python"
+    with servers.Server() as server:
+        caches = dict.fromkeys(("FA_DOCTOR_CACHE_DIR", "UV_CACHE_DIR", "PIP_CACHE_DIR"), str(cache))
+        variables = {**real.VARIABLES, **real.only_the_registries(server), **caches}
+
+        def cold(*command):
+            for path in (folder, cache):
+                shutil.rmtree(path, ignore_errors=True)
+            real.run("sh", "-c", f"python3 -m venv {folder}; sync")
+            started = monotonic()
+            real.run("sh", "-ec", *command, **variables)
+            return monotonic() - started
+
+        listed = " ".join(names)
+        ours = cold(f"{DOCTOR} install {listed} --python {python}")
+        pins = " ".join(f"{name}=={real.versions(folder)[name]}" for name in names)
+        imports = f"{python} -c 'import {modules}'"
+        by_uv = cold(f"{real.TOOLS}/uv pip install {pins} --python {python}; {imports}")
+        compare("`install`, nine requirements", ours, "uv and the imports", by_uv, 1.25)
+        by_pip = cold(f"{python} -m pip install {pins}; {imports}")
+        compare("`install`, nine requirements", ours, "pip and the imports", by_pip, 1 / 2)
+
+
 def plan(_):
     packages = ("flash-attn", "mamba-ssm", "causal-conv1d", "xformers")
     ours = seconds(DOCTOR, "plan", *packages, "--python-version", "3.12", "--gpu", "H100", "--driver", "570.86")
@@ -257,7 +285,7 @@ def explain(scratch):
 
 
 print("| What | fa-doctor | Compared with | Ratio | Goal |\n| --- | --- | --- | --- | --- |")
-for measure in (check, match, check_vllm, check_all, plan, install, fix, download, explain):
+for measure in (check, match, check_vllm, check_all, plan, install, requirements, fix, download, explain):
     if measure.__name__ in (sys.argv[2:] or [measure.__name__]):
         real.HOME.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=real.HOME) as temporary:

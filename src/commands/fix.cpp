@@ -131,7 +131,7 @@ private:
 }  // namespace
 
 void run(const FixRequest& request, const Knowledge& knowledge, Result& result) {
-    naming_recovery(request.machine, result, [&] { Fixing(request, knowledge, result).run(); });
+    with_recovery_hint(request.machine, result, [&] { Fixing(request, knowledge, result).run(); });
 }
 
 }  // namespace fa_doctor::commands

@@ -44,8 +44,8 @@ bool is_installed_wheel(const plan::RequestItem& item, const probe::Machine& mac
 }
 
 /// Applies the options to each requirement, and replaces an installed copy that is known not to work.
-plan::Request adapted(plan::Request request, const InstallRequest& options, const Machines& machines,
-                      const Findings& faults, const Knowledge& knowledge) {
+plan::Request with_options_and_repairs(plan::Request request, const InstallRequest& options, const Machines& machines,
+                                       const Findings& faults, const Knowledge& knowledge) {
     const auto& environment = machines.nodes.front();
     const bool compiles_all = options.from_source && request.packages.size() == 1;
     for (auto& item : request.packages) {
@@ -106,7 +106,7 @@ void install_requirements(const InstallRequest& options, const Knowledge& knowle
         return examine({node}, {.is_all_installed = true, .leaves_out_default = true}, knowledge);
     };
     const auto faults = diagnose(machines.nodes.front());
-    const auto request = adapted(pipeline.request(), options, machines, faults, knowledge);
+    const auto request = with_options_and_repairs(pipeline.request(), options, machines, faults, knowledge);
     const auto show = [&](const Progress& planned) {
         pipeline.report(planned, result);  // in case the work ends in an error
         return true;
@@ -127,8 +127,8 @@ void install_requirements(const InstallRequest& options, const Knowledge& knowle
 }  // namespace
 
 void run(const InstallRequest& request, const Knowledge& knowledge, Result& result) {
-    naming_recovery(request.machine, result,
-                    [&] { (request.recover ? recover_only : install_requirements)(request, knowledge, result); });
+    with_recovery_hint(request.machine, result,
+                       [&] { (request.recover ? recover_only : install_requirements)(request, knowledge, result); });
 }
 
 }  // namespace fa_doctor::commands

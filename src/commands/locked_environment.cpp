@@ -21,7 +21,7 @@ void LockedEnvironment::recover(Result& result) const {
     if (recovered) result.changed = true;
 }
 
-void naming_recovery(const MachineOptions& options, Result& result, const std::function<void()>& work) {
+void with_recovery_hint(const MachineOptions& options, Result& result, const std::function<void()>& work) {
     result.changed = false;
     try {
         work();

@@ -165,7 +165,7 @@ Progress Pipeline::when_incomplete(const plan::Request& request, const plan::Sel
     const auto other = selector.policy == TorchPolicy::keep && !is_explained
                            ? select(request, selector, TorchPolicy::may_change)
                            : selection;
-    const bool other_serves =
+    const bool other_torch_works =
         other.torch && other.is_complete() && selector.policy == TorchPolicy::keep && !is_explained;
     const auto* search = only_search(request, selection);
     if (!is_explained && search != nullptr && !selection.torch && options_.purpose == Purpose::change) {
@@ -174,9 +174,9 @@ Progress Pipeline::when_incomplete(const plan::Request& request, const plan::Sel
         if (!readiness.may_install) findings = std::move(readiness.findings);
     }
     if (!has_severity(findings, Severity::error)) {
-        const bool stays = other_serves || search != nullptr;
-        append(findings, plan::explain_unmet(stays ? selection : other, request,
-                                             stays ? selector.policy : TorchPolicy::may_change, nodes_,
+        const bool is_about_present_torch = other_torch_works || search != nullptr;
+        append(findings, plan::explain_unmet(is_about_present_torch ? selection : other, request,
+                                             is_about_present_torch ? selector.policy : TorchPolicy::may_change, nodes_,
                                              sources_->wheels, knowledge_));
     }
     // For one package beside the present torch, the whole search says more.
@@ -185,9 +185,9 @@ Progress Pipeline::when_incomplete(const plan::Request& request, const plan::Sel
         const auto choice = match::choose(sources_->wheels, nodes_, search->choice.query, knowledge_);
         if (!choice.chosen && choice.matchable) findings = diagnose::check_search(choice, nodes_, knowledge_);
     }
-    auto progress = unresolved(other_serves ? Ended::needs_other_torch : Ended::refused, request,
-                               other_serves ? other : selection, std::move(findings));
-    if (other_serves) progress.resolved.selection.unmet = selection.unmet;
+    auto progress = unresolved(other_torch_works ? Ended::needs_other_torch : Ended::refused, request,
+                               other_torch_works ? other : selection, std::move(findings));
+    if (other_torch_works) progress.resolved.selection.unmet = selection.unmet;
     return progress;
 }
 
@@ -242,12 +242,12 @@ Progress Pipeline::when_resolved(resolve::Resolved resolved, Findings findings) 
 Progress Pipeline::plan(plan::Request request, const Selector& selector) {
     const bool only_prints = options_.purpose == Purpose::print || options_.purpose == Purpose::pins;
     sources_->refresh(request, environment_);
-    if (!only_prints || !network().offline) sources_->keep_to_what_is_at_hand(request);
+    if (!only_prints || !network().offline) sources_->limit_to_reachable_sources(request);
     auto selection = select(request, selector, selector.policy);
     if (selection.torch && selector.policy == TorchPolicy::keep)
         return unresolved(Ended::needs_other_torch, request, selection, {});
-    if (only_prints && !selection.is_complete() && request.reaches_folder) {
-        request.reaches_folder = nullptr;  // the warning says that the index did not answer
+    if (only_prints && !selection.is_complete() && request.reaches_torch_index) {
+        request.reaches_torch_index = nullptr;  // the warning says that the index did not answer
         selection = select(request, selector, selector.policy);
     }
     if (!selection.is_complete() && !selector.allows_part) return when_incomplete(request, selection, selector, {});
@@ -271,7 +271,7 @@ Progress Pipeline::plan(plan::Request request, const Selector& selector) {
             error.code == "network" || (error.code == "installer" && installer::is_unreachable(error));
         if (!only_prints || !is_out_of_reach) throw;
         // With no network here, nothing shows that PyTorch's index is out of reach where the plan is carried out.
-        request.reaches_folder = nullptr;
+        request.reaches_torch_index = nullptr;
         selection = select(request, selector, selector.policy);
         return without_resolver({diagnose::not_resolved(error.what())});
     }

@@ -56,11 +56,11 @@ Progress Pipeline::carry_out(plan::Request request, const Selector& selector, co
                                            .verifier = verifier_,
                                            .downloads = downloads_,
                                            .knowledge = knowledge_};
-    Findings of_builds;
+    Findings findings_before_build;
     try {
         for (int attempt = 0; attempt < most_plans; ++attempt) {
             auto progress = plan(request, selector);
-            append(progress.findings, of_builds);
+            append(progress.findings, findings_before_build);
             if (progress.kind == Kind::nothing_to_do && replace_what_fails_to_import(request, progress)) continue;
             if (progress.kind != Kind::planned) return progress;
             transaction::require_changeable(target, *environment_.python, options_.policy.break_system_packages);
@@ -75,7 +75,7 @@ Progress Pipeline::carry_out(plan::Request request, const Selector& selector, co
 
             auto execution = transaction::execute(progress.plan, progress.resolved, workspace);
             request = std::move(execution.request);
-            if (!progress.resolved.selection.builds.empty()) of_builds = progress.findings;
+            if (!progress.resolved.selection.builds.empty()) findings_before_build = progress.findings;
             if (execution.end == End::plan_again) continue;
             progress.kind = execution.end == End::done     ? Kind::done
                             : execution.end == End::undone ? Kind::undone

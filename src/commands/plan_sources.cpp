@@ -74,7 +74,7 @@ const std::vector<Metadata>& PlanSources::published() {
     return *published_;
 }
 
-bool PlanSources::reaches_folder(const std::string& folder) {
+bool PlanSources::reaches_torch_index(const std::string& folder) {
     // A host that does not answer would be waited for again at each of its folders.
     if (folder_failures_.contains("")) return false;
     if (const auto [entry, is_new] = folder_failures_.try_emplace(folder); is_new) {
@@ -96,9 +96,9 @@ Findings PlanSources::findings() const {
     return findings;
 }
 
-void PlanSources::keep_to_what_is_at_hand(plan::Request& request) {
+void PlanSources::limit_to_reachable_sources(plan::Request& request) {
     if (!network_.offline) {
-        request.reaches_folder = std::bind_front(&PlanSources::reaches_folder, this);
+        request.reaches_torch_index = std::bind_front(&PlanSources::reaches_torch_index, this);
         return;
     }
     wheels.find = [find = wheels.find, &network = network_](const std::string& package, const WheelFilter& keep) {

@@ -64,7 +64,7 @@ Findings check_damage(const Environment& environment, const Scope& scope) {
     for (const auto& damage : environment.damage) {
         if (damage.kind == Damage::Kind::missing && has(environment.torch_needs, damage.package)) {
             missing.push_back(&damage);
-        } else if (scope.includes(damage.package) || environment.is_of_torch(damage.package)) {
+        } else if (scope.includes(damage.package) || environment.is_torch_or_its_dependency(damage.package)) {
             findings.push_back(finding_of(damage, environment));
         }
     }

@@ -25,7 +25,7 @@ Remedies way_out_of_clash(const std::vector<Dependency>& unmet, const std::vecto
                           const Environment& environment, const Knowledge& knowledge) {
     const auto& package = unmet.front().package;
     const auto is_torchs = [&](const Dependency& dependency) {
-        return environment.is_of_torch(dependency.required_by);
+        return environment.is_torch_or_its_dependency(dependency.required_by);
     };
     auto torchs = all;
     std::erase_if(torchs, std::not_fn(is_torchs));
@@ -57,7 +57,8 @@ Finding wrong_version(std::vector<Dependency> unmet, const std::vector<Dependenc
         return dependency.in_binary && dependency.required_by != "torch";
     };
     std::ranges::stable_sort(unmet, std::greater(), [&](const Dependency& dependency) {
-        return std::tuple(fails(dependency), dependency.in_binary, environment.is_of_torch(dependency.required_by));
+        return std::tuple(fails(dependency), dependency.in_binary,
+                          environment.is_torch_or_its_dependency(dependency.required_by));
     });
     const auto& first = unmet.front();
     const auto& package = first.package;
@@ -104,7 +105,8 @@ Finding missing_needs(const std::string& dependent, const Strings& packages, con
         if (by_url != all.end()) need = by_url->requirement();
         if (by_url == all.end()) need.specifier = common_range(all);
         texts.push_back(need.str());
-        if (knowledge.packages.has_wheels(package) && !environment.is_of_torch(package) && need.url.empty()) {
+        if (knowledge.packages.has_wheels(package) && !environment.is_torch_or_its_dependency(package) &&
+            need.url.empty()) {
             finding.remedies.emplace_back(remedy::Pin{.package = package, .range = need.specifier});
         } else {
             ordinary.push_back(need.str());
@@ -162,7 +164,7 @@ Findings check_pins(const Environment& environment, const Scope& scope, const Kn
     const auto dependencies = binding_limits(environment);
     for (const auto& dependency : dependencies) {
         const bool is_of_interest = scope.includes(dependency.required_by) || scope.includes(dependency.package) ||
-                                    environment.is_of_torch(dependency.required_by);
+                                    environment.is_torch_or_its_dependency(dependency.required_by);
         if (dependency.package == "torch" || !is_of_interest || environment.is_met(dependency)) continue;
         if (environment.installed_version(dependency.package)) {
             if (!is_dependency_in_scope(dependency, scope, knowledge))
@@ -176,8 +178,8 @@ Findings check_pins(const Environment& environment, const Scope& scope, const Kn
         if (is_told || has(TransformerEngine::parts(), dependency.package) || has(missing, dependency.package))
             continue;
         missing.push_back(dependency.package);
-        missing_by_asker[environment.is_of_torch(dependency.package) ? "torch" : dependency.required_by].push_back(
-            dependency.package);
+        missing_by_asker[environment.is_torch_or_its_dependency(dependency.package) ? "torch" : dependency.required_by]
+            .push_back(dependency.package);
     }
     Findings findings;
     for (const auto& [package, unmet] : by_package)

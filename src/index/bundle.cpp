@@ -6,8 +6,8 @@
 #include "fa_doctor/index/listings.hpp"
 #include "fa_doctor/index/table.hpp"
 #include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/sys/hash.hpp"
 #include "fa_doctor/sys/log.hpp"
-#include "fa_doctor/sys/sha256.hpp"
 #include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::index {
@@ -45,7 +45,7 @@ void verify_bundle(const std::string& path, const Strings& chosen) {
         if (listed.empty() && file.ends_with(".whl")) {
             sys::log_info(fmt::format("Not verified, since {} does not list it: {}", checksums.path(), file));
         }
-        if (listed.empty() || sys::sha256_of_file(folder + "/" + file) == listed) continue;
+        if (listed.empty() || sys::hash_of_file(folder + "/" + file) == listed) continue;
         throw Error(Exit::failed, "hash",
                     fmt::format("{}/{} does not have the SHA-256 that {} gives it", folder, file, checksums.path()));
     }
@@ -90,7 +90,7 @@ net::StoredFile add_to_bundle(const std::string& folder, net::StoredFile wheel) 
     const auto name = url::decode(text::file_name(wheel.path));  // pip refuses a name with %2B for its "+"
     const auto destination = folder + "/" + name;
     const bool present = sys::link_status(destination).has_value();
-    if (present && (!sys::is_file(destination) || sys::sha256_of_file(destination) != wheel.sha256)) {
+    if (present && (!sys::is_file(destination) || sys::hash_of_file(destination) != wheel.sha256)) {
         throw input_error(fmt::format(
             "{} already exists with other contents, and was left alone; move it away, or give -d another folder",
             destination));

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "fa_doctor/index/table.hpp"
-#include "fa_doctor/sys/sha256.hpp"
+#include "fa_doctor/sys/hash.hpp"
 #include "fa_doctor/sys/system.hpp"
 
 namespace fa_doctor::index {

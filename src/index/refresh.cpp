@@ -9,9 +9,9 @@
 #include "fa_doctor/index/table.hpp"
 #include "fa_doctor/model/environment.hpp"
 #include "fa_doctor/net/http.hpp"
+#include "fa_doctor/sys/hash.hpp"
 #include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/sys/parallel.hpp"
-#include "fa_doctor/sys/sha256.hpp"
 #include "fa_doctor/sys/system.hpp"
 #include "fa_doctor/util/url.hpp"
 

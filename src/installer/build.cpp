@@ -7,8 +7,8 @@
 #include "fa_doctor/probe/toolchain.hpp"
 #include "fa_doctor/sys/file.hpp"
 #include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/sys/hash.hpp"
 #include "fa_doctor/sys/log.hpp"
-#include "fa_doctor/sys/sha256.hpp"
 #include "fa_doctor/sys/system.hpp"
 #include "fa_doctor/util/url.hpp"
 

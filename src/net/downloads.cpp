@@ -5,8 +5,8 @@
 #include "fa_doctor/net/http.hpp"
 #include "fa_doctor/net/transfer.hpp"
 #include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/sys/hash.hpp"
 #include "fa_doctor/sys/log.hpp"
-#include "fa_doctor/sys/sha256.hpp"
 #include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::net {
@@ -120,7 +120,7 @@ StoredFile download(const Settings& settings, const Wheel& wheel) {
     const auto address = wheel.url();
     if (!url::is_remote(address)) {
         const auto path = url::to_path(address);
-        const auto sha256 = sys::sha256_of_file(path);
+        const auto sha256 = sys::hash_of_file(path);
         check_hash(wheel, path, sha256);
         return {.path = path, .url = address, .size = sys::status(path).value().size, .sha256 = sha256};
     }
@@ -129,7 +129,7 @@ StoredFile download(const Settings& settings, const Wheel& wheel) {
     const auto lock = sys::File::lock(fmt::format("{}/locks/{}", settings.cache_folder, text::file_name(folder)),
                                       "Waiting for another fa-doctor that is fetching the same wheel");
     auto stored = read_entry(folder);
-    if (!is_the_wheel(stored, wheel) || sys::sha256_of_file(stored.path) != stored.sha256) {
+    if (!is_the_wheel(stored, wheel) || sys::hash_of_file(stored.path) != stored.sha256) {
         if (settings.offline) {
             throw Error(Exit::failed, "offline",
                         wheel.name.filename() + " is not in the cache, and --offline forbids fetching it");

@@ -77,6 +77,7 @@ NetworkError transport_error(const std::string& url, CURLcode code, long proxy_s
     NetworkError error(
         fmt::format("cannot fetch {}: {}{}", url, detail.empty() ? curl_easy_strerror(code) : detail, hint), !final);
     error.timed_out = code == CURLE_OPERATION_TIMEDOUT;
+    error.is_lookup_failure = code == CURLE_COULDNT_RESOLVE_HOST;
     return error;
 }
 

@@ -9,8 +9,8 @@
 
 #include "fa_doctor/net/remote_file.hpp"
 #include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/sys/hash.hpp"
 #include "fa_doctor/sys/log.hpp"
-#include "fa_doctor/sys/sha256.hpp"
 #include "fa_doctor/sys/signals.hpp"
 
 namespace fa_doctor::net {
@@ -178,7 +178,7 @@ private:
     std::vector<Piece> pieces_;
     std::atomic<size_t> next_piece_ = 0;
     std::atomic<bool> abandoned_ = false;
-    sys::Sha256 hash_;
+    sys::Hash hash_;
     uint64_t hashed_ = 0;
     double saved_at_ = 0;
     sys::ProgressBar bar_;
@@ -226,7 +226,9 @@ Transferred transfer(const Settings& settings, const TransferOrder& order) {
             discard_transfer(order.path);
             if (++changes > 2) throw;
             sys::log_info(std::string(error.what()) + "; starting again");
-        } catch (const NetworkError& error) {
+        } catch (NetworkError& error) {
+            // A small DNS server drops queries while the installer opens dozens of connections beside this one.
+            error.worth_retrying = error.worth_retrying || error.is_lookup_failure;
             // Only failures that bring next to nothing new count against the retries.
             const uint64_t earlier = std::exchange(furthest, std::max(furthest, attempt ? attempt->done() : 0));
             if (is_real_progress(furthest - earlier, sys::monotonic_seconds() - started)) backoff.reset();

@@ -75,20 +75,20 @@ Plan assemble(const std::vector<AdvisedFinding>& findings, Environment environme
         if (finding.severity == Severity::error && fix.steps.empty()) plan.complete = false;
         if (finding.severity != Severity::note) add_steps(plan.steps, fix.steps, finding.summary);
     }
-    const auto is_of_torch = [](const Step& step) { return step.package == "torch"; };
+    const auto is_torch_or_its_dependency = [](const Step& step) { return step.package == "torch"; };
     // A step without a command belongs to the one before it, and moves with it.
     std::vector<std::pair<int, Step>> ranked;
     for (auto& step : plan.steps) {
         const int rank = !step.command && !ranked.empty()      ? ranked.back().first
                          : step.action == Step::Action::manual ? 0
-                         : is_of_torch(step)                   ? 1
+                         : is_torch_or_its_dependency(step)    ? 1
                                                                : 2;
         ranked.emplace_back(rank, std::move(step));
     }
     std::ranges::stable_sort(ranked, {}, &std::pair<int, Step>::first);
     plan.steps.clear();
     for (auto& entry : ranked) plan.steps.push_back(std::move(entry.second));
-    plan.changes_torch = torch != nullptr && std::ranges::any_of(plan.steps, is_of_torch);
+    plan.changes_torch = torch != nullptr && std::ranges::any_of(plan.steps, is_torch_or_its_dependency);
     if (torch != nullptr) environment = with_torch(std::move(environment), torch->torch);
     plan.after = after_steps(std::move(environment), plan.steps);
     return plan;

@@ -24,10 +24,14 @@ match::CandidateProvider CandidateCache::supply_for(const RequestItem& item) {
     auto narrowed = supply_;
     narrowed.find = [this, &item](const std::string& package, const WheelFilter& keep) {
         if (item.wheel) return std::vector{*item.wheel};
+        // Lists give only SHA-256. Any other hash is checked once the file is here.
+        const bool may_be_any = item.hashes.empty() || std::ranges::any_of(item.hashes, [](const std::string& hash) {
+                                    return text::contains(hash, ":");
+                                });
         std::vector<Wheel> found;
         std::ranges::copy_if(of(package), std::back_inserter(found), [&](const Wheel& wheel) {
             return keep(outline_of(wheel.name)) &&
-                   (item.hashes.empty() || wheel.sha256.empty() || has(item.hashes, wheel.sha256));
+                   (may_be_any || wheel.sha256.empty() || has(item.hashes, wheel.sha256));
         });
         return found;
     };

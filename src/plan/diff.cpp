@@ -94,7 +94,8 @@ Plan plan_of(const Selection& selection, const Resolution& changes, const Enviro
         step.why = why_of(*package, item, selection);
         // A replaced package gets a row of its own, unless it only follows torch.
         step.is_dependency =
-            item == nullptr && (step.from.empty() || (selection.torch && environment.is_of_torch(package->name)));
+            item == nullptr &&
+            (step.from.empty() || (selection.torch && environment.is_torch_or_its_dependency(package->name)));
     }
     if (!removed.empty()) plan.commands.push_back(make_command(Command::Tool::installer_remove, removed));
     if (!packages.empty()) plan.commands.push_back(installer_command(packages, selection, environment));

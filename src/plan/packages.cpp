@@ -192,7 +192,8 @@ Fix pin_fix(const Requirement& requirement, const Environment& environment) {
     auto step = package_step(requirement.name, environment);
     const auto exact = requirement.specifier.exact_version();
     (exact ? step.to : step.range) = exact ? exact->str() : requirement.specifier.str();
-    const bool may_need_torch = !environment.is_of_torch(requirement.name) && requirement.name != "numpy";
+    const bool may_need_torch =
+        !environment.is_torch_or_its_dependency(requirement.name) && requirement.name != "numpy";
     step.command = make_command(Tool::installer_add, may_need_torch ? with_torch_held({requirement.str()}, environment)
                                                                     : Strings{requirement.str()});
     return {.summary = exact ? "install that version" : "install a version in that range", .steps = {step}};

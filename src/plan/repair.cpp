@@ -11,7 +11,7 @@
 namespace fa_doctor::plan {
 namespace {
 
-/// Turns each kind of remedy into wishes. Those that need root, a shell or a long build become none.
+/// Turns each kind of remedy into request items. Those that need root, a shell or a long build become none.
 class RequestBuilder {
 public:
     RequestBuilder(const Finding& finding, const Strings& named, const Environment& environment,

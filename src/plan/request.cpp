@@ -17,7 +17,7 @@ void Request::add(RequestItem item) {
     if (known == packages.end() || item.package().empty()) return packages.push_back(std::move(item));
     auto& requirement = known->requirement;
     const auto& more = item.requirement;
-    // Putting back the installed version gives way to a wish for another.
+    // Putting back the installed version gives way to a request for another.
     const auto is_restore = [](const RequestItem& each) {
         return !each.is_direct && each.reinstall == Reinstall::always && each.requirement.specifier.exact_version();
     };
@@ -47,6 +47,7 @@ void Request::add(RequestItem item) {
     if (!known->cuda_major) known->cuda_major = item.cuda_major;
     if (!known->wheel) known->wheel = std::move(item.wheel);
     if (known->hashes.empty()) known->hashes = std::move(item.hashes);
+    append(known->config_settings, item.config_settings);
     if (known->torch_backend.empty()) known->torch_backend = std::move(item.torch_backend);
 }
 

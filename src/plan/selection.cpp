@@ -30,7 +30,7 @@ struct Cost {
     auto operator<=>(const Cost&) const = default;
 };
 
-/// Works out what one torch would mean for all the wishes.
+/// Works out what one torch would mean for the whole request.
 class Attempt {
 public:
     Attempt(const Request& request, std::optional<SelectedTorch> torch, const std::vector<Environment>& nodes,
@@ -86,7 +86,8 @@ private:
             has(knowledge_.packages.publishers_of(name), knowledge_.publishers.installer_index().name))
             return false;
         if (is_served(name, knowledge_)) return item.requirement.url.empty();
-        if (name.empty() || !item.requirement.url.empty() || present_.is_of_torch(name) || name == "triton")
+        if (name.empty() || !item.requirement.url.empty() || present_.is_torch_or_its_dependency(name) ||
+            name == "triton")
             return false;
         const bool is_extension = item.reinstall != Reinstall::never && present_.package(name) != nullptr;
         return std::ranges::any_of(supply_.of(name),
@@ -124,22 +125,22 @@ private:
                 item.wheel = constrained->second;
         }
         if (!selection.torch) return all;
-        // The new torch brings its own.
+        // The old torch's dependencies are dropped, since the new torch has its own.
         std::erase_if(all, [&](const RequestItem& item) {
             return !item.is_direct && (item.torch_backend.empty() || item.package() == "torch") &&
-                   present_.is_of_torch(item.package());
+                   present_.is_torch_or_its_dependency(item.package());
         });
         for (const auto& package : tied_to_torch(present_, knowledge_)) {
             if (would_work(package)) continue;
-            const auto wished = std::ranges::find(all, package, &RequestItem::package);
-            if (wished == all.end()) {
+            const auto requested = std::ranges::find(all, package, &RequestItem::package);
+            if (requested == all.end()) {
                 all.push_back({.requirement = {.name = package},
                                .why = "it must suit the new torch",
                                .required_by = "the installed " + package,
                                .reinstall = Reinstall::unless_torch_changes});
             } else if (const auto* examined = present_.package(package);
                        examined != nullptr && examined->loads() == true) {
-                wished->is_optional = false;  // it had only a warning, but would now stop loading
+                requested->is_optional = false;  // it had only a warning, but would now stop loading
             }
         }
         return all;
@@ -219,7 +220,8 @@ private:
         return pin == planned().dependencies.end() ? nullptr : &*pin;
     }
 
-    /// Moves out of the ranking what would break an installed package's pin, lose its use, or slide back by years.
+    /// Drops wheels that break an installed package's pin, are a last resort, or are years older than the installed
+    /// one.
     void drop_harmful(match::Ranking& ranking, const RequestItem& item) const {
         const auto installed = present_.installed_version(item.package());
         auto fitting = std::exchange(ranking.fitting, {});
@@ -335,9 +337,9 @@ private:
 bool can_be_had(const SelectedTorch& torch, const Request& request) {
     const auto& folder = torch.item.torch_backend;
     const auto* asked = request.find("torch");
-    const bool is_named =
-        folder == request.torch_folder || (asked != nullptr && text::contains(asked->requirement.specifier.str(), "+"));
-    return folder.empty() || is_named || !request.reaches_folder || request.reaches_folder(folder);
+    const bool is_named = folder == request.torch_backend ||
+                          (asked != nullptr && text::contains(asked->requirement.specifier.str(), "+"));
+    return folder.empty() || is_named || !request.reaches_torch_index || request.reaches_torch_index(folder);
 }
 
 /// Whether the selection holds only wheels that the user asked for. A doubt about one of those does not move torch, so

@@ -70,7 +70,7 @@ std::optional<Suggestion> other_python(const match::Query& query, const AdviceIn
     if (environment.has_cuda_torch()) {
         const Specifier same_release("==" + environment.torch->version.series().str() + ".*");
         request.constraints = {{.package = "torch", .range = same_release}};
-        request.torch_folder = folder_of_torch(environment, input.knowledge);
+        request.torch_backend = folder_of_torch(environment, input.knowledge);
     }
     Environment empty{.platform = environment.platform,
                       .glibc = environment.glibc,

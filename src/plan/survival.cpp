@@ -53,7 +53,9 @@ Strings tied_to_torch(const Environment& environment, const Knowledge& knowledge
     for (const auto& spec : knowledge.packages.all()) {
         if (spec.has_wheels() && environment.installed_version(spec.name)) add_once(tied, spec.name);
     }
-    std::erase_if(tied, [&](const std::string& name) { return environment.is_of_torch(name) || name == "triton"; });
+    std::erase_if(tied, [&](const std::string& name) {
+        return environment.is_torch_or_its_dependency(name) || name == "triton";
+    });
     return tied;
 }
 

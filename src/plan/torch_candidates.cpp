@@ -141,7 +141,7 @@ std::vector<SelectedTorch> torch_candidates(const Request& request, const std::v
         return {candidate_for(item, *version, std::nullopt, environment, knowledge)};
 
     const auto range = item.requirement.specifier & common_range(dependencies);
-    auto candidates = official_torches(item, range, request.torch_folder, nodes, knowledge);
+    auto candidates = official_torches(item, range, request.torch_backend, nodes, knowledge);
     std::erase_if(candidates, [&](const SelectedTorch& candidate) {
         const auto& version = candidate.torch.version;
         const bool is_installed = std::ranges::all_of(nodes, [&](const Environment& node) {
@@ -151,7 +151,7 @@ std::vector<SelectedTorch> torch_candidates(const Request& request, const std::v
         return is_installed || (request.torches_at_hand && !has(*request.torches_at_hand, version));
     });
     std::ranges::stable_partition(candidates, [&](const SelectedTorch& candidate) {
-        return !request.torch_folder.empty() && candidate.torch.version.local() == request.torch_folder;
+        return !request.torch_backend.empty() && candidate.torch.version.local() == request.torch_backend;
     });
     return candidates;
 }

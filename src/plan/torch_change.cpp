@@ -55,7 +55,7 @@ void require_other_torch(Request& request, const remedy::ChangeTorch& wanted, co
     request.other_torch = {.requirement = {.name = "torch"}};
     request.add({.requirement = {.name = "torch", .specifier = wanted.range}, .is_direct = true});
     // Every driver since 525 runs CUDA 12.8, and its builds have code for the GPUs from Turing to Blackwell.
-    if (wanted.hardware_is_unknown && !environment.has_cuda_torch()) request.torch_folder = "cu128";
+    if (wanted.hardware_is_unknown && !environment.has_cuda_torch()) request.torch_backend = "cu128";
 }
 
 void require_torch(Request& request, const SelectedTorch& torch) {
@@ -64,7 +64,7 @@ void require_torch(Request& request, const SelectedTorch& torch) {
     request.other_torch = item;
     request.add(std::move(item));
     request.torches_at_hand = {torch.torch.version};
-    request.torch_folder = torch.item.torch_backend;
+    request.torch_backend = torch.item.torch_backend;
 }
 
 Selection select_for_advice(const Request& request, const WheelSearch& search, std::vector<Environment> nodes) {

@@ -49,9 +49,11 @@ Environment with_torch(Environment environment, const TorchBuild& build, const K
 }
 
 Environment with_torch(Environment environment, Torch torch) {
-    std::erase_if(environment.dependencies,
-                  [&](const Dependency& dependency) { return environment.is_of_torch(dependency.required_by); });
-    std::erase_if(environment.damage, [&](const Damage& damage) { return environment.is_of_torch(damage.package); });
+    std::erase_if(environment.dependencies, [&](const Dependency& dependency) {
+        return environment.is_torch_or_its_dependency(dependency.required_by);
+    });
+    std::erase_if(environment.damage,
+                  [&](const Damage& damage) { return environment.is_torch_or_its_dependency(damage.package); });
     if (environment.installed) (*environment.installed)["torch"] = torch.version.str();
     environment.packages.erase("torch");
     environment.torch = std::move(torch);

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "fa_doctor/sys/files.hpp"
-#include "fa_doctor/sys/sha256.hpp"
+#include "fa_doctor/sys/hash.hpp"
 #include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::probe {
@@ -33,7 +33,7 @@ size_t files_at_odds(const Distribution& distribution) {
         if (!status || size != status->size) {
             ++count;
         } else if (status->size <= largest_hashed) {
-            sys::Sha256 hash;
+            sys::Hash hash;
             hash.add(sys::read_file(file).value_or(""));
             count += hash.record_base64() == digest ? 0 : 1;
         }

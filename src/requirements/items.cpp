@@ -91,12 +91,12 @@ std::vector<RequirementList::Option> index_options_of(const RequirementList& lis
 }
 
 /// Where the address is a folder of PyTorch's index or of a copy of it, torch is to come from there.
-void take_torch_folder(const std::string& address, plan::Request& request, const Environment& environment,
-                       const Knowledge& knowledge) {
+void take_torch_backend(const std::string& address, plan::Request& request, const Environment& environment,
+                        const Knowledge& knowledge) {
     const auto folder = index::torch_backend_of(address);
     if (folder.empty()) return;
     request.torch_indexes[folder] = address.substr(0, address.find_last_not_of('/') + 1);
-    if (folder == "cpu" || folder.starts_with("cu")) return void(request.torch_folder = folder);
+    if (folder == "cpu" || folder.starts_with("cu")) return void(request.torch_backend = folder);
     const auto* torch = request.find("torch");
     const bool is_settled = torch == nullptr
                                 ? environment.torch || plan::tied_packages(request, knowledge).empty()
@@ -155,7 +155,10 @@ plan::Request request_of(const RequirementList& list, bool from_source, const En
              .required_by = listed.source,
              .range = wheel ? Specifier("==" + wheel->version.public_version().str()) : requirement.specifier,
              .url = requirement.url});
-        if (!listed.hashes.empty()) request.constraint_hashes[requirement.name] = listed.hashes;
+        if (has_hashes(listed)) {
+            request.constraint_hashes[requirement.name] = listed.hashes;
+            append(request.constraint_hashes[requirement.name], listed.other_hashes);
+        }
         // An image's constraints may name the very wheels that were installed, and have deleted them since.
         const bool is_there =
             url::is_remote(requirement.url) || sys::exists(url::to_path(text::before(requirement.url, "#")));
@@ -166,10 +169,10 @@ plan::Request request_of(const RequirementList& list, bool from_source, const En
                                    return request.constraint_hashes.contains(item.package());
                                });
     request.index_options = index_options_of(list);
-    for (const auto& option : request.index_options) take_torch_folder(option.value, request, environment, knowledge);
+    for (const auto& option : request.index_options) take_torch_backend(option.value, request, environment, knowledge);
     for (const auto& listed : list.requirements) {
         if (listed.requirement.name == "torch" && holds_here(listed, markers))
-            take_torch_folder(listed.index, request, environment, knowledge);
+            take_torch_backend(listed.index, request, environment, knowledge);
     }
     require_wheels_allowed(list, request, knowledge);
     return request;

@@ -32,7 +32,7 @@ public:
     Resolved run() {
         for (int round = 0; round < most_rounds; ++round) {
             if (!select(round == 0)) return finish();
-            if ((round == 0 && looks_ahead_for_torch()) || request_served_for_wheels()) continue;
+            if ((round == 0 && looks_ahead_for_torch()) || request_extensions_that_wheels_need()) continue;
             if (!resolve_selection()) return finish();
         }
         throw Error(Exit::failed, "installer", "the packages' dependencies do not settle on any set of versions");
@@ -104,7 +104,7 @@ private:
         return answer;
     }
 
-    /// A label ranks each above the index's own file, so that no resolver downloads a torch to read its metadata.
+    /// A local version such as +any sorts above the index's file, so no resolver downloads torch for its metadata.
     void offer_torches(ResolverInput& question) const {
         const auto versions = context_.other_torches(result_.request);
         for (const auto& version : versions)
@@ -136,7 +136,7 @@ private:
     }
 
     /// Asks for the served packages that a publisher's wheel requires. They may be on no index that the resolver sees.
-    bool request_served_for_wheels() {
+    bool request_extensions_that_wheels_need() {
         const auto known = derived_.size();
         const auto& planned = result_.selection.nodes.front();
         for (const auto& [item, choice] : result_.selection.wheels) {

@@ -5,7 +5,7 @@
 #include "fa_doctor/pep/metadata.hpp"
 #include "fa_doctor/sys/file.hpp"
 #include "fa_doctor/sys/files.hpp"
-#include "fa_doctor/sys/sha256.hpp"
+#include "fa_doctor/sys/hash.hpp"
 #include "fa_doctor/sys/signals.hpp"
 
 namespace fa_doctor::transaction {
@@ -31,7 +31,7 @@ Fingerprint fingerprint_of_text(std::string_view text) {
 std::optional<std::string> record_hash_of(const fs::path& path) {
     const auto file = sys::File::try_open(path);
     if (!file) return std::nullopt;
-    sys::Sha256 hash;
+    sys::Hash hash;
     hash.add(*file, 0, file->size());
     return "sha256=" + hash.record_base64();
 }

@@ -16,6 +16,7 @@
 #include "fa_doctor/plan/selection_plan.hpp"
 #include "fa_doctor/probe/damage.hpp"
 #include "fa_doctor/probe/shadows.hpp"
+#include "fa_doctor/sys/hash.hpp"
 #include "fa_doctor/sys/parallel.hpp"
 #include "fa_doctor/sys/system.hpp"
 #include "fa_doctor/transaction/import_test.hpp"
@@ -177,8 +178,8 @@ private:
             const auto is_same = [&](const Finding& old) {
                 return old.code == fault.code && old.package == fault.package;
             };
-            const bool is_old =
-                std::ranges::any_of(space_.faults, is_same) && !(selection_.torch && staged.is_of_torch(fault.package));
+            const bool is_old = std::ranges::any_of(space_.faults, is_same) &&
+                                !(selection_.torch && staged.is_torch_or_its_dependency(fault.package));
             fault.severity = std::min(fault.severity, Severity::warning);
             if (is_old || request.lists_every_hash) continue;
             const auto repairs = plan::request_for(fault, {}, staged, knowledge_);
@@ -354,7 +355,11 @@ Findings check_copies_in_front(const plan::RequestItem& item, const probe::Machi
 }
 
 void require_listed_hash(const net::StoredFile& file, const Strings& hashes) {
-    if (hashes.empty() || has(hashes, file.sha256)) return;
+    const auto is_its_hash = [&](const std::string& hash) {
+        if (!text::contains(hash, ":")) return hash == file.sha256;
+        return sys::hash_of_file(file.path, std::string(text::before(hash, ":"))) == text::after(hash, ":");
+    };
+    if (hashes.empty() || std::ranges::any_of(hashes, is_its_hash)) return;
     throw Error(Exit::failed, "hash",
                 fmt::format("{} has the SHA-256 {}, which is not among the hashes that are listed for it",
                             text::file_name(file.path), file.sha256));

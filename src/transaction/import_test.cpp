@@ -41,7 +41,7 @@ Strings modules_of(const std::string& name, const probe::Machine& machine, const
 /// The package whose import shows that this one works.
 std::string proved_by(const std::string& name, const Environment& environment) {
     if (has(TransformerEngine::parts(), name)) return "transformer-engine";
-    return environment.is_of_torch(name) && name != "triton" ? "torch" : name;
+    return environment.is_torch_or_its_dependency(name) && name != "triton" ? "torch" : name;
 }
 
 /// The findings of each package that has a module. The ordinary ones share one interpreter, and so one import of

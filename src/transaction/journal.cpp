@@ -112,6 +112,9 @@ void Journal::commit() const {
         prune_folders_of(plan_.saved);
         close(committed_plan);
     } catch (const Error& error) {
+        if (!is_committed())
+            throw JournalLeft(std::string("the change could not be committed, and recovery undoes it: ") +
+                              error.what());
         throw JournalLeft(fmt::format("the new files are in place, but {} could not be cleared up: {}",
                                       plan_.folder.string(), error.what()));
     }

@@ -6,7 +6,7 @@
 
 #include "fa_doctor/probe/machine.hpp"
 #include "fa_doctor/sys/files.hpp"
-#include "fa_doctor/sys/sha256.hpp"
+#include "fa_doctor/sys/hash.hpp"
 #include "fa_doctor/transaction/contents.hpp"
 #include "fa_doctor/util/url.hpp"
 
@@ -35,7 +35,7 @@ std::string without_secrets(const std::string& contents) {
 }
 
 std::string record_row(const fs::path& dist_info, const char* name, const std::string& contents) {
-    sys::Sha256 hash;
+    sys::Hash hash;
     hash.add(contents);
     return fmt::format("{}/{},sha256={},{}\n", dist_info.filename().string(), name, hash.record_base64(),
                        contents.size());
@@ -58,7 +58,7 @@ Origin read_origin(const fs::path& dist_info) {
 
 bool is_installed_from(const probe::Distribution& installed, const Wheel& wheel) {
     const auto origin = read_origin(installed.metadata_path);
-    if (!url::is_remote(wheel.url())) return origin.sha256 == sys::sha256_of_file(url::to_path(wheel.url()));
+    if (!url::is_remote(wheel.url())) return origin.sha256 == sys::hash_of_file(url::to_path(wheel.url()));
     return wheel.sha256.empty() ? origin.url == public_address(wheel.url()) : origin.sha256 == wheel.sha256;
 }
 

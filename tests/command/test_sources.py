@@ -1,5 +1,6 @@
 """A package comes from where the user said, in every command and with either installer."""
 
+import hashlib
 import json
 import shlex
 import time
@@ -197,6 +198,18 @@ def test_require_hashes_covers_every_package(box, server, installer):
 def test_a_wrong_hash_is_no_fault_of_the_network(box, private, installer):
     report = box.json("install", "-r", box.save("r.txt", f"lib==1 --hash=sha256:{'0' * 64}"), exit=3)
     assert (report["error"]["code"], report.codes()) == ("hash", [])
+
+
+@pytest.mark.parametrize("option", ["-r", "-c"])
+@pytest.mark.parametrize("name", ["lib", "causal-conv1d"])
+def test_a_sha512_binds_as_a_sha256_does(box, server, installer, name, option):
+    package = Package(name.replace("-", "_"), "1.5.0")
+    address = index(server, "simple", package)
+    request = ("install", *[name] * (option == "-c"), "--extra-index-url", address, "--no-publishers", option, "r.txt")
+    box.save("r.txt", f"{name}==1.5.0 --hash=sha512:{'0' * 128}")
+    assert box.json(*request, exit=3)["error"]["code"] == "hash"
+    box.save("r.txt", f"{name}==1.5.0 --hash=sha512:{hashlib.sha512(package.wheel).hexdigest()}")
+    assert box.json(*request, exit=0)["installed"] == [f"{name}==1.5.0"]
 
 
 def test_a_bundle_that_could_not_be_installed_is_refused(box, server, private):

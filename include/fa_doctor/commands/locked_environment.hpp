@@ -24,6 +24,6 @@ private:
 };
 
 /// Runs `work`. Where a rollback fails, the error gains the command that finishes it.
-void naming_recovery(const MachineOptions& options, Result& result, const std::function<void()>& work);
+void with_recovery_hint(const MachineOptions& options, Result& result, const std::function<void()>& work);
 
 }  // namespace fa_doctor::commands

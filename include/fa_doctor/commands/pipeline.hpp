@@ -12,7 +12,12 @@ namespace fa_doctor::commands {
 // request -> select -> resolve -> plan -> execute, for `plan`, `download`, `install` and `fix` alike.
 
 struct PipelineOptions {
-    enum class Purpose { change, print, pins, bundle };  // `pins` and `bundle` are for another environment too
+    enum class Purpose {
+        change,  // `install` and `fix`
+        print,   // `plan`
+        pins,    // `plan --format`, which lists what is installed too
+        bundle,  // `download`
+    };
 
     Purpose purpose = Purpose::change;
     const MachineOptions& machine;
@@ -20,7 +25,7 @@ struct PipelineOptions {
     net::Settings network;
     Policy policy;
     bool from_source = false;
-    bool reads_settings = true;                 // the installer's, which takes a moment
+    bool reads_settings = true;                 // pip's or uv's configuration, which starts a process
     const LockedEnvironment* locked = nullptr;  // for a change
 };
 

@@ -15,7 +15,7 @@ public:
     /// Fetches the lists that the request needs, side by side, and others when they are first asked about.
     void refresh(const plan::Request& request, const Environment& environment);
     /// Keeps to the torches whose index answers; offline, to the torches and wheels at hand, where there are any.
-    void keep_to_what_is_at_hand(plan::Request& request);
+    void limit_to_reachable_sources(plan::Request& request);
     /// The versions of served packages that a publisher has and the installer's index lacks, as far as is known.
     const std::vector<Metadata>& published();
     Findings findings() const;
@@ -24,7 +24,7 @@ public:
     match::CandidateProvider wheels;
 
 private:
-    bool reaches_folder(const std::string& folder);
+    bool reaches_torch_index(const std::string& folder);
 
     const net::Settings& network_;
     const Knowledge& knowledge_;

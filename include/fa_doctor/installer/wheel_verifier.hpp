@@ -28,7 +28,7 @@ struct Verification {
     Findings findings;                    // an error means that the wheel is refused
     std::optional<net::StoredFile> file;  // none until it is downloaded
     std::optional<Metadata> metadata;
-    bool is_final = false;  // the whole file was held against the loader model
+    bool is_final = false;  // the whole file's libraries and symbols were checked
 
     bool passes() const { return !has_severity(findings, Severity::error); }
 };
@@ -41,9 +41,9 @@ public:
     WheelVerifier(const Downloads& downloads, bool forced, bool will_download, const Knowledge& knowledge)
         : downloads_(downloads), forced_(forced), will_download_(will_download), knowledge_(knowledge) {}
 
-    /// Looks at the fitting wheels, best first and a few at most, without downloading them. The first that passes
-    /// becomes `choice.chosen`, and the refusals before it become warnings. If none passes, none is chosen.
-    /// `machine` is null where the loader cannot be modelled yet.
+    /// Looks at the fitting wheels, best first and a few at most, by ranged reads where the server allows.
+    /// The first that passes becomes `choice.chosen`, and the refusals before it become warnings. If none passes, none
+    /// is chosen. `machine` is null where the loader cannot be modelled yet.
     Verification choose(match::MatchResult& choice, bool is_named, const Environment& environment,
                         probe::Machine* machine);
 

@@ -265,7 +265,7 @@ struct Environment {
     const Package* package(const std::string& name) const;
     std::optional<Version> installed_version(const std::string& name) const;
     bool is_met(const Dependency& dependency) const;
-    bool is_of_torch(const std::string& name) const { return name == "torch" || has(torch_needs, name); }
+    bool is_torch_or_its_dependency(const std::string& name) const { return name == "torch" || has(torch_needs, name); }
     bool is_condas(const std::string& name) const;
 
     /// "torchvision 0.25.0", or only the name of a package that is not installed.

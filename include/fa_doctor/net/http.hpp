@@ -27,6 +27,7 @@ public:
     long status;  // 0 where no reply came
     double retry_after;
     bool timed_out = false;
+    bool is_lookup_failure = false;  // of the host's name
 };
 
 struct Response {

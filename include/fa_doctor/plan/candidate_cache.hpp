@@ -17,7 +17,7 @@ public:
 
     /// Whether a --find-links folder has a wheel of it that links torch, although its name does not say so.
     bool has_local_extension(const std::string& package);
-    /// Only the wheels that will do for the wish. It must not outlive either.
+    /// Only the wheels that will do for the item. It must not outlive either.
     match::CandidateProvider supply_for(const RequestItem& item);
 
 private:

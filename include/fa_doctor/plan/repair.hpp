@@ -10,7 +10,7 @@ namespace fa_doctor::plan {
 Request request_for(const Finding& finding, const Strings& named, const Environment& environment,
                     const Knowledge& knowledge);
 
-/// Adds the wish for another torch where the `prerequisites` call for one. The wish is optional.
+/// Adds an optional item for another torch where the `prerequisites` call for one.
 void request_torch_that_runs(Request& request, const Findings& prerequisites);
 
 struct Repair {

@@ -14,7 +14,7 @@ namespace fa_doctor::plan {
 /// Whether an installed copy that is within the range is replaced all the same.
 enum class Reinstall { never, unless_torch_changes, always };
 
-/// Whether a served package is compiled. One whose build takes only a moment needs no leave.
+/// Whether an extension is compiled. One that builds in a moment is compiled even under `never`.
 enum class Compile { never, if_no_wheel_fits, always };
 
 struct RequestItem {
@@ -28,7 +28,7 @@ struct RequestItem {
     bool is_editable = false;
     bool avoids_cache = false;      // the installer's cache may hold the very build that is at fault
     std::optional<int> cuda_major;  // it makes sense only beside a torch of this CUDA
-    std::optional<Wheel> wheel;     // the only one that will do
+    std::optional<Wheel> wheel;     // named by path or URL, or just built; no other will do
     Strings hashes;                 // SHA-256 in hex, or "sha512:HEX" and the like; any one will do
     Strings config_settings;        // for its build backend
     std::string index;              // the only one that it may come from
@@ -53,12 +53,12 @@ struct Request {
     bool lists_every_hash = false;  // each package's hash must be in the user's files
     bool forced = false;
     bool verifies_named_wheels = false;                // so their contents decide whether they fit, and not their names
-    std::string torch_folder;                          // the CUDA of a PyTorch index that the user named
+    std::string torch_backend;                         // the CUDA of a PyTorch index that the user named
     std::map<std::string, std::string> torch_indexes;  // the address that the user gave for each such folder
     std::vector<RequirementList::Option> index_options;   // where the user said that packages are, as pip spells it
     std::optional<std::vector<Version>> torches_at_hand;  // where no other can be fetched
     /// Whether a folder of PyTorch's index can be reached. It is asked only about a torch that would be chosen.
-    std::function<bool(const std::string&)> reaches_folder;
+    std::function<bool(const std::string&)> reaches_torch_index;
 
     /// Two items for one package become one that asks for both.
     void add(RequestItem item);

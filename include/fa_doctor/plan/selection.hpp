@@ -26,10 +26,10 @@ struct Selection {
     std::vector<RequestItem> removals;
     std::vector<RequestItem> met;      // by the installed copy
     std::vector<SelectedWheel> unmet;  // each with the search that failed
-    Strings mended_by_torch;           // installed copies that fail now, and stay
+    Strings mended_by_torch;           // broken now, but will work beside the new torch as they are
     std::vector<Environment> nodes;    // with that torch, and without the copies that go
 
-    // The wishes' own, for the commands and the pins that are printed.
+    // Copied from the request, for the commands and the pins that are printed.
     std::vector<Dependency> constraints;
     std::vector<RequirementList::Option> index_options;
     std::map<std::string, std::string> torch_indexes;
@@ -54,7 +54,7 @@ Selection select_packages(const Request& request, TorchPolicy policy, const std:
 /// Whether fa-doctor chooses the wheel of such a package, and not the installer.
 bool is_served(const std::string& package, const Knowledge& knowledge);
 
-/// The wishes' packages that are torch, or whose wheels are chosen here.
+/// The request's packages that are torch, or whose wheels fa-doctor chooses.
 Strings tied_packages(const Request& request, const Knowledge& knowledge);
 
 /// Whether the installed torch is there and within the range, or at the place, that is asked for.

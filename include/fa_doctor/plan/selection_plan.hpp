@@ -30,7 +30,7 @@ std::string describe_going_back(const Selection& selection, const Environment& e
 /// A step's reason, which also names whoever built the wheel if its makers did not.
 std::string with_publisher(const std::string& why, const Wheel& wheel);
 
-/// An error for each wish that the stack leaves unmet, with what giving up each of the others would allow.
+/// An error for each item that the selection leaves unmet, with what giving up each of the others would allow.
 Findings explain_unmet(const Selection& selection, const Request& request, TorchPolicy policy,
                        const std::vector<Environment>& nodes, const match::CandidateProvider& supply,
                        const Knowledge& knowledge);
@@ -38,7 +38,7 @@ Findings explain_unmet(const Selection& selection, const Request& request, Torch
 /// "torch 2.10.0 with CUDA 12.8".
 std::string torch_text(const Environment& environment);
 
-/// The places that the user named for packages, but for PyTorch's index, which a wish names by its folder.
+/// The places that the user named for packages, but for PyTorch's index, which an item names by its `torch_backend`.
 std::vector<RequirementList::Option> index_options_of(const Selection& selection);
 
 }  // namespace fa_doctor::plan

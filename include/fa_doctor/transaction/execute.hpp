@@ -14,7 +14,7 @@ namespace fa_doctor::transaction {
 struct Workspace {
     probe::Machine& machine;
     const probe::Depth& depth;       // to which it was probed
-    const Environment& environment;  // the machine's, with the stated facts on top
+    const Environment& environment;  // the machine's, with options such as --gpu applied
     const Findings& faults;          // that it has now
     std::function<Findings(const Environment&)> diagnose;
     const Target& target;

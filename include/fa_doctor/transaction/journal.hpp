@@ -48,7 +48,7 @@ public:
     /// Whether a file that was there before is in the journal now.
     bool holds_copy_of(const std::string& path) const;
 
-    /// Puts the new files on disk, where the commit will delete old ones.
+    /// Flushes the file system if the commit is about to delete old files.
     void sync_replacements() const;
 
     /// These two throw JournalLeft.

@@ -94,11 +94,11 @@ TEST_CASE("a failed import is traced to overwritten files only if it names them"
     CHECK(!is_traced("ValueError: the configuration is empty"));
 }
 
-TEST_CASE("two wishes for one package keep its tie to torch's CUDA") {
-    plan::Request wishes;
-    wishes.add(plan::RequestItem{.requirement = {.name = "transformer-engine-cu12"}});
-    wishes.add(plan::RequestItem{.requirement = {.name = "transformer-engine-cu12"}, .cuda_major = 12});
-    CHECK(wishes.packages.at(0).cuda_major == 12);
+TEST_CASE("two items for one package keep its tie to torch's CUDA") {
+    plan::Request request;
+    request.add(plan::RequestItem{.requirement = {.name = "transformer-engine-cu12"}});
+    request.add(plan::RequestItem{.requirement = {.name = "transformer-engine-cu12"}, .cuda_major = 12});
+    CHECK(request.packages.at(0).cuda_major == 12);
 }
 
 TEST_CASE("a deleted folder of several packages is one finding") {

@@ -2,7 +2,7 @@
 
 #include "catch.hpp"
 #include "fa_doctor/sys/files.hpp"
-#include "fa_doctor/sys/sha256.hpp"
+#include "fa_doctor/sys/hash.hpp"
 #include "fa_doctor/sys/system.hpp"
 #include "fa_doctor/transaction/journal_plan.hpp"
 #include "fa_doctor/transaction/patches.hpp"
@@ -13,7 +13,7 @@ using namespace fa_doctor::transaction;
 namespace {
 
 std::string row_for(const std::string& path, const std::string& contents) {
-    sys::Sha256 hash;
+    sys::Hash hash;
     hash.add(contents);
     return path + ",sha256=" + hash.record_base64() + "," + std::to_string(contents.size()) + "\n";
 }

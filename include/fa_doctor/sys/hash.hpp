@@ -10,9 +10,9 @@ struct evp_md_ctx_st;
 
 namespace fa_doctor::sys {
 
-class Sha256 {
+class Hash {
 public:
-    Sha256();
+    explicit Hash(const std::string& algorithm = "sha256");
     void add(std::string_view bytes);
 
     /// Adds the bytes of a file from `begin` up to `end`.
@@ -29,6 +29,6 @@ private:
 };
 
 std::string sha256_of_text(std::string_view bytes);
-std::string sha256_of_file(const fs::path& path);
+std::string hash_of_file(const fs::path& path, const std::string& algorithm = "sha256");
 
 }  // namespace fa_doctor::sys
