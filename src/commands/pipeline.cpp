@@ -80,6 +80,8 @@ Pipeline::Pipeline(Machines& machines, RequirementList list, PipelineOptions opt
     sources_.emplace(sources, network, nodes_, [this] { return installer_->indexes(); }, knowledge);
 }
 
+bool Pipeline::only_prints() const { return options_.purpose == Purpose::print || options_.purpose == Purpose::pins; }
+
 plan::Request Pipeline::request() {
     auto list = list_;
     const auto& given = options_.wheels.sources;
@@ -240,13 +242,12 @@ Progress Pipeline::when_resolved(resolve::Resolved resolved, Findings findings) 
 }
 
 Progress Pipeline::plan(plan::Request request, const Selector& selector) {
-    const bool only_prints = options_.purpose == Purpose::print || options_.purpose == Purpose::pins;
     sources_->refresh(request, environment_);
-    if (!only_prints || !network().offline) sources_->limit_to_reachable_sources(request);
+    if (!only_prints() || !network().offline) sources_->limit_to_reachable_sources(request);
     auto selection = select(request, selector, selector.policy);
     if (selection.torch && selector.policy == TorchPolicy::keep)
         return unresolved(Ended::needs_other_torch, request, selection, {});
-    if (only_prints && !selection.is_complete() && request.reaches_torch_index) {
+    if (only_prints() && !selection.is_complete() && request.reaches_torch_index) {
         request.reaches_torch_index = nullptr;  // the warning says that the index did not answer
         selection = select(request, selector, selector.policy);
     }
@@ -262,14 +263,14 @@ Progress Pipeline::plan(plan::Request request, const Selector& selector) {
         append(findings, more);
         return unresolved(Ended::planned, request, selection, findings);
     };
-    if (only_prints && network().offline) return without_resolver({});
+    if (only_prints() && network().offline) return without_resolver({});
     resolve::Resolved resolved;
     try {
         resolved = resolve(request, selector, selector.policy);
     } catch (const Error& error) {
         const bool is_out_of_reach =
             error.code == "network" || (error.code == "installer" && installer::is_unreachable(error));
-        if (!only_prints || !is_out_of_reach) throw;
+        if (!only_prints() || !is_out_of_reach) throw;
         // With no network here, nothing shows that PyTorch's index is out of reach where the plan is carried out.
         request.reaches_torch_index = nullptr;
         selection = select(request, selector, selector.policy);
@@ -306,7 +307,7 @@ void Pipeline::report(const Progress& progress, Result& result) {
     auto& wheels = sources_->wheels;
     sources_->sources.refresh_on_demand(index::Refresh::none);
     result.choice.reset();
-    if (const auto* search = only_search(request, selection); search != nullptr && result.command != "plan") {
+    if (const auto* search = only_search(request, selection); search != nullptr && !only_prints()) {
         const bool has_failed = search->choice.ranking.fitting.empty();
         result.choice = has_failed ? match::choose(wheels, nodes_, search->choice.query, knowledge_) : search->choice;
         if (has_failed && result.choice->chosen) result.choice.reset();  // a constraint or a pin is at fault

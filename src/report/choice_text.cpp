@@ -85,9 +85,9 @@ void write_wheel(Page& page, const commands::Result& result, const Launch& launc
     const auto& choice = *result.choice;
     const auto& wheel = choice.chosen->wheel;
     page.gap();
-    page.prose(fmt::format("({}){}:", source_of(wheel),
-                           result.advice.plan.changes_torch ? ", only if torch stays as it is" : ""),
-               0, result.command == "install" || result.command == "download" ? "Wheel" : "Best wheel", Ink::bold);
+    const bool is_for_old_torch = result.advice.plan.changes_torch && !result.shows_plan;
+    page.prose(fmt::format("({}){}:", source_of(wheel), is_for_old_torch ? ", only if torch stays as it is" : ""), 0,
+               result.command == "install" || result.command == "download" ? "Wheel" : "Best wheel", Ink::bold);
     page.verbatim(wheel.name.filename(), 2);
     if (result.command == "match" || result.command == "explain") {
         page.verbatim(wheel.url().empty() ? "on " + wheel.release->publisher : wheel.url(), 2);

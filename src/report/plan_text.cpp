@@ -65,9 +65,9 @@ std::string imports_sentence(const commands::PlanEnding& ending) {
     constexpr size_t most_named = 3;
     const auto& names = ending.imported;
     if (names.empty()) return "";
-    return fmt::format(" {} import{}.",
-                       names.size() > most_named ? fmt::format("{} packages", names.size()) : text::join(names, ", "),
-                       names.size() == 1 ? "s" : "");
+    if (names.size() == 1) return fmt::format(" {} imports.", names.front());
+    if (names.size() > most_named) return fmt::format(" {} packages import.", names.size());
+    return fmt::format(" {} and {} import.", text::join(Strings(names.begin(), names.end() - 1), ", "), names.back());
 }
 
 std::string verdict_of(const commands::PlanEnding& ending, const commands::Result& result) {

@@ -151,7 +151,7 @@ ResolverInput input_for(const plan::Request& request, const plan::Selection& sel
             std::ranges::count(selection.wheels, name, [](const auto& each) { return each.item.package(); }) > 0;
         if (goes || name == "torch" || !Version::parse(package.metadata.version)) continue;
         input.preferred[name] = package.metadata.version;
-        if (package.has_metadata || Version(package.metadata.version).local() != "")
+        if (package.has_metadata || !Version(package.metadata.version).local().empty())
             input.installed.push_back(stand_in_of(package, installed, environment, knowledge));
         const bool is_to_change = std::ranges::count(selection.ordinary, name, &plan::RequestItem::package) > 0;
         if (is_irreplaceable(name, environment) && !is_to_change)

@@ -140,7 +140,7 @@ private:
         const auto known = derived_.size();
         const auto& planned = result_.selection.nodes.front();
         for (const auto& [item, choice] : result_.selection.wheels) {
-            for (auto need :
+            for (const auto& need :
                  match::with_all_needs(wheels_.at(item.package()), item.requirement.extras, planned, knowledge_)
                      .needs(planned.marker_values())) {
                 const auto present = planned.installed_version(need.name);

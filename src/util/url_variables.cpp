@@ -84,7 +84,7 @@ struct UrlParts {
 
 }  // namespace
 
-void remember_variable(std::string name, std::string value) {
+void remember_variable(const std::string& name, const std::string& value) {
     auto& [mutex, variables] = remembered_variables();
     const std::unique_lock lock(mutex);
     const bool is_url = text::contains(value, "://");

@@ -74,6 +74,7 @@ public:
     const Environment& environment() const { return environment_; }
 
 private:
+    bool only_prints() const;
     using Purpose = PipelineOptions::Purpose;
 
     plan::Selection select(const plan::Request& request, const Selector& selector, plan::TorchPolicy policy);

@@ -32,7 +32,7 @@ bool has_unencoded_login(std::string_view url);
 
 /// From now on, `mask_secrets` writes ${NAME} for this value inside URLs. A short or common value is replaced only
 /// where it is a whole user name or password, and a bare host never.
-void remember_variable(std::string name, std::string value);
+void remember_variable(const std::string& name, const std::string& value);
 
 /// `text` with only the remembered variables replaced.
 std::string with_variable_names(std::string_view text);
