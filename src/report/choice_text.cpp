@@ -85,7 +85,7 @@ void write_wheel(Page& page, const commands::Result& result, const Launch& launc
     const auto& choice = *result.choice;
     const auto& wheel = choice.chosen->wheel;
     page.gap();
-    const bool is_for_old_torch = result.advice.plan.changes_torch && !result.shows_plan;
+    const bool is_for_old_torch = result.advice.plan.changes_torch && !result.ending;
     page.prose(fmt::format("({}){}:", source_of(wheel), is_for_old_torch ? ", only if torch stays as it is" : ""), 0,
                result.command == "install" || result.command == "download" ? "Wheel" : "Best wheel", Ink::bold);
     page.verbatim(wheel.name.filename(), 2);
