@@ -134,12 +134,6 @@ std::vector<const Metadata*> visible_metadata(const std::vector<Distribution>& d
     return visible;
 }
 
-std::vector<Metadata> copy_of_visible_metadata(const std::vector<Distribution>& distributions) {
-    std::vector<Metadata> copies;
-    for (const auto* metadata : visible_metadata(distributions)) copies.push_back(*metadata);
-    return copies;
-}
-
 std::string origin_text(const fs::path& dist_info, const char* pointer) {
     const auto value = origin_field(dist_info, pointer);
     return value.is_string() ? value.get<std::string>() : "";

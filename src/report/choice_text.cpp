@@ -85,7 +85,8 @@ void write_wheel(Page& page, const commands::Result& result, const Launch& launc
     const auto& choice = *result.choice;
     const auto& wheel = choice.chosen->wheel;
     page.gap();
-    const bool is_for_old_torch = result.advice.plan.changes_torch && !result.ending;
+    const bool is_for_old_torch =
+        result.advice.plan.changes_torch && !std::holds_alternative<commands::PlanEnding>(result.ending);
     page.prose(fmt::format("({}){}:", source_of(wheel), is_for_old_torch ? ", only if torch stays as it is" : ""), 0,
                result.command == "install" || result.command == "download" ? "Wheel" : "Best wheel", Ink::bold);
     page.verbatim(wheel.name.filename(), 2);

@@ -42,7 +42,6 @@ public:
     /// where
     /// it has been given its cache already.
     bool add_cached_indexes() { return network_.offline && uses_uv() && !std::exchange(uses_cached_indexes_, true); }
-    const std::string& python() const { return python_.executable; }
     const net::Settings& network() const { return network_; }
     std::filesystem::path scratch();
 

@@ -40,7 +40,6 @@ public:
     /// The versions that both accept.
     Specifier operator&(const Specifier& other) const;
     bool is_satisfiable() const;
-    bool is_open_above() const { return contains(Version("99999")); }
     bool overlaps(const Specifier& other) const { return (*this & other).is_satisfiable(); }
     Specifier without_local_labels() const;
 

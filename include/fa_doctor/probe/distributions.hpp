@@ -40,7 +40,6 @@ const Distribution* find_distribution(const std::vector<Distribution>& distribut
 
 /// Of several with one name, only the one that Python imports.
 std::vector<const Metadata*> visible_metadata(const std::vector<Distribution>& distributions);
-std::vector<Metadata> copy_of_visible_metadata(const std::vector<Distribution>& distributions);
 
 /// The text at a JSON pointer in a .dist-info's direct_url.json; empty if there is none.
 std::string origin_text(const fs::path& dist_info, const char* pointer);
