@@ -78,7 +78,7 @@ foreach(name IN LISTS data_files)
   string(APPEND DATA_DEFINITIONS "EMBED(${symbol}, \"${PROJECT_SOURCE_DIR}/data/${name}\")\n")
   string(APPEND DATA_ENTRIES "    files.texts[\"${name}\"] = {${symbol}_begin, ${symbol}_end};\n")
 endforeach()
-configure_file(src/knowledge/built_in_files.cpp.in built_in_files.cpp @ONLY)
+configure_file(src/catalog/built_in_files.cpp.in built_in_files.cpp @ONLY)
 list(TRANSFORM data_files PREPEND ${PROJECT_SOURCE_DIR}/data/)
 set_source_files_properties(${PROJECT_BINARY_DIR}/built_in_files.cpp PROPERTIES OBJECT_DEPENDS "${data_files}")
 

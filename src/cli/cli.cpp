@@ -24,30 +24,30 @@ namespace {
 
 /// Does what a request asks. Those about the program itself return a text, and the others fill in the result.
 struct Dispatcher {
-    const Knowledge& knowledge;
+    const Catalog& catalog;
     commands::Result& result;
 
     std::string operator()(const HelpRequest& request) const { return help_text(request.command, describe_commands()); }
 
     std::string operator()(const VersionRequest& /*request*/) const {
-        return fmt::format("fa-doctor {} (built-in index of {})\n", FA_DOCTOR_VERSION, index::built_in_date(knowledge));
+        return fmt::format("fa-doctor {} (built-in index of {})\n", FA_DOCTOR_VERSION, index::built_in_date(catalog));
     }
 
     std::string operator()(const GenerateRequest& request) const {
         const auto& what = request.what;
-        if (what == "man") return manual_page(describe_commands(), index::built_in_date(knowledge));
+        if (what == "man") return manual_page(describe_commands(), index::built_in_date(catalog));
         if (what == "bash" || what == "zsh" || what == "fish") {
-            return completion_script(what, describe_commands(), knowledge);
+            return completion_script(what, describe_commands(), catalog);
         }
         auto network = request.network;
         const auto indexes =
-            request.listing.empty() ? commands::local_index_finder("", {}, network, knowledge)().urls : Strings();
+            request.listing.empty() ? commands::local_index_finder("", {}, network, catalog)().urls : Strings();
         return index::export_table({.name = what, .listing_file = request.listing, .date = request.date}, network,
-                                   indexes, knowledge);
+                                   indexes, catalog);
     }
 
     std::string operator()(const auto& request) const {
-        commands::run(request, knowledge, result);
+        commands::run(request, catalog, result);
         return "";
     }
 };
@@ -111,10 +111,10 @@ int run(std::vector<std::string> words) {
             fix->confirm = [&line](const Plan& plan) { return ask_on_terminal(plan, line.launch); };
         }
         const auto learnt_torch = index::load_torch_table(cache_folder()).text;
-        auto files = knowledge::built_in_files();
-        files.texts[knowledge::learnt_torch_file] = learnt_torch;
-        const Knowledge knowledge(std::move(files));
-        reply = std::visit(Dispatcher{.knowledge = knowledge, .result = result}, line.request);
+        auto files = catalog::built_in_files();
+        files.texts[catalog::learnt_torch_file] = learnt_torch;
+        const Catalog catalog(std::move(files));
+        reply = std::visit(Dispatcher{.catalog = catalog, .result = result}, line.request);
     } catch (const Error& error) {
         result.error = error;
     } catch (const Interrupted& signal) {

@@ -6,10 +6,10 @@ namespace fa_doctor::cli {
 namespace {
 
 /// The words to complete an option's value with; none means a file name or free text.
-Strings values_of(const OptionDescription& option, const Knowledge& knowledge) {
+Strings values_of(const OptionDescription& option, const Catalog& catalog) {
     if (option.value == "CODE") return code_names();
-    if (option.value == "PACKAGE" || option.names == "PACKAGE") return knowledge.packages.names();
-    if (option.names == "REQUIREMENT") return knowledge.packages.names_with_wheels();
+    if (option.value == "PACKAGE" || option.names == "PACKAGE") return catalog.packages.names();
+    if (option.names == "REQUIREMENT") return catalog.packages.names_with_wheels();
     return option.choices;
 }
 
@@ -146,10 +146,10 @@ std::string fish_script(const Descriptions& commands) {
 
 }  // namespace
 
-std::string completion_script(const std::string& shell, const Descriptions& descriptions, const Knowledge& knowledge) {
+std::string completion_script(const std::string& shell, const Descriptions& descriptions, const Catalog& catalog) {
     auto commands = public_commands(descriptions);
     for (auto& command : commands) {
-        for (auto& option : command.options) option.choices = values_of(option, knowledge);
+        for (auto& option : command.options) option.choices = values_of(option, catalog);
     }
     return shell == "bash" ? bash_script(commands) : shell == "zsh" ? zsh_script(commands) : fish_script(commands);
 }

@@ -11,12 +11,12 @@ namespace fa_doctor::commands {
 namespace {
 
 /// A misspelt name must not reach an index, where anybody may own that name.
-void refuse_misspelling(const std::string& argument, const Knowledge& knowledge) {
+void refuse_misspelling(const std::string& argument, const Catalog& catalog) {
     const auto requirement = Requirement::parse(argument);
     if (!requirement || !requirement->url.empty()) return;
-    const auto name = knowledge.packages.real_name(requirement->name);
+    const auto name = catalog.packages.real_name(requirement->name);
     // Short names are close by chance, as trio is to triton.
-    const auto meant = text::nearest_spelling(name, knowledge.packages.names(), name.size() < 8 ? 1 : 2);
+    const auto meant = text::nearest_spelling(name, catalog.packages.names(), name.size() < 8 ? 1 : 2);
     if (!meant || *meant == name) return;
     throw usage_error(fmt::format(
         "there is no package '{}' here; did you mean '{}'? A name in a file given with -r is taken as written", name,
@@ -25,18 +25,18 @@ void refuse_misspelling(const std::string& argument, const Knowledge& knowledge)
 
 }  // namespace
 
-Requirements or_default_package(Requirements given, const Knowledge& knowledge) {
-    if (given.arguments.empty() && given.files.empty()) given.arguments = {knowledge.packages.default_package().name};
+Requirements or_default_package(Requirements given, const Catalog& catalog) {
+    if (given.arguments.empty() && given.files.empty()) given.arguments = {catalog.packages.default_package().name};
     return given;
 }
 
 RequirementList read_arguments(const Requirements& given, const WheelOptions& options, net::Settings& network,
-                               const Knowledge& knowledge) {
+                               const Catalog& catalog) {
     RequirementList list{.require_hashes = options.require_hashes && !given.files.empty()};
     for (const auto& argument : given.arguments) {
         if (!text::contains(argument, ".whl") && !text::contains(argument, "@") && !argument.ends_with(".tar.gz"))
             refuse_file_name(argument);
-        if (!options.sources.adds_any()) refuse_misspelling(argument, knowledge);
+        if (!options.sources.adds_any()) refuse_misspelling(argument, catalog);
         // In a requirement, a semicolon or a bracket in a path would mean something else.
         const bool is_wheel_file = argument.ends_with(".whl") && sys::is_file(argument);
         list.requirements.push_back(

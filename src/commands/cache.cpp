@@ -5,7 +5,7 @@
 
 namespace fa_doctor::commands {
 
-void run(const CacheRequest& request, const Knowledge& /*knowledge*/, Result& result) {
+void run(const CacheRequest& request, const Catalog& /*catalog*/, Result& result) {
     const auto& folder = result.cache_folder = request.folder;
     if (request.action != CacheRequest::Action::dir) {
         const bool clean = request.action == CacheRequest::Action::clean;

@@ -10,14 +10,14 @@
 namespace fa_doctor::commands {
 namespace {
 
-void run_trials(Machines& machines, const diagnose::Scope& scope, const Knowledge& knowledge) {
+void run_trials(Machines& machines, const diagnose::Scope& scope, const Catalog& catalog) {
     if (!machines.here) throw usage_error("--run imports for real, so it needs this machine, not a described one");
     auto& node = machines.nodes.front();
-    if (!scope.named.empty() && std::ranges::none_of(scope.specs(knowledge), &knowledge::PackageSpec::always_checked)) {
+    if (!scope.named.empty() && std::ranges::none_of(scope.specs(catalog), &catalog::PackageSpec::always_checked)) {
         std::erase_if(node.packages,
-                      [&](const auto& entry) { return knowledge.packages.is_always_checked(entry.first); });
+                      [&](const auto& entry) { return catalog.packages.is_always_checked(entry.first); });
     }
-    probe::run_import_trials(*machines.here, node, knowledge);
+    probe::run_import_trials(*machines.here, node, catalog);
 }
 
 plan::NextStep real_import(const CheckRequest& request, const diagnose::Scope& scope) {
@@ -29,44 +29,44 @@ plan::NextStep real_import(const CheckRequest& request, const diagnose::Scope& s
 
 /// Scripts read `match` from `check --all --json` whether or not the default package is installed.
 QuietSearch search_for_default(const CheckRequest& request, const std::vector<Environment>& nodes,
-                               index::Sources& sources, const Knowledge& knowledge) {
-    const auto query = make_query("", request.wheels, knowledge);
+                               index::Sources& sources, const Catalog& catalog) {
+    const auto query = make_query("", request.wheels, catalog);
     sources.refresh({query.package()}, index::Refresh::added_only);
     const auto wheels = sources.supply();
-    auto choice = match::choose(wheels, nodes, query, knowledge);
-    auto advice = plan::advise({}, {.nodes = nodes, .knowledge = knowledge, .wheels = wheels, .choice = &choice});
+    auto choice = match::choose(wheels, nodes, query, catalog);
+    auto advice = plan::advise({}, {.nodes = nodes, .catalog = catalog, .wheels = wheels, .choice = &choice});
     return {.choice = std::move(choice), .suggestions = std::move(advice.suggestions)};
 }
 
 }  // namespace
 
-void run(const CheckRequest& request, const Knowledge& knowledge, Result& result) {
+void run(const CheckRequest& request, const Catalog& catalog, Result& result) {
     result.as_annotations = request.as_annotations;
-    auto scope = scope_of(request.packages, request.required, request.all_extensions, knowledge);
-    auto machines = find_machines(request.machine, depth_for(scope), knowledge);
-    scope = fitted_to(std::move(scope), machines.nodes, knowledge);
-    if (request.run) run_trials(machines, scope, knowledge);
+    auto scope = scope_of(request.packages, request.required, request.all_extensions, catalog);
+    auto machines = find_machines(request.machine, depth_for(scope), catalog);
+    scope = fitted_to(std::move(scope), machines.nodes, catalog);
+    if (request.run) run_trials(machines, scope, catalog);
     const auto& nodes = result.nodes = std::move(machines.nodes);
     auto findings = machines.findings;
-    append(findings, examine(nodes, scope, knowledge));
-    append(findings, diagnose::check_coverage(nodes.front(), machines.provenance, scope, knowledge));
+    append(findings, examine(nodes, scope, catalog));
+    append(findings, diagnose::check_coverage(nodes.front(), machines.provenance, scope, catalog));
 
-    const auto* main_package = scope.wheel_package(knowledge);
+    const auto* main_package = scope.wheel_package(catalog);
     index::Sources sources(
         main_package != nullptr || scope.is_all_installed ? request.wheels.sources : index::SourceOptions(),
-        request.network, knowledge, nodes);
+        request.network, catalog, nodes);
     const auto wheels = sources.supply();
     Strings with_wheels;
-    for (const auto* spec : scope.specs(knowledge)) {
+    for (const auto* spec : scope.specs(catalog)) {
         if (spec->has_wheels()) with_wheels.push_back(spec->name);
     }
     if (main_package != nullptr) require_facts_for_matching(nodes);
     sources.refresh(with_wheels, index::Refresh::added_only);
     append(findings, sources.findings());
     for (const auto& package : with_wheels) {
-        auto choice = match::choose(wheels, nodes, make_query(package, request.wheels, knowledge), knowledge);
-        findings = diagnose::with_need_of_wheel(std::move(findings), choice, nodes, knowledge);
-        if (choice.chosen && choice.chosen->is_last_resort() && diagnose::works_everywhere(nodes, package, knowledge))
+        auto choice = match::choose(wheels, nodes, make_query(package, request.wheels, catalog), catalog);
+        findings = diagnose::with_need_of_wheel(std::move(findings), choice, nodes, catalog);
+        if (choice.chosen && choice.chosen->is_last_resort() && diagnose::works_everywhere(nodes, package, catalog))
             choice.chosen.reset();
         if (package == main_package->name) result.choice = std::move(choice);
     }
@@ -74,7 +74,7 @@ void run(const CheckRequest& request, const Knowledge& knowledge, Result& result
     findings = diagnose::in_order(diagnose::apply_strictness(request.strictness, std::move(findings)));
     InstalledCopiesFit fitting;
     for (const auto& package : with_wheels) {
-        if (diagnose::is_all_clear(findings, nodes, package, knowledge)) fitting.packages.push_back(package);
+        if (diagnose::is_all_clear(findings, nodes, package, catalog)) fitting.packages.push_back(package);
     }
     if (!fitting.packages.empty()) result.ending = fitting;
     if (has_severity(findings, Severity::error)) result.exit = Exit::no;
@@ -84,9 +84,9 @@ void run(const CheckRequest& request, const Knowledge& knowledge, Result& result
     const plan::Request limits{.official_only = request.wheels.official_only,
                                .require_hashes = request.wheels.require_hashes};
     const auto repair =
-        plan::plan_repair(findings, scope.named, limits, plan::TorchPolicy::keep, nodes, wheels, knowledge);
+        plan::plan_repair(findings, scope.named, limits, plan::TorchPolicy::keep, nodes, wheels, catalog);
     result.advice = plan::advise(findings, {.nodes = nodes,
-                                            .knowledge = knowledge,
+                                            .catalog = catalog,
                                             .wheels = wheels,
                                             .choice = result.choice ? &*result.choice : nullptr,
                                             .keeps_working_copy = true,
@@ -97,7 +97,7 @@ void run(const CheckRequest& request, const Knowledge& knowledge, Result& result
     if (!result.advice.next && result.exit == Exit::ok && std::ranges::any_of(nodes.front().packages, is_untried))
         result.advice.next = real_import(request, scope);
     if (request.as_json && scope.named.empty() && scope.leaves_out_default)
-        result.quiet_search = search_for_default(request, nodes, sources, knowledge);
+        result.quiet_search = search_for_default(request, nodes, sources, catalog);
 }
 
 }  // namespace fa_doctor::commands

@@ -45,7 +45,7 @@ Findings check_bundle(const resolve::Resolved& resolved) {
 }
 
 /// Returns false where a selected wheel is refused, so that the next plan takes another.
-bool save_packages(Progress& progress, const std::string& folder, Pipeline& pipeline, const Knowledge& knowledge,
+bool save_packages(Progress& progress, const std::string& folder, Pipeline& pipeline, const Catalog& catalog,
                    Result& result) {
     const auto& [request, selection, changes, findings, lacks_package] = progress.resolved;
     std::map<std::string, net::StoredFile> files;
@@ -58,12 +58,12 @@ bool save_packages(Progress& progress, const std::string& folder, Pipeline& pipe
         files[item.package()] = *verified.file;
         selected.push_back(item.package());
     }
-    index::verify_bundles(pipeline.source_options().find_links, selected, knowledge);
+    index::verify_bundles(pipeline.source_options().find_links, selected, catalog);
     std::vector<Wheel> small;
     for (const auto& package : changes->packages) {
         const auto& file = package.best_file();
         const Wheel wheel{.name = WheelName::parse(url::file_name(file.url)).value(),
-                          .release = knowledge.publishers.make_release(url::origin(file.url)),
+                          .release = catalog.publishers.make_release(url::origin(file.url)),
                           .listed_url = file.url,
                           .size = file.size,
                           .sha256 = file.sha256};
@@ -82,16 +82,16 @@ bool save_packages(Progress& progress, const std::string& folder, Pipeline& pipe
 
 }  // namespace
 
-void run(const DownloadRequest& options, const Knowledge& knowledge, Result& result) {
+void run(const DownloadRequest& options, const Catalog& catalog, Result& result) {
     result.files.emplace();
     const auto folder = sys::absolute_path(options.folder);
     if (sys::exists(folder) && !sys::is_folder(folder))
         throw input_error(fmt::format("-d {}: this is not a folder", options.folder));
     const index::Checksums existing(folder);  // throws now, not after the download, if the file is damaged
-    const auto given = or_default_package(options.requirements, knowledge);
+    const auto given = or_default_package(options.requirements, catalog);
     auto network = options.network;
-    auto list = read_arguments(given, options.wheels, network, knowledge);
-    auto machines = machines_to_plan_for(options.machine, knowledge);
+    auto list = read_arguments(given, options.wheels, network, catalog);
+    auto machines = machines_to_plan_for(options.machine, catalog);
     result.nodes = machines.nodes;
     const auto& environment = machines.nodes.front();
     Pipeline pipeline(machines, std::move(list),
@@ -99,7 +99,7 @@ void run(const DownloadRequest& options, const Knowledge& knowledge, Result& res
                        .machine = options.machine,
                        .wheels = options.wheels,
                        .network = network},
-                      knowledge);
+                      catalog);
 
     // The bundle is to hold each package that is named, whether or not it is installed.
     auto request = pipeline.request();
@@ -118,8 +118,7 @@ void run(const DownloadRequest& options, const Knowledge& knowledge, Result& res
         append(progress.findings, obstacles);
         if (!obstacles.empty()) progress.kind = PlanEnding::Kind::refused;
         pipeline.report(progress, result);  // also in case a download fails
-    } while (progress.kind == PlanEnding::Kind::planned &&
-             !save_packages(progress, folder, pipeline, knowledge, result));
+    } while (progress.kind == PlanEnding::Kind::planned && !save_packages(progress, folder, pipeline, catalog, result));
 
     pipeline.report(progress, result);
     auto& ending = std::get<PlanEnding>(result.ending);

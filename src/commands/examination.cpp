@@ -10,7 +10,7 @@
 namespace fa_doctor::commands {
 namespace {
 
-Strings package_names(const Strings& given, const Knowledge& knowledge) {
+Strings package_names(const Strings& given, const Catalog& catalog) {
     Strings names;
     for (const auto& each : given) {
         refuse_file_name(each);
@@ -21,7 +21,7 @@ Strings package_names(const Strings& given, const Knowledge& knowledge) {
         }
         add_once(names, requirement->name.starts_with("transformer-engine-")
                             ? "transformer-engine"
-                            : knowledge.packages.real_name(requirement->name));
+                            : catalog.packages.real_name(requirement->name));
     }
     return names;
 }
@@ -29,9 +29,9 @@ Strings package_names(const Strings& given, const Knowledge& knowledge) {
 }  // namespace
 
 diagnose::Scope scope_of(const Strings& packages, const Strings& required, bool all_extensions,
-                         const Knowledge& knowledge) {
-    diagnose::Scope scope{.named = package_names(packages, knowledge),
-                          .required = package_names(required, knowledge),
+                         const Catalog& catalog) {
+    diagnose::Scope scope{.named = package_names(packages, catalog),
+                          .required = package_names(required, catalog),
                           .is_all_installed = all_extensions};
     if (!scope.named.empty()) scope.named = scope.asked_for();
     return scope;
@@ -45,17 +45,17 @@ probe::Depth depth_for(const diagnose::Scope& scope) {
             .suspects = scope.named.empty()};
 }
 
-diagnose::Scope fitted_to(diagnose::Scope scope, const std::vector<Environment>& nodes, const Knowledge& knowledge) {
-    const auto& usual = knowledge.packages.default_package().name;
+diagnose::Scope fitted_to(diagnose::Scope scope, const std::vector<Environment>& nodes, const Catalog& catalog) {
+    const auto& usual = catalog.packages.default_package().name;
     const auto lacks_it = [&](const Environment& node) { return node.installed && !node.installed_version(usual); };
     scope.leaves_out_default =
         scope.is_all_installed && !has(scope.required, usual) && std::ranges::all_of(nodes, lacks_it);
     return scope;
 }
 
-Findings examine(const std::vector<Environment>& nodes, const diagnose::Scope& scope, const Knowledge& knowledge) {
+Findings examine(const std::vector<Environment>& nodes, const diagnose::Scope& scope, const Catalog& catalog) {
     return diagnose::on_each_node(nodes, [&](const Environment& node) {
-        return explain::with_import_causes(diagnose::check_environment(node, scope, knowledge), node, knowledge);
+        return explain::with_import_causes(diagnose::check_environment(node, scope, catalog), node, catalog);
     });
 }
 

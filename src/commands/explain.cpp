@@ -16,19 +16,19 @@ namespace {
 
 /// The best wheel, where the log shows a fault that another wheel avoids and enough is known to choose one.
 std::optional<match::MatchResult> wheel_to_name(const Findings& findings, const std::vector<Environment>& nodes,
-                                                const match::CandidateProvider& wheels, const Knowledge& knowledge) {
+                                                const match::CandidateProvider& wheels, const Catalog& catalog) {
     const auto cause = std::ranges::find_if(findings, [&](const Finding& finding) {
         return another_wheel_avoids(finding.code) && finding.severity != Severity::note &&
-               knowledge.packages.has_wheels(finding.package);
+               catalog.packages.has_wheels(finding.package);
     });
-    if (cause == findings.end() || !match::can_match(nodes.front(), cause->package, knowledge)) return std::nullopt;
-    auto choice = match::choose(wheels, nodes, make_query(cause->package, {}, knowledge), knowledge);
+    if (cause == findings.end() || !match::can_match(nodes.front(), cause->package, catalog)) return std::nullopt;
+    auto choice = match::choose(wheels, nodes, make_query(cause->package, {}, catalog), catalog);
     return choice.chosen ? std::optional(std::move(choice)) : std::nullopt;
 }
 
 }  // namespace
 
-void run(const ExplainRequest& request, const Knowledge& knowledge, Result& result) {
+void run(const ExplainRequest& request, const Catalog& catalog, Result& result) {
     const auto path = request.log.empty() ? "-" : request.log;
     if (path == "-" && has(request.machine.env_files, "-")) {
         throw usage_error("the log and --env cannot both come from standard input");
@@ -39,14 +39,14 @@ void run(const ExplainRequest& request, const Knowledge& knowledge, Result& resu
     const diagnose::Scope everything{.is_all_installed = true};
     Machines machines;
     if (!request.machine.python.empty() || !request.machine.env_files.empty()) {
-        machines = find_machines(request.machine, depth_for(everything), knowledge);
+        machines = find_machines(request.machine, depth_for(everything), catalog);
         result.nodes = std::move(machines.nodes);
     }
     if (path == "-" && sys::is_terminal(sys::Stream::in)) {
         sys::log_info("Paste the error or log, then press Enter and Ctrl-D. (Or give a file: explain build.log)");
     }
 
-    const explain::LogKnowledge tables(knowledge);
+    const explain::LogCatalog tables(catalog);
     explain::LogReader reader(tables);
     while (const auto block = log.read()) reader.feed(*block);
     auto explanation = reader.finish(result.nodes.empty() ? Environment() : result.nodes.front());
@@ -59,23 +59,23 @@ void run(const ExplainRequest& request, const Knowledge& knowledge, Result& resu
     if (log.is_cut_short()) sys::log_info(log.name() + " is a gzip file that was cut short; what it holds was read");
 
     const std::vector nodes{explanation.machine};
-    index::Sources sources({}, request.network, knowledge, nodes);
+    index::Sources sources({}, request.network, catalog, nodes);
     const auto wheels = sources.supply();
-    result.choice = wheel_to_name(findings, nodes, wheels, knowledge);
+    result.choice = wheel_to_name(findings, nodes, wheels, catalog);
     append(findings, machines.findings);
 
     // Of a known machine, the plan is the one that `fix` would run, whatever part of its faults the log shows.
     const auto faults =
-        result.nodes.empty() ? Findings() : examine(nodes, fitted_to(everything, nodes, knowledge), knowledge);
-    const auto repair = plan::plan_repair(faults, {}, {}, plan::TorchPolicy::keep, nodes, wheels, knowledge);
+        result.nodes.empty() ? Findings() : examine(nodes, fitted_to(everything, nodes, catalog), catalog);
+    const auto repair = plan::plan_repair(faults, {}, {}, plan::TorchPolicy::keep, nodes, wheels, catalog);
     // The findings keep the log's own order, which puts the root cause first.
     result.advice = plan::advise(findings, {.nodes = nodes,
-                                            .knowledge = knowledge,
+                                            .catalog = catalog,
                                             .wheels = wheels,
                                             .choice = result.choice ? &*result.choice : nullptr,
                                             .repair = &repair});
     result.shows_plan = repair.selection.changes_anything();
-    if (result.shows_plan) result.advice.plan = plan::plan_of(repair.selection, nodes.front(), knowledge);
+    if (result.shows_plan) result.advice.plan = plan::plan_of(repair.selection, nodes.front(), catalog);
     if (explanation.interpreter) result.advice.plan.after.python = *explanation.interpreter;
     if (result.exit == Exit::no) {
         result.advice.next = plan::next_command("look at the machine itself",

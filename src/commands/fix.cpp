@@ -8,24 +8,24 @@ namespace fa_doctor::commands {
 namespace {
 
 /// Every extension is probed, since a change must harm none, but only those in scope are to be mended.
-Findings faults_in_scope(Environment environment, const diagnose::Scope& scope, const Knowledge& knowledge) {
+Findings faults_in_scope(Environment environment, const diagnose::Scope& scope, const Catalog& catalog) {
     std::erase_if(environment.packages, [&](const auto& entry) {
-        return !scope.includes(entry.first) && !knowledge.packages.is_always_checked(entry.first);
+        return !scope.includes(entry.first) && !catalog.packages.is_always_checked(entry.first);
     });
     const std::vector nodes{std::move(environment)};
-    return examine(nodes, fitted_to(scope, nodes, knowledge), knowledge);
+    return examine(nodes, fitted_to(scope, nodes, catalog), catalog);
 }
 
 class Fixing {
 public:
     using Kind = PlanEnding::Kind;
 
-    Fixing(const FixRequest& options, const Knowledge& knowledge, Result& result)
+    Fixing(const FixRequest& options, const Catalog& catalog, Result& result)
         : options_(options),
-          knowledge_(knowledge),
+          catalog_(catalog),
           result_(result),
-          scope_(scope_of(options.packages, options.packages, options.packages.empty(), knowledge)),
-          locked_(options.machine, options.policy.dry_run, knowledge) {}
+          scope_(scope_of(options.packages, options.packages, options.packages.empty(), catalog)),
+          locked_(options.machine, options.policy.dry_run, catalog) {}
 
     void run() {
         if (locked_.has_unfinished_install()) {
@@ -37,14 +37,14 @@ public:
         }
         auto depth = depth_for(scope_);
         depth.all_extensions = depth.suspects = true;
-        auto machines = find_machines(options_.machine, depth, knowledge_);
+        auto machines = find_machines(options_.machine, depth, catalog_);
         const auto& nodes = machines.nodes;
         result_.nodes = nodes;
-        findings_ = faults_in_scope(nodes.front(), scope_, knowledge_);
+        findings_ = faults_in_scope(nodes.front(), scope_, catalog_);
         const auto repairs = [&] {
             plan::Request all;
             for (const auto& finding : findings_)
-                all.add(plan::request_for(finding, scope_.named, nodes.front(), knowledge_));
+                all.add(plan::request_for(finding, scope_.named, nodes.front(), catalog_));
             return all;
         };
         const bool has_work = locked_.target && !repairs().empty();
@@ -55,18 +55,18 @@ public:
                            .policy = options_.policy,
                            .reads_settings = has_work,
                            .locked = &locked_},
-                          knowledge_);
+                          catalog_);
         if (!has_work) return report({.kind = Kind::nothing_to_do, .plan = {.after = nodes.front()}}, pipeline);
 
         auto request = pipeline.request();
         request.add(repairs());
         const auto select = [&](const plan::Request& asked, plan::TorchPolicy policy) {
             return plan::select_repair(findings_, scope_.named, asked, policy, nodes, pipeline.sources().wheels,
-                                       knowledge_)
+                                       catalog_)
                 .selection;
         };
         const auto diagnose_all = [&](const Environment& node) {
-            return faults_in_scope(node, {.is_all_installed = true}, knowledge_);
+            return faults_in_scope(node, {.is_all_installed = true}, catalog_);
         };
         const auto agree = [&](const Progress& planned) {
             report(planned, pipeline);
@@ -84,7 +84,7 @@ private:
         auto& found = pipeline.sources();
         found.sources.refresh_on_demand(index::Refresh::none);
         if (progress.after) result_.nodes = {*progress.after};
-        auto findings = progress.after ? faults_in_scope(*progress.after, scope_, knowledge_) : findings_;
+        auto findings = progress.after ? faults_in_scope(*progress.after, scope_, catalog_) : findings_;
         append(findings, progress.findings);
         append(findings, found.findings());
         // What has been tried is not offered as automatic again.
@@ -95,7 +95,7 @@ private:
                                        : plan::Repair();
         auto& advice = result_.advice =
             plan::advise(diagnose::in_order(findings),
-                         {.nodes = result_.nodes, .knowledge = knowledge_, .wheels = found.wheels, .repair = &repair});
+                         {.nodes = result_.nodes, .catalog = catalog_, .wheels = found.wheels, .repair = &repair});
         const bool has_failed = progress.kind == Kind::refused || progress.kind == Kind::undone;
         advice.plan =
             plan::with_manual_steps(progress.plan, has_failed ? std::vector<plan::AdvisedFinding>() : advice.findings);
@@ -121,7 +121,7 @@ private:
     }
 
     const FixRequest& options_;
-    const Knowledge& knowledge_;
+    const Catalog& catalog_;
     Result& result_;
     diagnose::Scope scope_;
     LockedEnvironment locked_;
@@ -130,8 +130,8 @@ private:
 
 }  // namespace
 
-void run(const FixRequest& request, const Knowledge& knowledge, Result& result) {
-    with_recovery_hint(request.machine, result, [&] { Fixing(request, knowledge, result).run(); });
+void run(const FixRequest& request, const Catalog& catalog, Result& result) {
+    with_recovery_hint(request.machine, result, [&] { Fixing(request, catalog, result).run(); });
 }
 
 }  // namespace fa_doctor::commands

@@ -15,10 +15,10 @@ namespace fa_doctor::commands {
 namespace {
 
 /// `install --recover`. With torch half gone, the target may not be the folder that has the journal, so both are tried.
-void recover_only(const InstallRequest& request, const Knowledge& knowledge, Result& result) {
+void recover_only(const InstallRequest& request, const Catalog& catalog, Result& result) {
     if (!request.requirements.arguments.empty() || !request.requirements.files.empty())
         throw usage_error("--recover installs nothing, so it takes no package or wheel");
-    const probe::Machine machine(request.machine.python, {}, knowledge);
+    const probe::Machine machine(request.machine.python, {}, catalog);
     if (!machine.interpreter) throw input_error("there is no working Python to recover; name one with --python");
     Strings journals{transaction::find_target(machine).journal()};
     if (const auto& seen = machine.environment.unfinished_install; !seen.empty()) {
@@ -45,12 +45,12 @@ bool is_installed_wheel(const plan::RequestItem& item, const probe::Machine& mac
 
 /// Applies the options to each requirement, and replaces an installed copy that is known not to work.
 plan::Request with_options_and_repairs(plan::Request request, const InstallRequest& options, const Machines& machines,
-                                       const Findings& faults, const Knowledge& knowledge) {
+                                       const Findings& faults, const Catalog& catalog) {
     const auto& environment = machines.nodes.front();
     const bool compiles_all = options.from_source && request.packages.size() == 1;
     for (auto& item : request.packages) {
         const auto name = item.package();
-        const auto* spec = knowledge.packages.find(name);
+        const auto* spec = catalog.packages.find(name);
         if (compiles_all && item.requirement.url.empty() && spec != nullptr && !spec->build.on_pypi)
             throw usage_error(fmt::format("{} has no source package on PyPI: name {}", name, spec->build.source_place));
         if (compiles_all && item.wheel)
@@ -61,7 +61,7 @@ plan::Request with_options_and_repairs(plan::Request request, const InstallReque
         if (name == "torch") continue;
         for (const auto& fault : faults) {
             const auto repairs =
-                fault.package == name ? plan::request_for(fault, {}, environment, knowledge) : plan::Request();
+                fault.package == name ? plan::request_for(fault, {}, environment, catalog) : plan::Request();
             const auto* repair = repairs.find(name);
             if (repair != nullptr && !repair->is_optional) item.reinstall = std::max(item.reinstall, repair->reinstall);
         }
@@ -74,20 +74,19 @@ plan::Request with_options_and_repairs(plan::Request request, const InstallReque
     return request;
 }
 
-void install_requirements(const InstallRequest& options, const Knowledge& knowledge, Result& result) {
-    const auto given = or_default_package(options.requirements, knowledge);
+void install_requirements(const InstallRequest& options, const Catalog& catalog, Result& result) {
+    const auto given = or_default_package(options.requirements, catalog);
     auto network = options.network;
-    auto list = read_arguments(given, options.wheels, network, knowledge);
-    const LockedEnvironment locked(options.machine, options.policy.dry_run, knowledge);
+    auto list = read_arguments(given, options.wheels, network, catalog);
+    const LockedEnvironment locked(options.machine, options.policy.dry_run, catalog);
     locked.recover(result);
 
     probe::Depth depth{.toolchain = true, .binaries = true, .all_extensions = true, .suspects = true};
     for (const auto& listed : list.requirements) {
-        if (const auto name = knowledge.packages.real_name(listed.requirement.name);
-            knowledge.packages.has_wheels(name))
+        if (const auto name = catalog.packages.real_name(listed.requirement.name); catalog.packages.has_wheels(name))
             add_once(depth.packages, name);
     }
-    auto machines = find_machines(options.machine, depth, knowledge);
+    auto machines = find_machines(options.machine, depth, catalog);
     result.nodes = machines.nodes;
     Pipeline pipeline(machines, std::move(list),
                       {.machine = options.machine,
@@ -97,16 +96,16 @@ void install_requirements(const InstallRequest& options, const Knowledge& knowle
                        .from_source = options.from_source,
                        .reads_settings = locked.target.has_value(),
                        .locked = &locked},
-                      knowledge);
+                      catalog);
     if (!locked.target)
-        return pipeline.report({.findings = diagnose::check_plan_prerequisites(machines.nodes.front(), {}, knowledge)},
+        return pipeline.report({.findings = diagnose::check_plan_prerequisites(machines.nodes.front(), {}, catalog)},
                                result);
 
     const auto diagnose = [&](const Environment& node) {
-        return examine({node}, {.is_all_installed = true, .leaves_out_default = true}, knowledge);
+        return examine({node}, {.is_all_installed = true, .leaves_out_default = true}, catalog);
     };
     const auto faults = diagnose(machines.nodes.front());
-    const auto request = with_options_and_repairs(pipeline.request(), options, machines, faults, knowledge);
+    const auto request = with_options_and_repairs(pipeline.request(), options, machines, faults, catalog);
     const auto show = [&](const Progress& planned) {
         pipeline.report(planned, result);  // in case the work ends in an error
         return true;
@@ -121,14 +120,14 @@ void install_requirements(const InstallRequest& options, const Knowledge& knowle
         std::get<PlanEnding>(result.ending).next = make_command(Command::Tool::doctor, install_words(given, true));
     const auto& selection = progress.resolved.selection;
     if (!(selection.wheels.empty() && selection.unmet.empty()) && !options.wheels.sources.no_publishers)
-        keep_up_with_torch(pipeline.sources().sources, pipeline.network(), knowledge);
+        keep_up_with_torch(pipeline.sources().sources, pipeline.network(), catalog);
 }
 
 }  // namespace
 
-void run(const InstallRequest& request, const Knowledge& knowledge, Result& result) {
+void run(const InstallRequest& request, const Catalog& catalog, Result& result) {
     with_recovery_hint(request.machine, result,
-                       [&] { (request.recover ? recover_only : install_requirements)(request, knowledge, result); });
+                       [&] { (request.recover ? recover_only : install_requirements)(request, catalog, result); });
 }
 
 }  // namespace fa_doctor::commands

@@ -6,11 +6,11 @@
 namespace fa_doctor::commands {
 
 resolve::InstalledPackages read_installed(Environment& environment, const probe::Machine* machine,
-                                          const Knowledge& knowledge) {
+                                          const Catalog& catalog) {
     resolve::InstalledPackages installed;
     for (const auto& each : machine != nullptr ? machine->distributions : std::vector<probe::Distribution>()) {
         if (installed.contains(each.metadata.name)) continue;
-        probe::note_source(each, environment, knowledge);
+        probe::note_source(each, environment, catalog);
         auto origin = transaction::read_origin(each.metadata_path);
         const auto commit = origin.url.empty() ? "" : probe::origin_text(each.metadata_path, "/vcs_info/commit_id");
         installed[each.metadata.name] = {.metadata = each.metadata,

@@ -7,8 +7,8 @@
 
 namespace fa_doctor::commands {
 
-LockedEnvironment::LockedEnvironment(const MachineOptions& options, bool is_dry_run, const Knowledge& knowledge) {
-    if (const probe::Machine first_look(options.python, {}, knowledge); first_look.interpreter)
+LockedEnvironment::LockedEnvironment(const MachineOptions& options, bool is_dry_run, const Catalog& catalog) {
+    if (const probe::Machine first_look(options.python, {}, catalog); first_look.interpreter)
         target = transaction::find_target(first_look);
     if (target && !is_dry_run) lock_ = transaction::lock_environment(target->site());
 }

@@ -53,7 +53,7 @@ Environment least_equipped(const std::vector<Environment>& nodes) {
     return least;
 }
 
-Machines find_machines(const MachineOptions& options, const probe::Depth& depth, const Knowledge& knowledge,
+Machines find_machines(const MachineOptions& options, const probe::Depth& depth, const Catalog& catalog,
                        Describing describing) {
     Machines machines;
     const bool lacks_torch =
@@ -66,11 +66,11 @@ Machines find_machines(const MachineOptions& options, const probe::Depth& depth,
         machines.nodes.emplace_back().origin["platform"] = "derived";
         if (lacks_torch) machines.nodes.front().torch = Fact<Torch>::absent();
     } else {
-        machines.nodes.push_back(machines.here.emplace(options.python, depth, knowledge).environment);
+        machines.nodes.push_back(machines.here.emplace(options.python, depth, catalog).environment);
     }
     for (auto& node : machines.nodes) {
         const auto before = software_of(node);
-        probe::apply_stated(options.stated, node, knowledge);
+        probe::apply_stated(options.stated, node, catalog);
         if (software_of(node) == before) continue;
         machines.here.reset();
         node.packages.clear();

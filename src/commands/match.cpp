@@ -10,15 +10,15 @@
 namespace fa_doctor::commands {
 namespace {
 
-std::string snippet_address(const Wheel& wheel, const MatchRequest& request, const Knowledge& knowledge) {
+std::string snippet_address(const Wheel& wheel, const MatchRequest& request, const Catalog& catalog) {
     if (wheel.url().empty() && request.format == SnippetFormat::url) {
         throw Error(Exit::failed, request.network.offline ? "offline" : "network",
                     "only the installer's package index knows the address of " + wheel.name.filename() +
                         ", and it could not be asked");
     }
     // A pin by version works with whichever index the file's reader uses.
-    if (request.format != SnippetFormat::url &&
-        wheel.release->known_as == knowledge.publishers.installer_index().name && wheel.release->folder.empty())
+    if (request.format != SnippetFormat::url && wheel.release->known_as == catalog.publishers.installer_index().name &&
+        wheel.release->folder.empty())
         return "";
     auto address = request.network.sources_for(wheel.url()).front();
     if (request.format != SnippetFormat::url && !url::is_remote(address) && !is_utf8(url::to_path(address))) {
@@ -29,20 +29,20 @@ std::string snippet_address(const Wheel& wheel, const MatchRequest& request, con
 
 }  // namespace
 
-void run(const MatchRequest& request, const Knowledge& knowledge, Result& result) {
+void run(const MatchRequest& request, const Catalog& catalog, Result& result) {
     result.snippet_format = request.format;
     result.lists_candidates = request.list_all;
-    const auto query = make_query(request.requirement, request.wheels, knowledge);
-    auto machines = find_machines(request.machine, {.packages = {query.package()}}, knowledge);
+    const auto query = make_query(request.requirement, request.wheels, catalog);
+    auto machines = find_machines(request.machine, {.packages = {query.package()}}, catalog);
     const auto& nodes = result.nodes = std::move(machines.nodes);
     require_facts_for_matching(nodes);
     auto network = request.network;
-    index::Sources sources(request.wheels.sources, network, knowledge, nodes,
-                           local_index_finder(request.machine.python, request.wheels.sources, network, knowledge));
+    index::Sources sources(request.wheels.sources, network, catalog, nodes,
+                           local_index_finder(request.machine.python, request.wheels.sources, network, catalog));
     const auto wheels = sources.supply();
     const auto choose_after = [&](index::Refresh refresh) {
         const bool has_news = sources.refresh({query.package()}, refresh) || refresh == index::Refresh::added_only;
-        return has_news ? std::optional(match::choose(wheels, nodes, query, knowledge,
+        return has_news ? std::optional(match::choose(wheels, nodes, query, catalog,
                                                       request.list_all ? match::Listing::all : match::Listing::best))
                         : std::nullopt;
     };
@@ -55,19 +55,19 @@ void run(const MatchRequest& request, const Knowledge& knowledge, Result& result
             choice = std::move(*again);
     }
     if (choice.chosen && request.format != SnippetFormat::none) {
-        result.snippet_address = snippet_address(choice.chosen->wheel, request, knowledge);
-        result.snippet_extras = match::extras_for(query.requirement, nodes.front(), knowledge);
+        result.snippet_address = snippet_address(choice.chosen->wheel, request, catalog);
+        result.snippet_extras = match::extras_for(query.requirement, nodes.front(), catalog);
     }
     if (!choice.chosen) result.exit = Exit::no;
 
     auto findings = machines.findings;
-    append(findings, diagnose::check_prerequisites_for_choice(choice, nodes, knowledge));
+    append(findings, diagnose::check_prerequisites_for_choice(choice, nodes, catalog));
     append(findings, sources.findings());
-    append(findings, diagnose::check_choice(choice, nodes, knowledge));
-    append(findings, diagnose::check_undeclared_needs(choice, wheels, nodes, knowledge));
+    append(findings, diagnose::check_choice(choice, nodes, catalog));
+    append(findings, diagnose::check_undeclared_needs(choice, wheels, nodes, catalog));
     result.choice = std::move(choice);
     result.advice = plan::advise(diagnose::in_order(findings), {.nodes = nodes,
-                                                                .knowledge = knowledge,
+                                                                .catalog = catalog,
                                                                 .wheels = wheels,
                                                                 .choice = &*result.choice,
                                                                 .offers_install = machines.here.has_value()});

@@ -41,32 +41,32 @@ const plan::SelectedWheel* only_search(const plan::Request& request, const plan:
 
 }  // namespace
 
-Pipeline::Pipeline(Machines& machines, RequirementList list, PipelineOptions options, const Knowledge& knowledge)
+Pipeline::Pipeline(Machines& machines, RequirementList list, PipelineOptions options, const Catalog& catalog)
     : machines_(machines),
       nodes_(machines.nodes),
       list_(std::move(list)),
       options_(std::move(options)),
-      knowledge_(knowledge),
+      catalog_(catalog),
       downloads_(options_.network, machines.nodes.front()),
-      verifier_(downloads_, options_.policy.force, options_.purpose == Purpose::bundle, knowledge) {
+      verifier_(downloads_, options_.policy.force, options_.purpose == Purpose::bundle, catalog) {
     auto& network = downloads_.network;
     environment_ = nodes_.size() > 1 ? least_equipped(nodes_) : Environment();
     installed_ = read_installed(nodes_.size() > 1 ? environment_ : machines.nodes.front(),
-                                machines.here ? &*machines.here : nullptr, knowledge);
+                                machines.here ? &*machines.here : nullptr, catalog);
     if (nodes_.size() == 1) environment_ = nodes_.front();
 
     // Another machine's packages are resolved by this machine's installer.
     const bool reads_settings =
         options_.reads_settings && (machines.here || !network.offline || options_.purpose == Purpose::bundle);
     const auto local = machines.here    ? machines.here->environment
-                       : reads_settings ? probe::Machine(options_.machine.python, {}, knowledge).environment
+                       : reads_settings ? probe::Machine(options_.machine.python, {}, catalog).environment
                                         : Environment();
     installer_.emplace(
         local,
         installer::InstallerOptions{.choice = options_.policy.installer,
                                     .file_options = list_.options,
                                     .lock_descriptor = options_.locked != nullptr ? options_.locked->descriptor() : -1},
-        network, knowledge);
+        network, catalog);
     auto sources = options_.wheels.sources;
     const auto markers = environment_.marker_values();
     requirements::add_sources(list_, markers, network.offline, sources);
@@ -77,7 +77,7 @@ Pipeline::Pipeline(Machines& machines, RequirementList list, PipelineOptions opt
         requirements::add_sources(constraints, markers, network.offline, sources);
     }
     installer_->set_sources(sources);
-    sources_.emplace(sources, network, nodes_, [this] { return installer_->indexes(); }, knowledge);
+    sources_.emplace(sources, network, nodes_, [this] { return installer_->indexes(); }, catalog);
 }
 
 bool Pipeline::only_prints() const { return options_.purpose == Purpose::print || options_.purpose == Purpose::pins; }
@@ -89,15 +89,15 @@ plan::Request Pipeline::request() {
     append(list.extra_indexes, given.extra_indexes);
     if (!given.index.empty()) list.index = given.index;
     list.no_index = list.no_index || (given.no_index && given.index.empty() && given.extra_indexes.empty());
-    auto request = requirements::request_of(list, options_.from_source, environment_, knowledge_);
+    auto request = requirements::request_of(list, options_.from_source, environment_, catalog_);
     request.official_only = options_.wheels.official_only;
     request.require_hashes = options_.wheels.require_hashes;
     request.upgrade = options_.policy.upgrade;
     request.forced = options_.policy.force;
     request.verifies_named_wheels = options_.purpose == Purpose::change;
-    const diagnose::Scope scope{.named = plan::tied_packages(request, knowledge_)};
+    const diagnose::Scope scope{.named = plan::tied_packages(request, catalog_)};
     for (const auto& node : scope.named.empty() ? std::vector<Environment>() : nodes_)
-        plan::request_torch_that_runs(request, diagnose::check_prerequisites(node, scope, knowledge_));
+        plan::request_torch_that_runs(request, diagnose::check_prerequisites(node, scope, catalog_));
     return request;
 }
 
@@ -111,7 +111,7 @@ TorchPolicy Pipeline::torch_policy(const plan::Request& request, bool change_tor
 
 plan::Selection Pipeline::select(const plan::Request& request, const Selector& selector, TorchPolicy policy) {
     return selector.select ? selector.select(request, policy)
-                           : plan::select_packages(request, policy, nodes_, sources_->wheels, knowledge_);
+                           : plan::select_packages(request, policy, nodes_, sources_->wheels, catalog_);
 }
 
 resolve::Resolved Pipeline::resolve(const plan::Request& request, const Selector& selector, TorchPolicy policy) {
@@ -134,14 +134,14 @@ resolve::Resolved Pipeline::resolve(const plan::Request& request, const Selector
         std::vector<Version> versions;
         if (policy == TorchPolicy::keep) return versions;
         if (environment_.torch) versions.push_back(environment_.torch->pinned_as());
-        for (const auto& each : plan::torch_candidates(asked, nodes_, knowledge_))
+        for (const auto& each : plan::torch_candidates(asked, nodes_, catalog_))
             add_once(versions, each.torch.version.public_version());
         return versions;
     };
     return resolve::resolve_request(
         request, {.environment = environment_,
                   .installed = is_afresh ? none : installed_,
-                  .knowledge = knowledge_,
+                  .catalog = catalog_,
                   .resolver = resolver,
                   .select = [&](const plan::Request& asked) { return select(asked, selector, policy); },
                   .read_wheel = read_wheel,
@@ -152,7 +152,7 @@ resolve::Resolved Pipeline::resolve(const plan::Request& request, const Selector
 
 Progress Pipeline::unresolved(Ended kind, const plan::Request& request, plan::Selection selection,
                               Findings findings) const {
-    auto plan = plan::plan_of(selection, nodes_.front(), knowledge_);
+    auto plan = plan::plan_of(selection, nodes_.front(), catalog_);
     if (kind == Ended::planned && !selection.changes_anything()) kind = Ended::nothing_to_do;
     return {.kind = kind,
             .resolved = {.request = request, .selection = std::move(selection)},
@@ -172,20 +172,20 @@ Progress Pipeline::when_incomplete(const plan::Request& request, const plan::Sel
     const auto* search = only_search(request, selection);
     if (!is_explained && search != nullptr && !selection.torch && options_.purpose == Purpose::change) {
         auto readiness =
-            diagnose::check_readiness(environment_, {search->item.package()}, options_.policy.force, knowledge_);
+            diagnose::check_readiness(environment_, {search->item.package()}, options_.policy.force, catalog_);
         if (!readiness.may_install) findings = std::move(readiness.findings);
     }
     if (!has_severity(findings, Severity::error)) {
         const bool is_about_present_torch = other_torch_works || search != nullptr;
         append(findings, plan::explain_unmet(is_about_present_torch ? selection : other, request,
                                              is_about_present_torch ? selector.policy : TorchPolicy::may_change, nodes_,
-                                             sources_->wheels, knowledge_));
+                                             sources_->wheels, catalog_));
     }
     // For one package beside the present torch, the whole search says more.
     if (!is_explained && search != nullptr && environment_.torch && !selection.torch &&
         has_code(findings, Code::wheel_not_found)) {
-        const auto choice = match::choose(sources_->wheels, nodes_, search->choice.query, knowledge_);
-        if (!choice.chosen && choice.matchable) findings = diagnose::check_search(choice, nodes_, knowledge_);
+        const auto choice = match::choose(sources_->wheels, nodes_, search->choice.query, catalog_);
+        if (!choice.chosen && choice.matchable) findings = diagnose::check_search(choice, nodes_, catalog_);
     }
     auto progress = unresolved(other_torch_works ? Ended::needs_other_torch : Ended::refused, request,
                                other_torch_works ? other : selection, std::move(findings));
@@ -195,33 +195,31 @@ Progress Pipeline::when_incomplete(const plan::Request& request, const plan::Sel
 
 /// What stands in the way of the selected packages, apart from their dependencies.
 Findings Pipeline::check_selection(const plan::Request& request, const plan::Selection& selection) const {
-    const auto tied = plan::tied_packages(request, knowledge_);
+    const auto tied = plan::tied_packages(request, catalog_);
     const auto& planned = selection.nodes.front();
     if (options_.purpose != Purpose::change)
         return diagnose::on_each_node(selection.nodes, [&](const Environment& node) {
-            return options_.purpose == Purpose::bundle
-                       ? diagnose::check_readiness(node, tied, true, knowledge_).findings
-                       : diagnose::check_plan_prerequisites(node, tied, knowledge_);
+            return options_.purpose == Purpose::bundle ? diagnose::check_readiness(node, tied, true, catalog_).findings
+                                                       : diagnose::check_plan_prerequisites(node, tied, catalog_);
         });
-    auto findings = diagnose::check_readiness(planned, tied, request.forced, knowledge_).findings;
+    auto findings = diagnose::check_readiness(planned, tied, request.forced, catalog_).findings;
     for (const auto& item : selection.builds) {
         if (item.compile != plan::Compile::always) continue;
         if (planned.capabilities().empty())
             throw usage_error("no GPU is visible, so say which to compile for, as in --gpu A100");
-        append(findings,
-               diagnose::check_source_build(planned, item.package(),
-                                            request.forced ? Severity::warning : Severity::error, knowledge_));
+        append(findings, diagnose::check_source_build(planned, item.package(),
+                                                      request.forced ? Severity::warning : Severity::error, catalog_));
     }
     for (const auto& item : request.packages)
         append(findings, transaction::check_copies_in_front(item, *machines_.here, environment_,
-                                                            *options_.locked->target, knowledge_));
+                                                            *options_.locked->target, catalog_));
     return findings;
 }
 
 Progress Pipeline::when_resolved(resolve::Resolved resolved, Findings findings) {
     const auto& selection = resolved.selection;
     resolve::apply_hashes(*resolved.changes, resolved.request);
-    auto plan = plan::plan_of(selection, *resolved.changes, nodes_.front(), knowledge_);
+    auto plan = plan::plan_of(selection, *resolved.changes, nodes_.front(), catalog_);
     if (machines_.here && options_.purpose != Purpose::bundle && options_.purpose != Purpose::pins)
         transaction::note_edited_files(plan, *machines_.here);
     append(findings, resolved.findings);
@@ -229,7 +227,7 @@ Progress Pipeline::when_resolved(resolve::Resolved resolved, Findings findings) 
         const bool is_only_named = options_.purpose != Purpose::change || options_.policy.dry_run;  // and not verified
         if (is_only_named || !choice.chosen->profile.last_resort.empty())
             append(findings, diagnose::check_doubts(*choice.chosen, selection.nodes.front()));
-        append(findings, diagnose::check_limits_of_choice(*choice.chosen, choice.ranking.held_back, knowledge_));
+        append(findings, diagnose::check_limits_of_choice(*choice.chosen, choice.ranking.held_back, catalog_));
     }
     for (const auto& constraint : resolved.request.constraints) {
         const auto* package = resolved.changes->find(constraint.package);
@@ -309,7 +307,7 @@ void Pipeline::report(const Progress& progress, Result& result) {
     result.choice.reset();
     if (const auto* search = only_search(request, selection); search != nullptr && !only_prints()) {
         const bool has_failed = search->choice.ranking.fitting.empty();
-        result.choice = has_failed ? match::choose(wheels, nodes_, search->choice.query, knowledge_) : search->choice;
+        result.choice = has_failed ? match::choose(wheels, nodes_, search->choice.query, catalog_) : search->choice;
         if (has_failed && result.choice->chosen) result.choice.reset();  // a constraint or a pin is at fault
     }
     auto findings = machines_.findings;
@@ -318,7 +316,7 @@ void Pipeline::report(const Progress& progress, Result& result) {
     const plan::Repair repair{.selection = {.torch = selection.torch}};
     result.nodes = progress.after ? std::vector{*progress.after} : nodes_;
     result.advice = plan::advise(diagnose::in_order(findings), {.nodes = result.nodes,
-                                                                .knowledge = knowledge_,
+                                                                .catalog = catalog_,
                                                                 .wheels = wheels,
                                                                 .choice = result.choice ? &*result.choice : nullptr,
                                                                 .repair = progress.after ? nullptr : &repair});

@@ -27,7 +27,7 @@ bool Pipeline::replace_what_fails_to_import(plan::Request& request, Progress& pr
     for (const auto& item : progress.resolved.selection.met) {
         const auto& name = item.package();
         if (!item.is_direct || !environment.packages.contains(name)) continue;
-        const auto findings = transaction::test_import(name, *machines_.here, environment, request.forced, knowledge_);
+        const auto findings = transaction::test_import(name, *machines_.here, environment, request.forced, catalog_);
         if (has_severity(findings, Severity::error)) {
             sys::log_info("The installed copy will be replaced: " + findings.front().summary);
             request.add({.requirement = {.name = name}, .reinstall = plan::Reinstall::always});
@@ -35,7 +35,7 @@ bool Pipeline::replace_what_fails_to_import(plan::Request& request, Progress& pr
         }
         progress.imported.push_back(name);
         append(progress.findings, findings);
-        append(progress.findings, diagnose::check_companions(name, environment, knowledge_));
+        append(progress.findings, diagnose::check_companions(name, environment, catalog_));
     }
     return found_any;
 }
@@ -55,7 +55,7 @@ Progress Pipeline::carry_out(plan::Request request, const Selector& selector, co
                                            .installer = *installer_,
                                            .verifier = verifier_,
                                            .downloads = downloads_,
-                                           .knowledge = knowledge_};
+                                           .catalog = catalog_};
     Findings findings_before_build;
     try {
         for (int attempt = 0; attempt < most_plans; ++attempt) {
@@ -90,9 +90,9 @@ Progress Pipeline::carry_out(plan::Request request, const Selector& selector, co
         sources_->sources.refresh_on_demand(index::Refresh::none);
         auto causes = result.shows_plan ? Findings() : sources_->findings();
         if (const auto* failure = dynamic_cast<const installer::InstallerError*>(&error))
-            append(causes, explain::installer_causes(failure->output, environment_, knowledge_));
+            append(causes, explain::installer_causes(failure->output, environment_, catalog_));
         append(result.advice.findings,
-               plan::advise(causes, {.nodes = nodes_, .knowledge = knowledge_, .wheels = sources_->wheels}).findings);
+               plan::advise(causes, {.nodes = nodes_, .catalog = catalog_, .wheels = sources_->wheels}).findings);
         throw;
     }
     throw Error(Exit::failed, "installer",

@@ -10,10 +10,10 @@ namespace fa_doctor::commands {
 namespace {
 
 PrintedPlan printed_plan_of(const Progress& progress, SnippetFormat format, Pipeline& pipeline,
-                            const Knowledge& knowledge) {
+                            const Catalog& catalog) {
     const auto& [request, selection, changes, findings, lacks_package] = progress.resolved;
     const auto& network = pipeline.network();
-    PrintedPlan printed{.pins = plan::pins_of(selection, knowledge),
+    PrintedPlan printed{.pins = plan::pins_of(selection, catalog),
                         .options = plan::index_options_of(selection),
                         .takes_first_index = pipeline.source_options().takes_first_index,
                         .resolution = changes.value_or(Resolution())};
@@ -61,15 +61,15 @@ PrintedPlan printed_plan_of(const Progress& progress, SnippetFormat format, Pipe
 
 }  // namespace
 
-void run(const PlanRequest& options, const Knowledge& knowledge, Result& result) {
+void run(const PlanRequest& options, const Catalog& catalog, Result& result) {
     using Purpose = PipelineOptions::Purpose;
     result.snippet_format = options.format;
-    const auto given = or_default_package(options.requirements, knowledge);
+    const auto given = or_default_package(options.requirements, catalog);
     auto network = options.network;
     // A plan can do without the network, so it does not wait long for it.
     if (!std::exchange(network.retries_were_given, true)) network.retries = 1;
-    auto list = read_arguments(given, options.wheels, network, knowledge);
-    auto machines = machines_to_plan_for(options.machine, knowledge);
+    auto list = read_arguments(given, options.wheels, network, catalog);
+    auto machines = machines_to_plan_for(options.machine, catalog);
     result.nodes = machines.nodes;
     const auto& environment = machines.nodes.front();
     const bool prints_pins = options.format != SnippetFormat::none;
@@ -78,18 +78,18 @@ void run(const PlanRequest& options, const Knowledge& knowledge, Result& result)
                        .machine = options.machine,
                        .wheels = options.wheels,
                        .network = network},
-                      knowledge);
+                      catalog);
 
     auto request = pipeline.request();
     for (auto& item : request.packages) {
         // A file of pins is for a new environment too, so it needs a wheel even of what is installed here.
         if (!prints_pins) item.compile = plan::Compile::if_no_wheel_fits;
         if (prints_pins && item.package() != "torch" &&
-            (plan::is_served(item.package(), knowledge) || options.format == SnippetFormat::pylock))
+            (plan::is_served(item.package(), catalog) || options.format == SnippetFormat::pylock))
             item.reinstall = plan::Reinstall::always;
     }
     if (options.format == SnippetFormat::pylock && environment.torch && request.find("torch") == nullptr) {
-        if (auto present = plan::pin_of_present_torch(environment, knowledge))
+        if (auto present = plan::pin_of_present_torch(environment, catalog))
             request.add({.requirement = present->requirement,
                          .why = "it is installed",
                          .reinstall = plan::Reinstall::always,
@@ -98,7 +98,7 @@ void run(const PlanRequest& options, const Knowledge& knowledge, Result& result)
     const auto progress = pipeline.plan(request, {.policy = plan::TorchPolicy::may_change});
     pipeline.report(progress, result);
     if (result.exit != Exit::ok) return;
-    if (prints_pins) result.printed_plan = printed_plan_of(progress, options.format, pipeline, knowledge);
+    if (prints_pins) result.printed_plan = printed_plan_of(progress, options.format, pipeline, catalog);
     if (progress.kind != PlanEnding::Kind::planned || environment.is_windows()) return;
 
     // torch is pinned, since `install` may run where the GPUs and the driver of this plan are out of sight. Where the

@@ -14,13 +14,13 @@ namespace {
 
 constexpr size_t recent_releases = 8;
 
-std::vector<Environment> with_recent_torches(std::vector<Environment> nodes, const Knowledge& knowledge) {
+std::vector<Environment> with_recent_torches(std::vector<Environment> nodes, const Catalog& catalog) {
     if (!nodes.front().python) return nodes;
-    const auto& releases = knowledge.torch.releases();
+    const auto& releases = catalog.torch.releases();
     const Environment bare{.platform = nodes.front().platform};
-    for (const auto& build : plan::runnable_torches(nodes, knowledge)) {
+    for (const auto& build : plan::runnable_torches(nodes, catalog)) {
         if (build.release >= &releases[releases.size() - recent_releases])
-            nodes.push_back(plan::with_torch(bare, build, knowledge));
+            nodes.push_back(plan::with_torch(bare, build, catalog));
     }
     return nodes;
 }
@@ -28,12 +28,11 @@ std::vector<Environment> with_recent_torches(std::vector<Environment> nodes, con
 }  // namespace
 
 PlanSources::PlanSources(const index::SourceOptions& options, const net::Settings& network,
-                         const std::vector<Environment>& nodes, index::IndexFinder find_indexes,
-                         const Knowledge& knowledge)
-    : sources(options, network, knowledge, with_recent_torches(nodes, knowledge), std::move(find_indexes)),
+                         const std::vector<Environment>& nodes, index::IndexFinder find_indexes, const Catalog& catalog)
+    : sources(options, network, catalog, with_recent_torches(nodes, catalog), std::move(find_indexes)),
       wheels(sources.supply()),
       network_(network),
-      knowledge_(knowledge) {}
+      catalog_(catalog) {}
 
 void PlanSources::refresh(const plan::Request& request, const Environment& environment) {
     Strings to_choose;
@@ -51,8 +50,8 @@ const std::vector<Metadata>& PlanSources::published() {
     if (published_) return *published_;
     published_.emplace();
     sources.refresh_on_demand(index::Refresh::none);
-    for (const auto& spec : knowledge_.packages.all()) {
-        if (!plan::is_served(spec.name, knowledge_)) continue;
+    for (const auto& spec : catalog_.packages.all()) {
+        if (!plan::is_served(spec.name, catalog_)) continue;
         // A publisher's wheel has a label after its version, and the index's has none.
         std::set<std::string> labelled;
         std::set<std::string> plain;
@@ -60,7 +59,7 @@ const std::vector<Metadata>& PlanSources::published() {
             (text::contains(name.version_text, "+") ? labelled : plain).emplace(text::before(name.version_text, "+"));
             return false;
         });
-        const bool is_on_index = has(spec.publishers, knowledge_.publishers.installer_index().name);
+        const bool is_on_index = has(spec.publishers, catalog_.publishers.installer_index().name);
         if (!is_on_index) labelled.merge(std::exchange(plain, {}));
         for (const auto& version : labelled) {
             const auto is_as_new = [&](const std::string& other) {

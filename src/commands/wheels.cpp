@@ -26,9 +26,9 @@ void refuse_file_name(const std::string& argument) {
     throw usage_error(fmt::format("'{}' is a file's name, not a package's; {}", argument, instead));
 }
 
-match::Query make_query(const std::string& requirement, const WheelOptions& options, const Knowledge& knowledge) {
+match::Query make_query(const std::string& requirement, const WheelOptions& options, const Catalog& catalog) {
     refuse_file_name(requirement);
-    const auto& packages = knowledge.packages;
+    const auto& packages = catalog.packages;
     const auto& usual = packages.default_package().name;
     const auto parsed = Requirement::parse(requirement.empty() ? usual : requirement);
     if (!parsed || !parsed->url.empty()) {
@@ -65,8 +65,8 @@ void require_facts_for_matching(const std::vector<Environment>& nodes) {
     }
 }
 
-Machines machines_to_plan_for(const MachineOptions& options, const Knowledge& knowledge) {
-    auto machines = find_machines(options, {.toolchain = true, .binaries = true, .all_extensions = true}, knowledge,
+Machines machines_to_plan_for(const MachineOptions& options, const Catalog& catalog) {
+    auto machines = find_machines(options, {.toolchain = true, .binaries = true, .all_extensions = true}, catalog,
                                   Describing::python);
     require_facts_for_matching(machines.nodes);
     if (!machines.nodes.front().python)
@@ -75,19 +75,19 @@ Machines machines_to_plan_for(const MachineOptions& options, const Knowledge& kn
 }
 
 index::IndexFinder local_index_finder(const std::string& stated_python, const index::SourceOptions& sources,
-                                      net::Settings& network, const Knowledge& knowledge) {
-    return [stated_python, sources, &network, &knowledge] {
-        const probe::Machine here(stated_python, {}, knowledge);
-        return installer::Installer(here.environment, {.sources = sources}, network, knowledge).indexes();
+                                      net::Settings& network, const Catalog& catalog) {
+    return [stated_python, sources, &network, &catalog] {
+        const probe::Machine here(stated_python, {}, catalog);
+        return installer::Installer(here.environment, {.sources = sources}, network, catalog).indexes();
     };
 }
 
-void keep_up_with_torch(index::Sources& sources, const net::Settings& network, const Knowledge& knowledge) {
+void keep_up_with_torch(index::Sources& sources, const net::Settings& network, const Catalog& catalog) {
     if (network.offline || !index::load_torch_table(network.cache_folder).is_due) return;
     try {
         const auto& indexes = sources.installer_indexes();
-        const auto learnt = index::learn_torch_releases(index::in_a_hurry(network), indexes,
-                                                        index::Relearn::if_pypi_has_more, knowledge);
+        const auto learnt =
+            index::learn_torch_releases(index::in_a_hurry(network), indexes, index::Relearn::if_pypi_has_more, catalog);
         for (const auto& failure : learnt.failures) sys::log_debug(failure);
         index::store_torch_table(network.cache_folder, learnt.releases);
     } catch (const Error& error) {

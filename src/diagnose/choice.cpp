@@ -96,14 +96,13 @@ Findings check_torch_learning(const Strings& failures) {
              .evidence = failures}};
 }
 
-Findings check_search(const match::MatchResult& choice, const std::vector<Environment>& nodes,
-                      const Knowledge& knowledge) {
+Findings check_search(const match::MatchResult& choice, const std::vector<Environment>& nodes, const Catalog& catalog) {
     const bool found = !choice.ranking.fitting.empty();
     Findings findings;
     if (auto differences = compare_nodes(nodes, found ? Severity::note : Severity::error)) {
         findings.push_back(std::move(*differences));
     }
-    const auto* spec = knowledge.packages.find(choice.query.package());
+    const auto* spec = catalog.packages.find(choice.query.package());
     const auto no_build_helps = [&](const Environment& node) {
         return spec != nullptr && has_unsupported_gpu(node, *spec);
     };
@@ -129,13 +128,13 @@ Findings check_doubts(const match::Candidate& chosen, const Environment& environ
 }
 
 Findings check_limits_of_choice(const match::Candidate& chosen, const std::optional<match::Candidate>& held_back,
-                                const Knowledge& knowledge) {
+                                const Catalog& catalog) {
     const auto version_of = [](const match::Candidate& candidate) {
         return candidate.wheel.name.version.public_version().str();
     };
     Findings findings;
     for (const auto& dependency : chosen.broken_dependencies) {
-        const auto* rule = knowledge.packages.find_limit_rule(dependency.package, dependency.required_by);
+        const auto* rule = catalog.packages.find_limit_rule(dependency.package, dependency.required_by);
         findings.push_back(
             {.code = rule != nullptr ? rule->code : Code::package_conflict,
              .severity = Severity::warning,
@@ -153,15 +152,15 @@ Findings check_limits_of_choice(const match::Candidate& chosen, const std::optio
 }
 
 Findings check_undeclared_needs(const match::MatchResult& choice, const match::CandidateProvider& supply,
-                                const std::vector<Environment>& nodes, const Knowledge& knowledge) {
+                                const std::vector<Environment>& nodes, const Catalog& catalog) {
     if (!choice.chosen) return {};
     const auto& name = choice.chosen->wheel.name;
     const auto& node = nodes.front();
     Findings findings;
     for (const auto& need : node.missing_needs(
-             match::with_all_needs({.name = name.package(), .version = name.version.str()}, "", node, knowledge))) {
-        if (!knowledge.packages.has_wheels(need.name)) continue;
-        const auto found = match::choose(supply, nodes, {.requirement = need}, knowledge);
+             match::with_all_needs({.name = name.package(), .version = name.version.str()}, "", node, catalog))) {
+        if (!catalog.packages.has_wheels(need.name)) continue;
+        const auto found = match::choose(supply, nodes, {.requirement = need}, catalog);
         if (!found.chosen && found.unasked.empty())
             findings.push_back(
                 {.code = Code::wheel_not_found,
@@ -178,15 +177,14 @@ Finding not_made_for(const std::string& package, const std::string& platform) {
             .summary = fmt::format("{} is not made for {}", package, platform)};
 }
 
-Findings check_choice(const match::MatchResult& choice, const std::vector<Environment>& nodes,
-                      const Knowledge& knowledge) {
-    auto findings = check_search(choice, nodes, knowledge);
+Findings check_choice(const match::MatchResult& choice, const std::vector<Environment>& nodes, const Catalog& catalog) {
+    auto findings = check_search(choice, nodes, catalog);
     if (!choice.chosen) return findings;
     for (auto& doubt : check_doubts(*choice.chosen, nodes.front())) {
         for (const auto& list : choice.unasked) doubt.evidence.push_back(not_asked(list));
         findings.push_back(std::move(doubt));
     }
-    append(findings, check_limits_of_choice(*choice.chosen, choice.ranking.held_back, knowledge));
+    append(findings, check_limits_of_choice(*choice.chosen, choice.ranking.held_back, catalog));
     return findings;
 }
 

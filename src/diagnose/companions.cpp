@@ -7,7 +7,7 @@
 namespace fa_doctor::diagnose {
 namespace {
 
-Finding other_version(const knowledge::PackageSpec& companion, const Version& version, const Version& leader) {
+Finding other_version(const catalog::PackageSpec& companion, const Version& version, const Version& leader) {
     return {
         .code = Code::package_pin,
         .severity = Severity::warning,
@@ -20,9 +20,9 @@ Finding other_version(const knowledge::PackageSpec& companion, const Version& ve
 
 }  // namespace
 
-Findings check_companions(const std::string& package, const Environment& environment, const Knowledge& knowledge) {
+Findings check_companions(const std::string& package, const Environment& environment, const Catalog& catalog) {
     const auto version = environment.installed_version(package);
-    const auto* spec = version && environment.installed ? knowledge.packages.find(package, *version) : nullptr;
+    const auto* spec = version && environment.installed ? catalog.packages.find(package, *version) : nullptr;
     if (spec == nullptr) return {};
     Findings findings;
     for (const auto& rule : spec->incomplete_without) {
@@ -37,7 +37,7 @@ Findings check_companions(const std::string& package, const Environment& environ
                             .advice = fmt::format("install {}{} in its place", package, rule.rather.str()),
                             .remedies = {remedy::Pin{.package = package, .range = rule.rather}}});
     }
-    for (const auto& companion : knowledge.packages.all()) {
+    for (const auto& companion : catalog.packages.all()) {
         if (companion.name != package && companion.same_version_as != package) continue;
         const auto own = environment.installed_version(companion.name);
         const auto leader = environment.installed_version(companion.same_version_as);
@@ -48,8 +48,8 @@ Findings check_companions(const std::string& package, const Environment& environ
 }
 
 std::optional<Finding> check_cuda_of_torch(const std::string& package, const Environment& environment,
-                                           const Knowledge& knowledge) {
-    const auto* spec = knowledge.packages.find(package);
+                                           const Catalog& catalog) {
+    const auto* spec = catalog.packages.find(package);
     const auto* installed = environment.package(package);
     if (spec == nullptr || spec->build_label_file.empty() || installed == nullptr || !environment.has_cuda_torch() ||
         (installed->trial && installed->trial->outcome == ImportTrial::Outcome::passed)) {
@@ -57,7 +57,7 @@ std::optional<Finding> check_cuda_of_torch(const std::string& package, const Env
     }
     const auto label = BuildLabel::parse(installed->build_label);
     if (!label.cuda_major ||
-        match::compare(match::compatibility_of(package, *installed, knowledge), environment).cuda != false) {
+        match::compare(match::compatibility_of(package, *installed, catalog), environment).cuda != false) {
         return std::nullopt;
     }
     return Finding{

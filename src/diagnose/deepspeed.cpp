@@ -116,7 +116,7 @@ Finding stale_lock(const std::string& lock) {
 
 }  // namespace
 
-Findings check_deepspeed(const Environment& environment, const Scope& scope, const Knowledge& knowledge) {
+Findings check_deepspeed(const Environment& environment, const Scope& scope, const Catalog& catalog) {
     const bool named = has(scope.named, deepspeed_name);
     if (!scope.includes(deepspeed_name) || (!environment.deepspeed && !named) || !environment.torch) return {};
     const auto deepspeed = environment.deepspeed.value_or(DeepSpeed{.has_libaio = true});
@@ -136,7 +136,7 @@ Findings check_deepspeed(const Environment& environment, const Scope& scope, con
 
     Findings findings;
     if (auto mismatch = check_cuda_rule(environment, deepspeed, compilation)) findings.push_back(std::move(*mismatch));
-    append(findings, check_toolchain(environment, compilation, knowledge));
+    append(findings, check_toolchain(environment, compilation, catalog));
     if (has(compilation.cuda_targets, "cpu_adam") && environment.nvcc && !environment.nvcc->has_curand) {
         findings.push_back(missing_curand(environment, severity));
     }

@@ -41,37 +41,37 @@ bool repeats_foundations(const Finding& finding, const Findings& prerequisites) 
 
 }  // namespace
 
-Findings check_prerequisites(const Environment& environment, const Scope& scope, const Knowledge& knowledge) {
-    auto findings = check_python_and_torch(environment, scope, knowledge);
-    append(findings, check_driver(environment, knowledge));
-    append(findings, check_gpus(environment, scope, knowledge));
+Findings check_prerequisites(const Environment& environment, const Scope& scope, const Catalog& catalog) {
+    auto findings = check_python_and_torch(environment, scope, catalog);
+    append(findings, check_driver(environment, catalog));
+    append(findings, check_gpus(environment, scope, catalog));
     return findings;
 }
 
-Findings check_environment(const Environment& environment, const Scope& scope, const Knowledge& knowledge) {
-    const auto prerequisites = check_prerequisites(environment, scope, knowledge);
+Findings check_environment(const Environment& environment, const Scope& scope, const Catalog& catalog) {
+    const auto prerequisites = check_prerequisites(environment, scope, catalog);
     auto findings = prerequisites;
-    for (auto& finding : check_packages(environment, scope, knowledge)) {
+    for (auto& finding : check_packages(environment, scope, catalog)) {
         if (!repeats_foundations(finding, prerequisites)) findings.push_back(std::move(finding));
     }
-    auto faults = check_pins(environment, scope, knowledge);
+    auto faults = check_pins(environment, scope, catalog);
     append(faults, check_damage(environment, scope));
     findings = with_each_fault_once(findings, faults);
-    append(findings, check_shadows(environment, scope, knowledge));
-    append(findings, check_limits(environment, scope, knowledge));
-    append(findings, check_deepspeed(environment, scope, knowledge));
-    append(findings, check_transformer_engine(environment, scope, knowledge));
+    append(findings, check_shadows(environment, scope, catalog));
+    append(findings, check_limits(environment, scope, catalog));
+    append(findings, check_deepspeed(environment, scope, catalog));
+    append(findings, check_transformer_engine(environment, scope, catalog));
     append(findings, check_host(environment));
     return merge_shared_causes(findings);
 }
 
-bool works(const Environment& environment, const std::string& package, const Knowledge& knowledge) {
+bool works(const Environment& environment, const std::string& package, const Catalog& catalog) {
     const auto* installed = environment.package(package);
     if (installed == nullptr || installed->loads() == false) return false;
     const Owner owner{.package = package, .label = package, .version = installed->version};
-    return !has_severity(check_libraries(owner, installed->libraries, environment, knowledge), Severity::error) &&
-           !check_built_in_full(owner, *installed, environment, knowledge) &&
-           !check_cuda_of_torch(package, environment, knowledge);
+    return !has_severity(check_libraries(owner, installed->libraries, environment, catalog), Severity::error) &&
+           !check_built_in_full(owner, *installed, environment, catalog) &&
+           !check_cuda_of_torch(package, environment, catalog);
 }
 
 }  // namespace fa_doctor::diagnose

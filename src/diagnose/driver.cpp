@@ -67,14 +67,14 @@ std::optional<Finding> misplaced_compatibility(const Environment& environment) {
         .advice = "take its folder off LD_LIBRARY_PATH and out of /etc/ld.so.conf.d, so that the driver's own loads"};
 }
 
-Finding too_old(const Driver& driver, const Torch& torch, const Knowledge& knowledge) {
+Finding too_old(const Driver& driver, const Torch& torch, const Catalog& catalog) {
     Finding finding{.code = Code::driver_too_old,
                     .package = "torch",
                     .summary = fmt::format("driver {} cannot run CUDA {}, which torch {} uses", driver.version.str(),
                                            torch.cuda->str(), torch.version.str()),
                     .advice = "install a torch that this driver runs (no root needed), or upgrade the driver",
                     .remedies = {remedy::ChangeTorch{}}};
-    if (const auto floor = knowledge.nvidia.driver_floor(*torch.cuda)) {
+    if (const auto floor = catalog.nvidia.driver_floor(*torch.cuda)) {
         finding.evidence.push_back(fmt::format("CUDA {} needs driver {} or newer", torch.cuda->major, floor->str()));
     }
     if (driver.forward_version) {
@@ -85,7 +85,7 @@ Finding too_old(const Driver& driver, const Torch& torch, const Knowledge& knowl
 
 }  // namespace
 
-Findings check_driver(const Environment& environment, const Knowledge& knowledge) {
+Findings check_driver(const Environment& environment, const Catalog& catalog) {
     Findings findings;
     for (const auto& problem : environment.problems) {
         if (problem.subject == driver_mismatch) findings.push_back(version_mismatch(problem));
@@ -100,8 +100,8 @@ Findings check_driver(const Environment& environment, const Knowledge& knowledge
     if (auto misplaced = misplaced_compatibility(environment)) {
         findings.push_back(std::move(*misplaced));
     } else if (environment.has_cuda_torch() &&
-               !knowledge.nvidia.driver_runs(*environment.driver, *environment.torch->cuda)) {
-        findings.push_back(too_old(*environment.driver, *environment.torch, knowledge));
+               !catalog.nvidia.driver_runs(*environment.driver, *environment.torch->cuda)) {
+        findings.push_back(too_old(*environment.driver, *environment.torch, catalog));
     }
     return findings;
 }

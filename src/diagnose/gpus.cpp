@@ -32,7 +32,7 @@ Finding no_gpu(const Environment& environment) {
     return finding;
 }
 
-Finding unsupported_gpu(const Environment& environment, const knowledge::PackageSpec& spec) {
+Finding unsupported_gpu(const Environment& environment, const catalog::PackageSpec& spec) {
     const auto gpus = environment.capabilities();
     return {
         .code = Code::gpu_unsupported,
@@ -48,18 +48,18 @@ Finding unsupported_gpu(const Environment& environment, const knowledge::Package
 
 }  // namespace
 
-bool has_unsupported_gpu(const Environment& environment, const knowledge::PackageSpec& spec) {
+bool has_unsupported_gpu(const Environment& environment, const catalog::PackageSpec& spec) {
     const auto gpus = environment.capabilities();
     return !gpus.empty() && gpus.front() < spec.oldest_gpu;
 }
 
-Findings check_gpus(const Environment& environment, const Scope& scope, const Knowledge& knowledge) {
+Findings check_gpus(const Environment& environment, const Scope& scope, const Catalog& catalog) {
     Findings findings;
     const bool driver_is_at_fault =
         !environment.gpu_faults.empty() ||
         std::ranges::count(environment.problems, driver_mismatch, &ProbeProblem::subject) > 0;
     if (environment.gpus && environment.gpus->empty() && !driver_is_at_fault) findings.push_back(no_gpu(environment));
-    for (const auto* spec : scope.specs(knowledge)) {
+    for (const auto* spec : scope.specs(catalog)) {
         if (has_unsupported_gpu(environment, *spec)) findings.push_back(unsupported_gpu(environment, *spec));
         for (const auto gpu : spec->gpu_limitation.empty() ? std::vector<Series>() : environment.capabilities()) {
             if (!spec->limited_gpus.contains(Version(gpu.str()))) continue;

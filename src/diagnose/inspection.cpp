@@ -106,14 +106,14 @@ Findings check_tags(const Judgement& judgement) {
 }
 
 /// What `match` would hold against a wheel whose fields all fit.
-Findings check_by_profile(const Wheel& wheel, const Environment& environment, const Knowledge& knowledge) {
-    const auto profile = match::profile_of(wheel, knowledge);
-    const auto clash = match::clash_with_installed(wheel.name, profile.needs, environment, knowledge);
-    if (!clash.empty())
+Findings check_by_profile(const Wheel& wheel, const Environment& environment, const Catalog& catalog) {
+    const auto profile = match::profile_of(wheel, catalog);
+    const auto conflict = match::conflict_with_installed(wheel.name, profile.needs, environment, catalog);
+    if (!conflict.empty())
         return {{.code = Code::package_pin,
                  .severity = Severity::warning,
                  .package = wheel.name.package(),
-                 .summary = "it " + clash}};
+                 .summary = "it " + conflict}};
     const auto doubt = match::compare(profile.needs, environment).is_for_other_torch
                            ? "it was built for another torch, and is only reported to work on this one"
                            : profile.last_resort;
@@ -134,7 +134,7 @@ Code code_of_misfit(Field field, const Environment& environment) {
 
 }  // namespace
 
-Judgement judge_contents(Inspection inspection, const Environment& environment, const Knowledge& knowledge) {
+Judgement judge_contents(Inspection inspection, const Environment& environment, const Catalog& catalog) {
     Judgement judgement{.inspection = std::move(inspection)};
     auto& seen = judgement.inspection;
     const auto damage =
@@ -150,10 +150,9 @@ Judgement judge_contents(Inspection inspection, const Environment& environment, 
         return judgement;
     }
     if (seen.name) {
-        judgement.fields = match::compare_fields({.name = *seen.name,
-                                                  .release = knowledge.publishers.make_release(""),
-                                                  .facts = facts_of(seen, environment)},
-                                                 environment, knowledge);
+        judgement.fields = match::compare_fields(
+            {.name = *seen.name, .release = catalog.publishers.make_release(""), .facts = facts_of(seen, environment)},
+            environment, catalog);
     }
     for (auto& library : seen.libraries) {
         if (!seen.loader_modelled && !library.failure) library.failure = failure_from_needs(library, environment);
@@ -162,19 +161,19 @@ Judgement judge_contents(Inspection inspection, const Environment& environment, 
                       .label = seen.label,
                       .version = seen.metadata ? Version::parse(seen.metadata->version) : std::nullopt};
     // Without a spec, which libraries a wheel needs is only a guess.
-    mark_spare_builds(seen.libraries, environment.torch, [spec = owner.spec(knowledge)](const LibraryReport& library) {
+    mark_unused_variants(seen.libraries, environment.torch, [spec = owner.spec(catalog)](const LibraryReport& library) {
         return spec == nullptr || !library.required || spec->has_several_builds_of(library.path);
     });
     auto& findings = judgement.findings = check_tags(judgement);
     if (findings.empty()) {
-        findings = check_libraries(owner, seen.libraries, environment, knowledge);
+        findings = check_libraries(owner, seen.libraries, environment, catalog);
     }
-    const auto clash = seen.metadata ? match::clash_with_torch(*seen.metadata, environment, knowledge) : "";
-    if (!clash.empty() && !has_severity(findings, Severity::error)) {
+    const auto conflict = seen.metadata ? match::conflict_with_torch(*seen.metadata, environment, catalog) : "";
+    if (!conflict.empty() && !has_severity(findings, Severity::error)) {
         findings.push_back({.code = Code::package_pin,
                             .severity = Severity::warning,
                             .package = seen.package,
-                            .summary = seen.label + " " + clash,
+                            .summary = seen.label + " " + conflict,
                             .evidence = {"pip or uv would replace torch to install it"}});
     }
     if (seen.name) append(findings, check_label(*seen.name, seen.libraries, environment));
@@ -183,9 +182,9 @@ Judgement judge_contents(Inspection inspection, const Environment& environment, 
 }
 
 Judgement judge_name(Inspection inspection, const Wheel& wheel, const Environment& environment,
-                     const Knowledge& knowledge) {
+                     const Catalog& catalog) {
     Judgement judgement{.inspection = std::move(inspection),
-                        .fields = match::compare_fields(wheel, environment, knowledge)};
+                        .fields = match::compare_fields(wheel, environment, catalog)};
     const auto package = wheel.name.package();
     for (const auto& field : judgement.fields) {
         if (field.fits != false) continue;
@@ -195,9 +194,9 @@ Judgement judge_name(Inspection inspection, const Wheel& wheel, const Environmen
                                                              to_string(field.field), field.wheel, field.here)});
         if (field.field != Field::gpu) judgement.loads = false;
     }
-    if (judgement.findings.empty() && match::can_match(environment, package, knowledge))
-        judgement.findings = check_by_profile(wheel, environment, knowledge);
-    if (has_severity(judgement.findings, Severity::error) && knowledge.packages.has_wheels(package)) {
+    if (judgement.findings.empty() && match::can_match(environment, package, catalog))
+        judgement.findings = check_by_profile(wheel, environment, catalog);
+    if (has_severity(judgement.findings, Severity::error) && catalog.packages.has_wheels(package)) {
         judgement.findings.front().remedies = {remedy::Reinstall{.package = package}};
     }
     return judgement;

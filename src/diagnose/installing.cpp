@@ -19,8 +19,8 @@ Findings about_installed(Findings findings, const Steps& steps, const Findings& 
     return errors_as_warnings(std::move(findings));
 }
 
-Findings check_plan_prerequisites(const Environment& planned, const Strings& packages, const Knowledge& knowledge) {
-    auto findings = check_prerequisites(planned, {.named = packages, .leaves_out_default = true}, knowledge);
+Findings check_plan_prerequisites(const Environment& planned, const Strings& packages, const Catalog& catalog) {
+    auto findings = check_prerequisites(planned, {.named = packages, .leaves_out_default = true}, catalog);
     if (packages.empty() && planned.python) {
         std::erase_if(findings, [](const Finding& finding) { return finding.code != Code::probe_failed; });
     }
@@ -28,8 +28,8 @@ Findings check_plan_prerequisites(const Environment& planned, const Strings& pac
 }
 
 Readiness check_readiness(const Environment& environment, const Strings& packages, bool forced,
-                          const Knowledge& knowledge) {
-    auto findings = check_plan_prerequisites(environment, packages, knowledge);
+                          const Catalog& catalog) {
+    auto findings = check_plan_prerequisites(environment, packages, catalog);
     const bool is_stopped = std::ranges::any_of(findings, [&](const Finding& finding) {
         const auto stops = stops_install(finding.code);
         return finding.severity == Severity::error &&
@@ -51,9 +51,9 @@ Findings weigh_trial(Findings findings, const ImportTrial& trial, bool forced) {
 }
 
 Findings check_copies_in_front(const std::string& package, std::vector<Shadow> copies, const Environment& environment,
-                               const Knowledge& knowledge) {
+                               const Catalog& catalog) {
     const Environment with_copies{.shadows = std::move(copies), .host = environment.host};
-    return check_shadows(with_copies, {.named = {package}, .required = {package}}, knowledge);
+    return check_shadows(with_copies, {.named = {package}, .required = {package}}, catalog);
 }
 
 Finding name_constraint(const Dependency& constraint, const Version& version, Severity severity) {
@@ -209,10 +209,10 @@ Finding owned_by_conda(const std::string& package) {
             .remedies = {remedy::run(Command::Tool::conda_add, {package})}};
 }
 
-Findings check_overwritten(const std::map<std::string, std::string>& overwritten, const Knowledge& knowledge) {
+Findings check_overwritten(const std::map<std::string, std::string>& overwritten, const Catalog& catalog) {
     Findings findings;
     for (const auto& [package, overwriter] : overwritten) {
-        const auto* spec = knowledge.packages.find(overwriter);
+        const auto* spec = catalog.packages.find(overwriter);
         if (spec != nullptr && has(spec->overwrites, package)) continue;
         findings.push_back(
             {.code = Code::package_conflict,

@@ -9,17 +9,17 @@
 namespace fa_doctor::diagnose {
 namespace {
 
-Finding load_failure(const Owner& owner, const LibraryReport& library, bool has_spares, const Environment& environment,
-                     const Knowledge& knowledge) {
+Finding load_failure(const Owner& owner, const LibraryReport& library, bool has_unused_variants,
+                     const Environment& environment, const Catalog& catalog) {
     auto cause = classify({.package = owner.package, .failure = *library.failure, .cxx11_abi = library.needs.cxx11_abi},
-                          environment, knowledge);
+                          environment, catalog);
     Finding finding{.code = cause.code,
                     .package = owner.package,
                     .summary = fmt::format("{} will not import: {}", owner.label, cause.why),
                     .evidence = std::move(cause.evidence),
                     .advice = std::move(cause.advice),
                     .remedies = std::move(cause.remedies)};
-    const auto* spec = owner.spec(knowledge);
+    const auto* spec = owner.spec(catalog);
     const bool loads_late = spec != nullptr && spec->loads_late;
     if (library.required && loads_late)
         finding.summary = fmt::format("{} imports, but its libraries will not load: {}", owner.label, cause.why);
@@ -39,7 +39,7 @@ Finding load_failure(const Owner& owner, const LibraryReport& library, bool has_
     // unless the package brings a build for each torch that it knows.
     const bool is_for_other_torch = cause.code == Code::abi_torch_version || cause.code == Code::abi_torch_prerelease ||
                                     cause.code == Code::abi_cxx11;
-    if (is_for_other_torch && !has_spares) {
+    if (is_for_other_torch && !has_unused_variants) {
         finding.severity = Severity::warning;
         return finding;
     }
@@ -51,13 +51,13 @@ Finding load_failure(const Owner& owner, const LibraryReport& library, bool has_
 }
 
 std::optional<Finding> check_gpu_code(const Owner& owner, const LibraryReport& library, const std::vector<Series>& gpus,
-                                      const Environment& environment, const Knowledge& knowledge) {
-    const auto* own_spec = owner.spec(knowledge);
+                                      const Environment& environment, const Catalog& catalog) {
+    const auto* own_spec = owner.spec(catalog);
     const bool uses_gpus = !environment.torch || !environment.torch->cuda.is_absent();
     if (!library.needs.gpu_code || !uses_gpus || (own_spec != nullptr && own_spec->gpu_code_is_optional))
         return std::nullopt;
     const auto& code = *library.needs.gpu_code;
-    const auto* spec = knowledge.packages.find(owner.package);
+    const auto* spec = catalog.packages.find(owner.package);
     const auto inventory = fmt::format("{} has {}", text::file_name(library.path), to_string(code));
     for (const auto gpu : gpus) {
         const bool no_build_helps = spec != nullptr && gpu < spec->oldest_gpu;  // that is gpu.unsupported
@@ -89,14 +89,14 @@ std::optional<Finding> check_gpu_code(const Owner& owner, const LibraryReport& l
 
 /// For a package that calls another library on each kind of GPU.
 std::optional<Finding> check_library_for(Series gpu, const Owner& owner, const std::vector<LibraryReport>& libraries,
-                                         const Environment& environment, const Knowledge& knowledge) {
-    const auto* spec = owner.spec(knowledge);
+                                         const Environment& environment, const Catalog& catalog) {
+    const auto* spec = owner.spec(catalog);
     if (spec == nullptr || libraries.empty()) return std::nullopt;
     const auto rule = std::ranges::find_if(spec->gpu_libraries,
                                            [&](const auto& each) { return each.gpus.contains(Version(gpu.str())); });
     if (rule == spec->gpu_libraries.end()) return std::nullopt;
     const auto found = std::ranges::find_if(
-        libraries, [&](const auto& each) { return knowledge::is_library_like(rule->pattern, each.path); });
+        libraries, [&](const auto& each) { return catalog::is_library_like(rule->pattern, each.path); });
     if (found == libraries.end()) {
         return Finding{.code = Code::gpu_no_kernel,
                        .package = owner.package,
@@ -106,8 +106,8 @@ std::optional<Finding> check_library_for(Series gpu, const Owner& owner, const s
     }
     auto library = *found;
     library.required = true;
-    return library.is_broken() ? load_failure(owner, library, false, environment, knowledge)
-                               : check_gpu_code(owner, library, {gpu}, environment, knowledge);
+    return library.is_broken() ? load_failure(owner, library, false, environment, catalog)
+                               : check_gpu_code(owner, library, {gpu}, environment, catalog);
 }
 
 std::optional<Finding> check_second_runtime(const Owner& owner, const LibraryReport& library,
@@ -127,13 +127,13 @@ std::optional<Finding> check_second_runtime(const Owner& owner, const LibraryRep
 
 }  // namespace
 
-const knowledge::PackageSpec* Owner::spec(const Knowledge& knowledge) const {
-    return version ? knowledge.packages.find(package, *version) : knowledge.packages.find(package);
+const catalog::PackageSpec* Owner::spec(const Catalog& catalog) const {
+    return version ? catalog.packages.find(package, *version) : catalog.packages.find(package);
 }
 
 std::optional<Finding> check_built_in_full(const Owner& owner, const Package& package, const Environment& environment,
-                                           const Knowledge& knowledge) {
-    const auto* spec = owner.spec(knowledge);
+                                           const Catalog& catalog) {
+    const auto* spec = owner.spec(catalog);
     if (spec == nullptr || package.shadowed || !environment.has_cuda_torch()) return std::nullopt;
     const bool has_none = spec->loads_late && !spec->required_libraries.empty() &&
                           std::ranges::none_of(package.libraries, &LibraryReport::required);
@@ -151,31 +151,31 @@ std::optional<Finding> check_built_in_full(const Owner& owner, const Package& pa
 }
 
 Findings check_libraries(const Owner& owner, const std::vector<LibraryReport>& libraries,
-                         const Environment& environment, const Knowledge& knowledge) {
+                         const Environment& environment, const Catalog& catalog) {
     Findings findings;
     std::map<Code, size_t> repeats;
     const auto add = [&](std::optional<Finding> finding) {
         if (finding && repeats[finding->code]++ == 0) findings.push_back(std::move(*finding));
     };
-    const bool has_spares = std::ranges::any_of(libraries, &LibraryReport::spare);
+    const bool has_unused_variants = std::ranges::any_of(libraries, &LibraryReport::is_unused_variant);
     const bool driver_expected =
         environment.driver && environment.origin.contains("driver") && environment.origin.at("driver") == "probed";
     for (const auto& library : libraries) {
         if (!library.required) continue;
         if (library.is_broken() || (library.failure && driver_expected)) {
-            add(load_failure(owner, library, has_spares, environment, knowledge));
+            add(load_failure(owner, library, has_unused_variants, environment, catalog));
         } else {
             add(check_second_runtime(owner, library, environment));
-            add(check_gpu_code(owner, library, environment.capabilities(), environment, knowledge));
+            add(check_gpu_code(owner, library, environment.capabilities(), environment, catalog));
         }
     }
     for (const auto gpu : environment.capabilities())
-        add(check_library_for(gpu, owner, libraries, environment, knowledge));
+        add(check_library_for(gpu, owner, libraries, environment, catalog));
     // If the package does not import at all, the faults of its optional parts add nothing.
     if (!has_severity(findings, Severity::error)) {
         for (const auto& library : libraries) {
-            if (!library.required && !library.spare && library.is_broken())
-                add(load_failure(owner, library, has_spares, environment, knowledge));
+            if (!library.required && !library.is_unused_variant && library.is_broken())
+                add(load_failure(owner, library, has_unused_variants, environment, catalog));
         }
     }
     for (auto& finding : findings) {

@@ -6,8 +6,8 @@
 namespace fa_doctor::diagnose {
 namespace {
 
-Finding outside_range(const Dependency& dependency, const Version& installed, const Knowledge& knowledge) {
-    const auto* rule = knowledge.packages.find_limit_rule(dependency.package, dependency.required_by);
+Finding outside_range(const Dependency& dependency, const Version& installed, const Catalog& catalog) {
+    const auto* rule = catalog.packages.find_limit_rule(dependency.package, dependency.required_by);
     return {.code = rule != nullptr ? rule->code : Code::package_conflict,
             .severity = Severity::warning,
             .package = dependency.required_by,
@@ -18,13 +18,13 @@ Finding outside_range(const Dependency& dependency, const Version& installed, co
 }
 
 /// Whether a framework such as transformers will take the package when it is asked to.
-Finding acceptance(const knowledge::PackageSpec& spec, const knowledge::LimitRule& rule, const Environment& environment,
-                   const Knowledge& knowledge) {
+Finding acceptance(const catalog::PackageSpec& spec, const catalog::LimitRule& rule, const Environment& environment,
+                   const Catalog& catalog) {
     const auto installed = environment.installed_version(spec.name);
     std::string obstacle;
     if (environment.gpus && environment.gpus->empty()) obstacle = "no GPU is visible";
     if (!environment.has_cuda_torch()) obstacle = "there is no CUDA torch";
-    if (installed && !works(environment, spec.name, knowledge)) {
+    if (installed && !works(environment, spec.name, catalog)) {
         obstacle = fmt::format("the installed {} does not work", spec.name);
     }
     for (const auto& dependency : environment.dependencies) {
@@ -51,19 +51,19 @@ Finding acceptance(const knowledge::PackageSpec& spec, const knowledge::LimitRul
 
 }  // namespace
 
-Findings check_limits(const Environment& environment, const Scope& scope, const Knowledge& knowledge) {
+Findings check_limits(const Environment& environment, const Scope& scope, const Catalog& catalog) {
     Findings findings;
     for (const auto& dependency : environment.dependencies) {
         const auto installed = environment.installed_version(dependency.package);
-        if (installed && !dependency.accepts(*installed) && is_dependency_in_scope(dependency, scope, knowledge)) {
-            findings.push_back(outside_range(dependency, *installed, knowledge));
+        if (installed && !dependency.accepts(*installed) && is_dependency_in_scope(dependency, scope, catalog)) {
+            findings.push_back(outside_range(dependency, *installed, catalog));
         }
     }
-    for (const auto& spec : knowledge.packages.all()) {
+    for (const auto& spec : catalog.packages.all()) {
         for (const auto& rule : spec.limits) {
             if (!rule.setting.empty() && environment.installed_version(rule.required_by) &&
-                scope.cares_about(spec.name, knowledge)) {
-                findings.push_back(acceptance(spec, rule, environment, knowledge));
+                scope.cares_about(spec.name, catalog)) {
+                findings.push_back(acceptance(spec, rule, environment, catalog));
             }
         }
     }

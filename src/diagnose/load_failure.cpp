@@ -15,12 +15,12 @@ bool starts_with_any(std::string_view name, std::initializer_list<std::string_vi
 
 class Classifier {
 public:
-    Classifier(const FailedLoad& load, const Environment& environment, const Knowledge& knowledge)
+    Classifier(const FailedLoad& load, const Environment& environment, const Catalog& catalog)
         : load_(load),
           failure_(load.failure),
           environment_(environment),
           torch_(environment.torch),
-          knowledge_(knowledge) {}
+          catalog_(catalog) {}
 
     Cause cause() const {
         switch (failure_.kind) {
@@ -191,11 +191,11 @@ private:
         Strings evidence{fmt::format("it needs {}, which torch{} does not export", shown,
                                      torch_ ? " " + torch_->version.str() : "")};
         const auto own_abi = symbol_cxx11_abi(symbol);
-        const bool abi_differs = blames_string_abi(load_, environment_, knowledge_);
-        const auto exporters = knowledge_.symbols.releases_exporting(symbol);
+        const bool abi_differs = blames_string_abi(load_, environment_, catalog_);
+        const auto exporters = catalog_.symbols.releases_exporting(symbol);
         if (!exporters.empty() && !(torch_ && has(exporters, torch_->version.base_version())) &&
             !(abi_differs && own_abi)) {
-            evidence.push_back(knowledge_.symbols.describe_exporters(symbol));
+            evidence.push_back(catalog_.symbols.describe_exporters(symbol));
         }
         if (!abi_differs) return built_for_other_torch(evidence);
         const bool is_new = own_abi ? *own_abi : *load_.cxx11_abi;
@@ -235,13 +235,13 @@ private:
     const LoadFailure& failure_;
     const Environment& environment_;
     const Fact<Torch>& torch_;
-    const Knowledge& knowledge_;
+    const Catalog& catalog_;
 };
 
 }  // namespace
 
-Cause classify(const FailedLoad& load, const Environment& environment, const Knowledge& knowledge) {
-    return Classifier(load, environment, knowledge).cause();
+Cause classify(const FailedLoad& load, const Environment& environment, const Catalog& catalog) {
+    return Classifier(load, environment, catalog).cause();
 }
 
 }  // namespace fa_doctor::diagnose

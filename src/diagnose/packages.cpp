@@ -11,8 +11,8 @@ namespace fa_doctor::diagnose {
 namespace {
 
 Finding not_installed(const std::string& name, const Environment& environment, const Scope& scope,
-                      const Knowledge& knowledge) {
-    auto known = knowledge.packages.names();
+                      const Catalog& catalog) {
+    auto known = catalog.packages.names();
     const bool is_known = has(known, name);
     for (const auto& entry : *environment.installed) known.push_back(entry.first);
     const auto hint = is_known ? "" : text::spelling_hint(name, known);
@@ -32,19 +32,19 @@ Finding not_installed(const std::string& name, const Environment& environment, c
 
 /// Whether it loads and imports. Where another package's fault is why not, that fault is the finding.
 Findings check_loading(const Owner& owner, const Package& package, const Environment& environment,
-                       const Knowledge& knowledge) {
+                       const Catalog& catalog) {
     for (const auto& library : package.libraries) {
         if (!library.required || !library.is_broken()) continue;
-        if (auto cause = trace_load(owner.package, *library.failure, environment, knowledge)) return {*cause};
+        if (auto cause = trace_load(owner.package, *library.failure, environment, catalog)) return {*cause};
     }
-    auto findings = check_libraries(owner, package.libraries, environment, knowledge);
+    auto findings = check_libraries(owner, package.libraries, environment, catalog);
     if (has_severity(findings, Severity::error)) return findings;
-    if (auto refusal = check_cuda_of_torch(owner.package, environment, knowledge)) return {*refusal};
+    if (auto refusal = check_cuda_of_torch(owner.package, environment, catalog)) return {*refusal};
     const bool torch_is_broken = environment.torch.is_absent() || (environment.torch && environment.torch->failure);
     if (!package.trial || (torch_is_broken && package.loads() == false)) return findings;
     auto trial = *package.trial;
     if (package.shadowed) trial.foreign_file.clear();  // `check_shadows` has more to say of it
-    const auto cause = trace_import(owner.package, trial, environment, knowledge);
+    const auto cause = trace_import(owner.package, trial, environment, catalog);
     append(findings, cause ? Findings{*cause} : check_trial(owner, trial));
     return findings;
 }
@@ -65,9 +65,9 @@ void add_torch_pin(Findings& findings, Finding pin, bool binaries_were_asked_abo
 }
 
 Findings check_package(const std::string& name, const Package& package, const Environment& environment,
-                       const Scope& scope, const Knowledge& knowledge) {
+                       const Scope& scope, const Catalog& catalog) {
     const Owner owner{.package = name, .label = environment.label_of(name), .version = package.version};
-    auto findings = check_loading(owner, package, environment, knowledge);
+    auto findings = check_loading(owner, package, environment, catalog);
     // vLLM brings torchcodec, and serves text without FFmpeg.
     const bool came_with_another =
         !has(scope.asked_for(), name) &&
@@ -79,14 +79,14 @@ Findings check_package(const std::string& name, const Package& package, const En
     if (auto pin = check_torch_pin(name, environment)) {
         add_torch_pin(
             findings, std::move(*pin),
-            scope.is_all_installed || has(scope.asked_for(), name) || knowledge.packages.is_always_checked(name));
+            scope.is_all_installed || has(scope.asked_for(), name) || catalog.packages.is_always_checked(name));
     }
-    if (auto partial = check_built_in_full(owner, package, environment, knowledge))
+    if (auto partial = check_built_in_full(owner, package, environment, catalog))
         findings.push_back(std::move(*partial));
-    append(findings, check_companions(name, environment, knowledge));
-    if (!package.missing_needs.empty() && knowledge.packages.has_wheels(name)) {
+    append(findings, check_companions(name, environment, catalog));
+    if (!package.missing_needs.empty() && catalog.packages.has_wheels(name)) {
         // Left to an installer, a need that is tied to torch could bring another torch with it.
-        const auto* spec = knowledge.packages.find(name);
+        const auto* spec = catalog.packages.find(name);
         const bool is_plain = std::ranges::all_of(package.missing_needs, [&](const std::string& need) {
             return spec != nullptr && has(spec->build.run_time_needs, need);
         });
@@ -104,15 +104,15 @@ Findings check_package(const std::string& name, const Package& package, const En
 
 }  // namespace
 
-Findings check_packages(const Environment& environment, const Scope& scope, const Knowledge& knowledge) {
+Findings check_packages(const Environment& environment, const Scope& scope, const Catalog& catalog) {
     Findings findings;
     for (const auto& [name, package] : environment.packages) {
-        if (scope.cares_about(name, knowledge))
-            append(findings, check_package(name, package, environment, scope, knowledge));
+        if (scope.cares_about(name, catalog))
+            append(findings, check_package(name, package, environment, scope, catalog));
     }
     for (const auto& name : scope.asked_for()) {
         if (environment.installed && !environment.installed_version(name)) {
-            findings.push_back(not_installed(name, environment, scope, knowledge));
+            findings.push_back(not_installed(name, environment, scope, catalog));
         }
     }
     return findings;

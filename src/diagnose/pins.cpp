@@ -19,10 +19,10 @@ bool is_below(const Specifier& range, const Version& version) {
     return !range.overlaps(Specifier(">=" + version.public_version().str()));
 }
 
-/// Where no version suits everybody, another version of an asker may. Only one that is tied to torch, or that lags
+/// Where no version suits everybody, another version of a dependent may. Only one that is tied to torch, or that lags
 /// behind, is worth moving; between two others, the choice is the user's.
 Remedies way_out_of_clash(const std::vector<Dependency>& unmet, const std::vector<Dependency>& all,
-                          const Environment& environment, const Knowledge& knowledge) {
+                          const Environment& environment, const Catalog& catalog) {
     const auto& package = unmet.front().package;
     const auto is_torchs = [&](const Dependency& dependency) {
         return environment.is_torch_or_its_dependency(dependency.required_by);
@@ -38,7 +38,7 @@ Remedies way_out_of_clash(const std::vector<Dependency>& unmet, const std::vecto
         if (torch_is_unmet && !opposes_torch) continue;
         const bool lags = !torch_is_unmet && is_below(dependency.range, *environment.installed_version(package));
         const auto version = environment.installed_version(dependency.required_by);
-        if (knowledge.packages.has_wheels(dependency.required_by) && (opposes_torch || lags)) {
+        if (catalog.packages.has_wheels(dependency.required_by) && (opposes_torch || lags)) {
             remedies.emplace_back(remedy::Reinstall{.package = dependency.required_by});
         } else if (lags && version && dependency.required_by != "torch") {
             remedies.emplace_back(remedy::Pin{.package = dependency.required_by,
@@ -51,7 +51,7 @@ Remedies way_out_of_clash(const std::vector<Dependency>& unmet, const std::vecto
 }
 
 Finding wrong_version(std::vector<Dependency> unmet, const std::vector<Dependency>& dependencies,
-                      const Environment& environment, const Knowledge& knowledge) {
+                      const Environment& environment, const Catalog& catalog) {
     // What is sure to fail comes first, then torch's own word.
     const auto fails = [](const Dependency& dependency) {
         return dependency.in_binary && dependency.required_by != "torch";
@@ -74,15 +74,15 @@ Finding wrong_version(std::vector<Dependency> unmet, const std::vector<Dependenc
         if (dependency.required_by != first.required_by) add_once(finding.evidence, need_text(dependency, environment));
     }
     const auto all = dependencies_on(package, dependencies);
-    const auto clash = find_conflict(all);
-    if (!clash) {
+    const auto conflict = find_conflict(all);
+    if (!conflict) {
         finding.remedies = {remedy::Pin{.package = package, .range = common_range(all)}};
         return finding;
     }
-    const auto& [one, other] = *clash;
+    const auto& [one, other] = *conflict;
     append(finding.evidence, describe_conflict(one, environment.label_of(one.required_by), other,
                                                environment.label_of(other.required_by)));
-    finding.remedies = way_out_of_clash(unmet, all, environment, knowledge);
+    finding.remedies = way_out_of_clash(unmet, all, environment, catalog);
     if (finding.remedies.empty()) {
         finding.advice = fmt::format("remove or change {} or {}, or give one of them an environment of its own",
                                      one.required_by, other.required_by);
@@ -91,7 +91,7 @@ Finding wrong_version(std::vector<Dependency> unmet, const std::vector<Dependenc
 }
 
 Finding missing_needs(const std::string& dependent, const Strings& packages, const Environment& environment,
-                      const Knowledge& knowledge) {
+                      const Catalog& catalog) {
     Finding finding{.code = Code::package_pin,
                     .severity = Severity::warning,
                     .package = packages.size() == 1 ? packages.front() : dependent,
@@ -105,7 +105,7 @@ Finding missing_needs(const std::string& dependent, const Strings& packages, con
         if (by_url != all.end()) need = by_url->requirement();
         if (by_url == all.end()) need.specifier = common_range(all);
         texts.push_back(need.str());
-        if (knowledge.packages.has_wheels(package) && !environment.is_torch_or_its_dependency(package) &&
+        if (catalog.packages.has_wheels(package) && !environment.is_torch_or_its_dependency(package) &&
             need.url.empty()) {
             finding.remedies.emplace_back(remedy::Pin{.package = package, .range = need.specifier});
         } else {
@@ -142,10 +142,10 @@ std::vector<Dependency> binding_limits(const Environment& environment) {
 
 }  // namespace
 
-bool is_dependency_in_scope(const Dependency& dependency, const Scope& scope, const Knowledge& knowledge) {
+bool is_dependency_in_scope(const Dependency& dependency, const Scope& scope, const Catalog& catalog) {
     if (dependency.in_binary || dependency.package == "torch") return false;
-    return knowledge.packages.is_always_checked(dependency.package) ? scope.cares_about(dependency.package, knowledge)
-                                                                    : has(scope.asked_for(), dependency.package);
+    return catalog.packages.is_always_checked(dependency.package) ? scope.cares_about(dependency.package, catalog)
+                                                                  : has(scope.asked_for(), dependency.package);
 }
 
 Strings describe_conflict(const Dependency& first, const std::string& first_by, const Dependency& second,
@@ -157,7 +157,7 @@ Strings describe_conflict(const Dependency& first, const std::string& first_by, 
                         first.range.str(), second_by, second.range.str())};
 }
 
-Findings check_pins(const Environment& environment, const Scope& scope, const Knowledge& knowledge) {
+Findings check_pins(const Environment& environment, const Scope& scope, const Catalog& catalog) {
     std::map<std::string, std::vector<Dependency>> by_package;
     std::map<std::string, Strings> missing_by_asker;
     Strings missing;
@@ -167,13 +167,13 @@ Findings check_pins(const Environment& environment, const Scope& scope, const Kn
                                     environment.is_torch_or_its_dependency(dependency.required_by);
         if (dependency.package == "torch" || !is_of_interest || environment.is_met(dependency)) continue;
         if (environment.installed_version(dependency.package)) {
-            if (!is_dependency_in_scope(dependency, scope, knowledge))
+            if (!is_dependency_in_scope(dependency, scope, catalog))
                 by_package[dependency.package].push_back(dependency);
             continue;
         }
         const auto* examined = environment.package(dependency.required_by);
         const bool is_told = examined != nullptr && !examined->missing_needs.empty() &&
-                             knowledge.packages.has_wheels(dependency.required_by);
+                             catalog.packages.has_wheels(dependency.required_by);
         // Which of its cores Transformer Engine needs follows from torch, whatever its metadata says.
         if (is_told || has(TransformerEngine::parts(), dependency.package) || has(missing, dependency.package))
             continue;
@@ -183,9 +183,9 @@ Findings check_pins(const Environment& environment, const Scope& scope, const Kn
     }
     Findings findings;
     for (const auto& [package, unmet] : by_package)
-        findings.push_back(wrong_version(unmet, dependencies, environment, knowledge));
+        findings.push_back(wrong_version(unmet, dependencies, environment, catalog));
     for (const auto& [dependent, packages] : missing_by_asker) {
-        findings.push_back(missing_needs(dependent, packages, environment, knowledge));
+        findings.push_back(missing_needs(dependent, packages, environment, catalog));
     }
     return findings;
 }

@@ -41,25 +41,25 @@ Finding probe_finding(const ProbeProblem& problem) {
 }
 
 /// A torch that runs here, and then the package that it is wanted for.
-Remedies get_torch(const Scope& scope, const Knowledge& knowledge) {
+Remedies get_torch(const Scope& scope, const Catalog& catalog) {
     Remedies remedies{remedy::ChangeTorch{}};
-    if (const auto* spec = scope.wheel_package(knowledge)) {
+    if (const auto* spec = scope.wheel_package(catalog)) {
         remedies.emplace_back(remedy::Install{.package = spec->name});
     }
     return remedies;
 }
 
-Finding no_cuda(const Torch& torch, const Scope& scope, const Knowledge& knowledge) {
+Finding no_cuda(const Torch& torch, const Scope& scope, const Catalog& catalog) {
     const auto device = torch.other_device();
     const auto* kind = device == "rocm" ? "a ROCm" : device == "xpu" ? "an XPU" : "a CPU";
     Finding finding{.code = Code::torch_no_cuda,
                     .package = "torch",
                     .summary = fmt::format("torch {} is {} build, and this needs CUDA", torch.version.str(), kind)};
     if (torch.rocm.empty()) {
-        finding.remedies = get_torch(scope, knowledge);
+        finding.remedies = get_torch(scope, catalog);
     } else {
-        const auto specs = scope.specs(knowledge);
-        const auto& spec = **std::ranges::find_if(specs, &knowledge::PackageSpec::needs_cuda);
+        const auto specs = scope.specs(catalog);
+        const auto& spec = **std::ranges::find_if(specs, &catalog::PackageSpec::needs_cuda);
         finding.advice =
             fmt::format("follow {}'s ROCm build instructions{}: no CUDA wheel or toolkit serves this torch", spec.name,
                         spec.always_checked ? ", or use torch's own attention" : "");
@@ -69,13 +69,13 @@ Finding no_cuda(const Torch& torch, const Scope& scope, const Knowledge& knowled
 
 }  // namespace
 
-Findings check_python_and_torch(const Environment& environment, const Scope& scope, const Knowledge& knowledge) {
+Findings check_python_and_torch(const Environment& environment, const Scope& scope, const Catalog& catalog) {
     // A stray torch.py is no missing torch, and `check_shadows` tells how to be rid of it.
     const bool torch_is_hidden = std::ranges::any_of(environment.shadows, [](const Shadow& shadow) {
         return shadow.package == "torch" && shadow.kind == Shadow::Kind::search_path;
     });
     Findings findings;
-    if (torch_is_hidden && !environment.torch) findings = check_shadows(environment, {.named = {"torch"}}, knowledge);
+    if (torch_is_hidden && !environment.torch) findings = check_shadows(environment, {.named = {"torch"}}, catalog);
     // Nor is one that has lost some of its files.
     for (auto& fault : environment.torch ? Findings() : check_damage(environment, {})) {
         fault.severity = Severity::error;
@@ -89,7 +89,7 @@ Findings check_python_and_torch(const Environment& environment, const Scope& sco
     if (!environment.unfinished_install.empty()) {
         findings.push_back(
             {.code = Code::install_unfinished,
-             .package = knowledge.packages.default_package().name,
+             .package = catalog.packages.default_package().name,
              .summary = "an install was cut short, or is still running",
              .evidence = {"its journal and the files that it replaced are in " + environment.unfinished_install},
              .advice = "put everything back as it was",
@@ -107,19 +107,19 @@ Findings check_python_and_torch(const Environment& environment, const Scope& sco
         findings.push_back({.code = Code::torch_missing,
                             .package = "torch",
                             .summary = "torch is not installed in this environment",
-                            .remedies = environment.python ? get_torch(scope, knowledge) : Remedies()});
+                            .remedies = environment.python ? get_torch(scope, catalog) : Remedies()});
     }
     if (!environment.torch) return findings;
 
     const auto& torch = *environment.torch;
-    if (torch.cuda.is_absent() && std::ranges::any_of(scope.specs(knowledge), &knowledge::PackageSpec::needs_cuda)) {
-        findings.push_back(no_cuda(torch, scope, knowledge));
+    if (torch.cuda.is_absent() && std::ranges::any_of(scope.specs(catalog), &catalog::PackageSpec::needs_cuda)) {
+        findings.push_back(no_cuda(torch, scope, catalog));
     }
-    if (auto cause = torch.failure ? trace_load("torch", *torch.failure, environment, knowledge) : std::nullopt) {
+    if (auto cause = torch.failure ? trace_load("torch", *torch.failure, environment, catalog) : std::nullopt) {
         findings.push_back(std::move(*cause));
     } else if (torch.failure) {
         append(findings, check_libraries({.package = "torch", .label = "torch " + torch.version.str()},
-                                         {{.path = torch.location, .failure = torch.failure}}, environment, knowledge));
+                                         {{.path = torch.location, .failure = torch.failure}}, environment, catalog));
     }
     return findings;
 }

@@ -10,13 +10,13 @@
 namespace fa_doctor::diagnose {
 
 Findings check_coverage(const Environment& environment, Provenance provenance, const Scope& scope,
-                        const Knowledge& knowledge) {
+                        const Catalog& catalog) {
     auto packages = scope.asked_for();
-    const auto* matched = scope.wheel_package(knowledge);
+    const auto* matched = scope.wheel_package(catalog);
     if (provenance == Provenance::described) {
         // Whether a wheel fits can be told of a described machine too.
         std::erase_if(packages, [&](const std::string& name) {
-            return knowledge.packages.has_wheels(name) && !has(scope.required, name);
+            return catalog.packages.has_wheels(name) && !has(scope.required, name);
         });
     } else {
         if (matched != nullptr) add_once(packages, matched->name);
@@ -39,22 +39,22 @@ Findings check_coverage(const Environment& environment, Provenance provenance, c
              .evidence = {why}}};
 }
 
-bool works_everywhere(const std::vector<Environment>& nodes, const std::string& package, const Knowledge& knowledge) {
-    const auto* spec = knowledge.packages.find(package);
+bool works_everywhere(const std::vector<Environment>& nodes, const std::string& package, const Catalog& catalog) {
+    const auto* spec = catalog.packages.find(package);
     return std::ranges::all_of(nodes, [&](const Environment& node) {
-        return match::can_match(node, package, knowledge) && works(node, package, knowledge) &&
+        return match::can_match(node, package, catalog) && works(node, package, catalog) &&
                (spec == nullptr || !has_unsupported_gpu(node, *spec));
     });
 }
 
 Findings with_need_of_wheel(Findings findings, const match::MatchResult& choice, const std::vector<Environment>& nodes,
-                            const Knowledge& knowledge) {
+                            const Catalog& catalog) {
     const auto& package = choice.query.package();
-    if (works_everywhere(nodes, package, knowledge)) {
+    if (works_everywhere(nodes, package, catalog)) {
         if (auto differences = compare_nodes(nodes, Severity::note)) findings.push_back(std::move(*differences));
         return findings;
     }
-    const auto of_choice = check_choice(choice, nodes, knowledge);
+    const auto of_choice = check_choice(choice, nodes, catalog);
     for (auto& finding : findings) {
         // The finding that no wheel fits has the same fix.
         if (finding.code == Code::package_not_installed && finding.package == package &&
@@ -64,17 +64,17 @@ Findings with_need_of_wheel(Findings findings, const match::MatchResult& choice,
     append(findings, of_choice);
     const auto& node = nodes.front();
     if (choice.chosen || !choice.matchable ||
-        source_build_obstacle(node, choice.query.requirement, choice.listed, knowledge)) {
+        source_build_obstacle(node, choice.query.requirement, choice.listed, catalog)) {
         return findings;
     }
-    for (auto& fault : check_source_build(node, package, Severity::note, knowledge)) {
+    for (auto& fault : check_source_build(node, package, Severity::note, catalog)) {
         if (!has_code(findings, fault.code)) findings.push_back(std::move(fault));
     }
     return findings;
 }
 
 bool is_all_clear(const Findings& findings, const std::vector<Environment>& nodes, const std::string& package,
-                  const Knowledge& knowledge) {
+                  const Catalog& catalog) {
     const auto casts_doubt = [&](const Finding& finding) {
         return finding.severity == Severity::error ||
                (finding.package == package &&
@@ -83,16 +83,16 @@ bool is_all_clear(const Findings& findings, const std::vector<Environment>& node
                     finding.code) &&
                 finding.severity == Severity::warning);
     };
-    if (std::ranges::any_of(findings, casts_doubt) || !works_everywhere(nodes, package, knowledge)) return false;
+    if (std::ranges::any_of(findings, casts_doubt) || !works_everywhere(nodes, package, catalog)) return false;
     const auto& installed = *nodes.front().package(package);
-    return installed.loads().has_value() || !knowledge.packages.find(package)->is_default;
+    return installed.loads().has_value() || !catalog.packages.find(package)->is_default;
 }
 
 Findings check_prerequisites_for_choice(const match::MatchResult& choice, const std::vector<Environment>& nodes,
-                                        const Knowledge& knowledge) {
+                                        const Catalog& catalog) {
     const Scope scope{.named = {choice.query.package()}};
     auto findings =
-        on_each_node(nodes, [&](const Environment& node) { return check_prerequisites(node, scope, knowledge); });
+        on_each_node(nodes, [&](const Environment& node) { return check_prerequisites(node, scope, catalog); });
     return choice.chosen ? errors_as_warnings(std::move(findings)) : findings;
 }
 

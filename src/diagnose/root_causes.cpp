@@ -61,7 +61,7 @@ std::string provider_of(std::string_view library_or_symbol, const Strings& candi
 }
 
 std::optional<Finding> trace_load(const std::string& package, const LoadFailure& failure,
-                                  const Environment& environment, const Knowledge& knowledge) {
+                                  const Environment& environment, const Catalog& catalog) {
     // A copy that a variable puts first is at fault, whatever state the installed one is in.
     if (failure.kind == LoadFailure::Kind::driver ||
         (failure.loaded_via.starts_with("LD_") && !failure.better_copy.empty())) {
@@ -73,7 +73,7 @@ std::optional<Finding> trace_load(const std::string& package, const LoadFailure&
     if (provider.empty())
         provider = provider_of(failure.provider.empty() ? failure.name : failure.provider, environment.torch_needs);
     if (provider.empty()) return std::nullopt;
-    auto faults = check_pins(environment, {}, knowledge);
+    auto faults = check_pins(environment, {}, catalog);
     append(faults, check_damage(environment, {}));
     const auto fault = std::ranges::find_if(faults, [&](const Finding& each) { return is_about(each, provider); });
     if (fault == faults.end()) return std::nullopt;
@@ -85,7 +85,7 @@ std::optional<Finding> trace_load(const std::string& package, const LoadFailure&
 }
 
 std::optional<Finding> trace_import(const std::string& package, const ImportTrial& trial,
-                                    const Environment& environment, const Knowledge& knowledge) {
+                                    const Environment& environment, const Catalog& catalog) {
     if (trial.outcome != ImportTrial::Outcome::failed) return std::nullopt;
     const std::string_view traceback = trial.detail;
     const auto end = text::lower(
@@ -104,7 +104,7 @@ std::optional<Finding> trace_import(const std::string& package, const ImportTria
             std::ranges::find_if(of_damage, [&](const Finding& each) { return is_about(each, damage.package); });
         if (fault != of_damage.end() && std::ranges::any_of(damage.files, is_named)) return as_cause(*fault, effect);
     }
-    for (const auto& fault : check_pins(environment, {}, knowledge)) {
+    for (const auto& fault : check_pins(environment, {}, catalog)) {
         const auto module = text::replace_all(fault.package, "-", "_");
         const bool is_named = text::contains(message, "'" + module) || text::contains(end, "/" + module + "/") ||
                               (fault.code == Code::abi_numpy && text::contains(message, module));

@@ -49,11 +49,11 @@ Finding finding_of(const Shadow& shadow, const Environment& environment) {
 
 }  // namespace
 
-Findings check_shadows(const Environment& environment, const Scope& scope, const Knowledge& knowledge) {
+Findings check_shadows(const Environment& environment, const Scope& scope, const Catalog& catalog) {
     Findings findings;
     std::set<std::pair<std::string, std::string>> told;  // a package and a folder; one checkout hides several modules
     for (const auto& shadow : environment.shadows) {
-        if (!scope.cares_about(shadow.package, knowledge) || !told.emplace(shadow.package, shadow.folder()).second) {
+        if (!scope.cares_about(shadow.package, catalog) || !told.emplace(shadow.package, shadow.folder()).second) {
             continue;
         }
         auto& finding = findings.emplace_back(finding_of(shadow, environment));

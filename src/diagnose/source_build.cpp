@@ -13,8 +13,8 @@ constexpr int first_clang_with_cxx20 = 10;
 constexpr int first_nvcc_with_cxx20 = 12;
 
 /// The spec of the newest version that the requirement admits, as far as the wheels tell which versions exist.
-const knowledge::PackageSpec* spec_to_build(const Requirement& requirement, const std::vector<Wheel>& known_wheels,
-                                            const Knowledge& knowledge) {
+const catalog::PackageSpec* spec_to_build(const Requirement& requirement, const std::vector<Wheel>& known_wheels,
+                                          const Catalog& catalog) {
     const Version* newest = nullptr;
     for (const auto& wheel : known_wheels) {
         const auto& version = wheel.name.version;
@@ -22,12 +22,12 @@ const knowledge::PackageSpec* spec_to_build(const Requirement& requirement, cons
             newest = &version;
         }
     }
-    return newest != nullptr ? knowledge.packages.find(requirement.name, *newest)
-                             : knowledge.packages.find(requirement.name);
+    return newest != nullptr ? catalog.packages.find(requirement.name, *newest)
+                             : catalog.packages.find(requirement.name);
 }
 
-std::optional<std::string> gpu_obstacle(const Environment& environment, Series gpu, const knowledge::PackageSpec& spec,
-                                        const Knowledge& knowledge) {
+std::optional<std::string> gpu_obstacle(const Environment& environment, Series gpu, const catalog::PackageSpec& spec,
+                                        const Catalog& catalog) {
     const auto name = environment.gpu_name(gpu);
     const auto& torch = *environment.torch;
     if (torch.gpu_code && !any_runs_on(*torch.gpu_code, gpu)) return "this torch has no code for " + name;
@@ -42,8 +42,8 @@ std::optional<std::string> gpu_obstacle(const Environment& environment, Series g
         gpu > families.front()) {
         return fmt::format("one build cannot serve both {} and the other GPUs", name);
     }
-    const auto& toolkits = knowledge.nvidia.cuda_releases();
-    const auto can_compile = [&](const knowledge::CudaRelease& toolkit) {
+    const auto& toolkits = catalog.nvidia.cuda_releases();
+    const auto can_compile = [&](const catalog::CudaRelease& toolkit) {
         return toolkit.version.major == torch.cuda->major && toolkit.compiles_for(gpu);
     };
     if (torch.cuda->major <= toolkits.back().version.major && std::ranges::none_of(toolkits, can_compile)) {
@@ -77,37 +77,37 @@ std::optional<Finding> tool_too_old_for(int standard, const Environment& environ
 
 }  // namespace
 
-knowledge::BuildRecipe recipe_of(const std::string& package, const Knowledge& knowledge) {
-    const auto* spec = knowledge.packages.find(package);
-    return spec != nullptr ? spec->build : knowledge::BuildRecipe();
+catalog::BuildRecipe recipe_of(const std::string& package, const Catalog& catalog) {
+    const auto* spec = catalog.packages.find(package);
+    return spec != nullptr ? spec->build : catalog::BuildRecipe();
 }
 
-std::optional<int> forced_cxx_standard(const Environment& environment, const knowledge::BuildRecipe& recipe,
-                                       const Knowledge& knowledge) {
+std::optional<int> forced_cxx_standard(const Environment& environment, const catalog::BuildRecipe& recipe,
+                                       const Catalog& catalog) {
     // A known setup script that names no standard gets torch's own.
     if (!environment.torch || (recipe.on_pypi && !recipe.cxx_standard)) return std::nullopt;
     // Reports that older releases saved do not have the standard.
     const auto needed =
-        environment.torch->cxx_standard.value_or(knowledge.torch.cxx_standard_for(environment.torch->version.series()));
+        environment.torch->cxx_standard.value_or(catalog.torch.cxx_standard_for(environment.torch->version.series()));
     return needed > recipe.cxx_standard.value_or(usual_cxx_standard) ? std::optional(needed) : std::nullopt;
 }
 
 std::optional<std::string> source_build_obstacle(const Environment& environment, const Requirement& requirement,
-                                                 const std::vector<Wheel>& known_wheels, const Knowledge& knowledge) {
-    const auto* spec = spec_to_build(requirement, known_wheels, knowledge);
+                                                 const std::vector<Wheel>& known_wheels, const Catalog& catalog) {
+    const auto* spec = spec_to_build(requirement, known_wheels, catalog);
     if (spec == nullptr || !spec->build.on_pypi) return requirement.name + " has no source package on PyPI";
     if (environment.is_windows()) return "the build is known only for Linux";
     if (!environment.has_cuda_torch()) return "it needs a torch that was built with CUDA";
     for (const auto gpu : environment.capabilities()) {
-        if (auto obstacle = gpu_obstacle(environment, gpu, *spec, knowledge)) return obstacle;
+        if (auto obstacle = gpu_obstacle(environment, gpu, *spec, catalog)) return obstacle;
     }
     return std::nullopt;
 }
 
 Findings check_source_build(const Environment& environment, const std::string& package, Severity severity,
-                            const Knowledge& knowledge) {
-    const auto recipe = recipe_of(package, knowledge);
-    auto findings = check_setup_build(environment, package, severity, knowledge);
+                            const Catalog& catalog) {
+    const auto recipe = recipe_of(package, catalog);
+    auto findings = check_setup_build(environment, package, severity, catalog);
     if (environment.nvcc && environment.nvcc->version < recipe.oldest_nvcc &&
         !has_code(findings, Code::build_nvcc_mismatch)) {
         findings.push_back({.code = Code::build_nvcc_mismatch,
@@ -118,7 +118,7 @@ Findings check_source_build(const Environment& environment, const std::string& p
                             .advice = "install a newer toolkit, and a torch of its CUDA major",
                             .blocks = {package}});
     }
-    if (const auto standard = forced_cxx_standard(environment, recipe, knowledge)) {
+    if (const auto standard = forced_cxx_standard(environment, recipe, catalog)) {
         if (auto too_old = tool_too_old_for(*standard, environment, package, severity)) {
             findings.push_back(std::move(*too_old));
         } else if (recipe.cxx_standard) {

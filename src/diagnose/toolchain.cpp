@@ -12,7 +12,7 @@ Finding about(const Compilation& compilation, Finding finding) {
     return finding;
 }
 
-Findings check_toolkit(const Environment& environment, const Compilation& compilation, const Knowledge& knowledge) {
+Findings check_toolkit(const Environment& environment, const Compilation& compilation, const Catalog& catalog) {
     if (compilation.cuda_targets.empty() || !environment.has_cuda_torch() || environment.nvcc.is_unknown()) return {};
     if (!environment.nvcc) {
         const auto toolchain = environment.toolchain.value_or(Toolchain());
@@ -27,7 +27,7 @@ Findings check_toolkit(const Environment& environment, const Compilation& compil
                                     .blocks = compilation.cuda_targets})};
     }
     const auto& nvcc = *environment.nvcc;
-    const auto gpu = knowledge.nvidia.gpu_beyond(nvcc.version, environment.capabilities());
+    const auto gpu = catalog.nvidia.gpu_beyond(nvcc.version, environment.capabilities());
     if (gpu && !compilation.nvcc_targets.empty()) {
         return {about(compilation, {.code = Code::build_nvcc_mismatch,
                                     .summary = fmt::format("nvcc {} cannot compile for {}", nvcc.version.str(),
@@ -43,9 +43,9 @@ Findings check_toolkit(const Environment& environment, const Compilation& compil
                                 .blocks = compilation.cuda_targets})};
 }
 
-Findings check_compiler(const Environment& environment, const Compilation& compilation, const Knowledge& knowledge) {
+Findings check_compiler(const Environment& environment, const Compilation& compilation, const Catalog& catalog) {
     remedy::GetCompiler wanted;
-    if (environment.torch) wanted.oldest = knowledge.torch.oldest_gcc_for(environment.torch->version.series());
+    if (environment.torch) wanted.oldest = catalog.torch.oldest_gcc_for(environment.torch->version.series());
     if (environment.nvcc && environment.nvcc->newest_gcc && !compilation.nvcc_targets.empty()) {
         wanted.newest = *environment.nvcc->newest_gcc;
     }
@@ -103,10 +103,10 @@ Finding missing_python_headers(const Python& interpreter, const Compilation& com
 
 }  // namespace
 
-Findings check_toolchain(const Environment& environment, const Compilation& compilation, const Knowledge& knowledge) {
-    auto findings = check_toolkit(environment, compilation, knowledge);
+Findings check_toolchain(const Environment& environment, const Compilation& compilation, const Catalog& catalog) {
+    auto findings = check_toolkit(environment, compilation, catalog);
     if (!environment.toolchain || compilation.cpp_targets.empty()) return findings;
-    append(findings, check_compiler(environment, compilation, knowledge));
+    append(findings, check_compiler(environment, compilation, catalog));
     if (compilation.needs_ninja && environment.toolchain->ninja.empty()) {
         findings.push_back(missing_ninja(environment, compilation));
     }
@@ -131,7 +131,7 @@ Finding nvcc_mismatch(const Environment& environment, const Compilation& compila
 }
 
 Findings check_setup_build(const Environment& environment, const std::string& package, Severity severity,
-                           const Knowledge& knowledge) {
+                           const Catalog& catalog) {
     const Strings target{package};
     const Compilation compilation{.package = package,
                                   .severity = severity,
@@ -139,7 +139,7 @@ Findings check_setup_build(const Environment& environment, const std::string& pa
                                   .cuda_targets = target,
                                   .nvcc_targets = target,
                                   .needs_ninja = false};
-    auto findings = check_toolchain(environment, compilation, knowledge);
+    auto findings = check_toolchain(environment, compilation, catalog);
     if (environment.nvcc && environment.has_cuda_torch() &&
         environment.nvcc->version.major != environment.torch->cuda->major) {
         std::erase_if(findings, [](const Finding& finding) { return finding.code == Code::build_nvcc_mismatch; });

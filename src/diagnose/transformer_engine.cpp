@@ -79,13 +79,13 @@ std::optional<Finding> check_parts(const Environment& environment) {
     return finding;
 }
 
-Findings check_loading(const Environment& environment, const Knowledge& knowledge) {
+Findings check_loading(const Environment& environment, const Catalog& catalog) {
     const auto& engine = *environment.transformer_engine;
     std::vector<LibraryReport> libraries;
     for (const auto& library : {engine.core, engine.torch_extension}) {
         if (library) libraries.push_back(*library);
     }
-    return check_libraries({.package = engine_name, .label = "Transformer Engine"}, libraries, environment, knowledge);
+    return check_libraries({.package = engine_name, .label = "Transformer Engine"}, libraries, environment, catalog);
 }
 
 Findings check_nvidia_libraries(const Environment& environment, bool to_be_built) {
@@ -127,7 +127,7 @@ Strings transformer_engine_parts(const Environment& environment) {
     return installed_among(TransformerEngine::parts(), environment);
 }
 
-Findings check_transformer_engine(const Environment& environment, const Scope& scope, const Knowledge& knowledge) {
+Findings check_transformer_engine(const Environment& environment, const Scope& scope, const Catalog& catalog) {
     if (!scope.includes(engine_name) || !environment.transformer_engine || !environment.torch) return {};
     Findings findings;
     const bool installed = !transformer_engine_parts(environment).empty();
@@ -138,10 +138,10 @@ Findings check_transformer_engine(const Environment& environment, const Scope& s
     // Whoever follows one of these fixes, or installs for the first time, compiles the torch extension.
     const bool to_be_built = !installed || !findings.empty();
     append(findings, check_nvidia_libraries(environment, to_be_built));
-    if (findings.empty()) findings = check_loading(environment, knowledge);
+    if (findings.empty()) findings = check_loading(environment, catalog);
     if (to_be_built && has(scope.named, engine_name)) {
         append(findings,
-               check_setup_build(environment, engine_name, installed ? Severity::warning : Severity::error, knowledge));
+               check_setup_build(environment, engine_name, installed ? Severity::warning : Severity::error, catalog));
     }
     return findings;
 }

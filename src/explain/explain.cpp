@@ -26,8 +26,8 @@ void promote_warnings(std::vector<Reading>& readings) {
     }
 }
 
-Facts facts_at(uint64_t line, const Hits& hits, const Environment& known, const Knowledge& knowledge) {
-    return with_known(revealed_facts(hits, line, knowledge), known, knowledge);
+Facts facts_at(uint64_t line, const Hits& hits, const Environment& known, const Catalog& catalog) {
+    return with_known(revealed_facts(hits, line, catalog), known, catalog);
 }
 
 /// A log may tell the driver's CUDA without its version, and a plan needs only the first.
@@ -38,11 +38,11 @@ Environment machine_of(Facts facts) {
 }
 
 /// Best explanation first: by role, then by place in the log.
-std::vector<Reading> ranked_readings(const Hits& hits, const Environment& known, const LogKnowledge& tables) {
+std::vector<Reading> ranked_readings(const Hits& hits, const Environment& known, const LogCatalog& tables) {
     std::vector<Reading> readings;
     for (const auto& hit : hits) {
         if (hit.signature->role == Role::clue) continue;
-        auto reading = read_hit(hit, hits, facts_at(hit.line, hits, known, tables.knowledge), tables);
+        auto reading = read_hit(hit, hits, facts_at(hit.line, hits, known, tables.catalog), tables);
         if (reading.role < Role::clue) readings.push_back(std::move(reading));
     }
     mark_overcome(readings, hits);
@@ -95,16 +95,16 @@ uint64_t repeat_count(const Reading& reading, const std::vector<Reading>& readin
 }  // namespace
 
 struct LogReader::State {
-    explicit State(const LogKnowledge& known) : tables(known) {}
+    explicit State(const LogCatalog& known) : tables(known) {}
 
-    const LogKnowledge& tables;
+    const LogCatalog& tables;
     TextDecoder decoder;
     Scanner scanner{tables};
     Unwrapper unwrapper{
         [this](std::string_view text, uint64_t line_breaks) { scanner.feed(text, line_breaks, unwrapper.line()); }};
 };
 
-LogReader::LogReader(const LogKnowledge& tables) : state_(std::make_unique<State>(tables)) {}
+LogReader::LogReader(const LogCatalog& tables) : state_(std::make_unique<State>(tables)) {}
 LogReader::~LogReader() = default;
 
 void LogReader::feed(std::string_view bytes) {
@@ -122,7 +122,7 @@ Explanation LogReader::finish(const Environment& known) {
     const auto root_line = readings.empty() ? state_->scanner.lines() : readings.front().hit->line;
     if (!known.python)
         explanation.interpreter = revealed_interpreter(hits, readings.empty() ? nullptr : readings.front().hit);
-    explanation.machine = machine_of(facts_at(root_line, hits, known, tables.knowledge));
+    explanation.machine = machine_of(facts_at(root_line, hits, known, tables.catalog));
 
     auto& findings = explanation.findings;
     std::vector<uint64_t> explained_lines;
@@ -131,12 +131,12 @@ Explanation LogReader::finish(const Environment& known) {
         const auto is_repeat = [&](const Finding& finding) { return repeats(reading, finding); };
         if (!severity || has(explained_lines, reading.hit->line) || std::ranges::any_of(findings, is_repeat)) continue;
         explained_lines.push_back(reading.hit->line);
-        auto facts = facts_at(reading.hit->line, hits, known, tables.knowledge);
+        auto facts = facts_at(reading.hit->line, hits, known, tables.catalog);
         if (explanation.interpreter && facts.environment.python)
             facts.environment.python->executable = explanation.interpreter->executable;
         auto finding = word_finding(reading, facts, tables);
         if (known.python && !reading.is_overcome)
-            finding = with_diagnosed_remedies(std::move(finding), reading.hit->whole_line(), known, tables.knowledge);
+            finding = with_diagnosed_remedies(std::move(finding), reading.hit->whole_line(), known, tables.catalog);
         finding.severity = *severity;
         finding.sighting = Sighting{.line = reading.hit->file_line, .count = repeat_count(reading, readings)};
         findings.push_back(std::move(finding));

@@ -80,7 +80,7 @@ std::string revealed_platform(const Clues& clues, const Hits& hits) {
 }
 
 std::optional<Torch> revealed_torch(const Clues& clues, std::optional<Series> cuda, const std::string& platform,
-                                    const Knowledge& knowledge) {
+                                    const Catalog& catalog) {
     const auto wheel = guessed_wheel(clues);
     auto version = Version::parse(clues.value("torch", Capture::version));
     if (!version) version = Version::parse(clues.value("torch-listed", Capture::version));
@@ -90,7 +90,7 @@ std::optional<Torch> revealed_torch(const Clues& clues, std::optional<Series> cu
     std::optional<Torch> torch;
     if (version && version->release().size() >= 2) {
         const bool labelled = version->local().starts_with("c") || version->local().starts_with("rocm");
-        torch = knowledge.torch.derive(*version, labelled ? std::nullopt : cuda, platform);
+        torch = catalog.torch.derive(*version, labelled ? std::nullopt : cuda, platform);
     } else if (wheel && wheel->label.torch) {
         // The script rounds the CUDA version, and has asked for cu12 on CUDA 13, so that part is left unknown.
         torch = Torch{.version = Version(wheel->label.torch->str())};
@@ -113,12 +113,12 @@ std::string card_name(std::string_view row) {
     return std::string(text::trim(row));
 }
 
-std::vector<Gpu> revealed_gpus(const Hits& hits, const Knowledge& knowledge) {
+std::vector<Gpu> revealed_gpus(const Hits& hits, const Catalog& catalog) {
     std::vector<Gpu> gpus;
     for (const char* id : {"gpu-name", "gpu-row", "gpu-capability"}) {
         for (const auto& hit : hits_of(hits, id)) {
             Gpu gpu{card_name(hit.signature->id == "gpu-row" ? without_prefix(hit.onward) : hit[Capture::text])};
-            gpu.capability = knowledge.nvidia.capability_of(gpu.name.empty() ? hit[Capture::found] : gpu.name);
+            gpu.capability = catalog.nvidia.capability_of(gpu.name.empty() ? hit[Capture::found] : gpu.name);
             const auto same = [&](const Gpu& other) { return other.capability == gpu.capability; };
             if (gpu.capability && std::none_of(gpus.begin(), gpus.end(), same)) gpus.push_back(gpu);
         }
@@ -126,7 +126,7 @@ std::vector<Gpu> revealed_gpus(const Hits& hits, const Knowledge& knowledge) {
     return gpus;
 }
 
-void reveal_driver(Facts& facts, const Clues& clues, const Knowledge& knowledge) {
+void reveal_driver(Facts& facts, const Clues& clues, const Catalog& catalog) {
     facts.driver_cuda = clues.series("driver-cuda");
     if (const auto packed = text::number(clues.value("driver-cuda-packed", Capture::found))) {
         facts.driver_cuda = Series{*packed / 1000, *packed % 1000 / 10};
@@ -134,13 +134,13 @@ void reveal_driver(Facts& facts, const Clues& clues, const Knowledge& knowledge)
     constexpr uint64_t oldest_driver = 300;  // smaller numbers are other drivers' versions
     const auto version = Version::parse(clues.value("driver", Capture::found));
     if (!version || version->part(0) < oldest_driver) return;
-    if (!facts.driver_cuda) facts.driver_cuda = knowledge.nvidia.cuda_of_driver(*version);
+    if (!facts.driver_cuda) facts.driver_cuda = catalog.nvidia.cuda_of_driver(*version);
     facts.environment.driver = Driver{*version, facts.driver_cuda};
 }
 
 }  // namespace
 
-Facts revealed_facts(const Hits& hits, uint64_t line, const Knowledge& knowledge) {
+Facts revealed_facts(const Hits& hits, uint64_t line, const Catalog& catalog) {
     const Clues clues(hits, line);
     Facts facts;
     auto& environment = facts.environment;
@@ -153,14 +153,14 @@ Facts revealed_facts(const Hits& hits, uint64_t line, const Knowledge& knowledge
 
     facts.torch_cuda = clues.series("torch-cuda");
     if (!facts.torch_cuda) facts.torch_cuda = undotted_cuda(clues.value("extension-folder", Capture::found));
-    if (const auto torch = revealed_torch(clues, facts.torch_cuda, environment.platform, knowledge)) {
+    if (const auto torch = revealed_torch(clues, facts.torch_cuda, environment.platform, catalog)) {
         environment.torch = *torch;
         if (torch->cuda) facts.torch_cuda = *torch->cuda;
     }
     if (const auto glibc = clues.series("glibc"); glibc && glibc->major == 2) environment.glibc = *glibc;
     if (const auto nvcc = clues.series("nvcc")) environment.nvcc = Toolkit{.version = *nvcc};
-    if (auto gpus = revealed_gpus(hits, knowledge); !gpus.empty()) environment.gpus = std::move(gpus);
-    reveal_driver(facts, clues, knowledge);
+    if (auto gpus = revealed_gpus(hits, catalog); !gpus.empty()) environment.gpus = std::move(gpus);
+    reveal_driver(facts, clues, catalog);
 
     for (const auto& [name, present] : {std::pair{"platform", !platform.empty()},
                                         {"python", bool(environment.python)},
@@ -174,7 +174,7 @@ Facts revealed_facts(const Hits& hits, uint64_t line, const Knowledge& knowledge
     return facts;
 }
 
-Facts with_known(const Facts& revealed, const Environment& known, const Knowledge& knowledge) {
+Facts with_known(const Facts& revealed, const Environment& known, const Catalog& catalog) {
     Facts facts{
         known, revealed.torch_cuda, revealed.driver_cuda, bool(known.torch), revealed.shows_rocm, revealed.shows_macos};
     auto& merged = facts.environment;
@@ -193,7 +193,7 @@ Facts with_known(const Facts& revealed, const Environment& known, const Knowledg
     if (known.has_cuda_torch()) facts.torch_cuda = *known.torch->cuda;
     if (known.driver && !facts.driver_cuda) {
         facts.driver_cuda =
-            known.driver->cuda ? known.driver->cuda : knowledge.nvidia.cuda_of_driver(known.driver->version);
+            known.driver->cuda ? known.driver->cuda : catalog.nvidia.cuda_of_driver(known.driver->version);
     }
     return facts;
 }

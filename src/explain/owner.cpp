@@ -12,7 +12,7 @@ constexpr size_t frames_above = 8;  // in lines
 constexpr size_t nearby_lines = 30;
 constexpr size_t longest_listing = 12;  // the lines of source under one frame
 
-std::string marked_owner(std::string_view lowered, const LogKnowledge& tables) {
+std::string marked_owner(std::string_view lowered, const LogCatalog& tables) {
     if (lowered.empty()) return "";
     for (const auto& row : tables.owners) {
         for (const auto mark : text::words(row["marks"])) {
@@ -23,7 +23,7 @@ std::string marked_owner(std::string_view lowered, const LogKnowledge& tables) {
 }
 
 /// Folders above site-packages are the user's own names, and say nothing. The last path is the one that asks.
-std::string owner_in(std::string_view line, bool building, const LogKnowledge& tables) {
+std::string owner_in(std::string_view line, bool building, const LogCatalog& tables) {
     const auto lowered = text::replace_all(text::lower(line), "\\", "/");
     const size_t packages = lowered.rfind("-packages/");
     if (packages == lowered.npos) return marked_owner(lowered, tables);
@@ -34,7 +34,7 @@ std::string owner_in(std::string_view line, bool building, const LogKnowledge& t
     return folder == "nvidia" ? "torch" : normalize_name(folder);
 }
 
-std::string built_package(const Hit& hit, const Hits& hits, const LogKnowledge& tables) {
+std::string built_package(const Hit& hit, const Hits& hits, const LogCatalog& tables) {
     const Hit* nearest = nullptr;
     for (const auto& other : hits_of(hits, "build.failed/wheel")) {
         nearest = &other;
@@ -63,12 +63,12 @@ std::vector<std::string_view> frames_of(const Hit& hit) {
     return frames;
 }
 
-bool is_of_interest(const std::string& package, const LogKnowledge& tables) {
+bool is_of_interest(const std::string& package, const LogCatalog& tables) {
     return package == "torch" || is_known_distribution(package, tables);
 }
 
 /// Notebooks fold frames away, but point an arrow at the cell's failing statement: "----> 1 import vllm".
-std::string imported_by_cell(const Hit& hit, const LogKnowledge& tables) {
+std::string imported_by_cell(const Hit& hit, const LogCatalog& tables) {
     const size_t start = hit.before.rfind("Traceback (");
     if (start == std::string::npos) return "";
     const auto words = text::words(up_to_line_break(text::after(std::string_view(hit.before).substr(start), "--> ")));
@@ -84,17 +84,17 @@ std::string last_frame(const Hit& hit) {
     return frames.empty() ? "" : std::string(frames.back());
 }
 
-bool is_listed_distribution(const std::string& name, const LogKnowledge& tables) {
+bool is_listed_distribution(const std::string& name, const LogCatalog& tables) {
     return std::ranges::any_of(tables.modules, [&](const auto& row) { return row["package"] == name; });
 }
 
-const knowledge::Row* other_extension(const std::string& name, const LogKnowledge& tables) {
+const catalog::Row* other_extension(const std::string& name, const LogCatalog& tables) {
     const auto row =
         std::ranges::find_if(tables.other_extensions, [&](const auto& each) { return each["package"] == name; });
     return row == tables.other_extensions.end() ? nullptr : &*row;
 }
 
-std::string distribution_of(std::string_view module, const LogKnowledge& tables) {
+std::string distribution_of(std::string_view module, const LogCatalog& tables) {
     const auto top = text::lower(text::before(module, "."));
     for (const auto& row : tables.modules) {
         if (has(text::words(row["modules"]), top)) return std::string(row["package"]);
@@ -103,7 +103,7 @@ std::string distribution_of(std::string_view module, const LogKnowledge& tables)
     return name == "torch" || is_known_distribution(name, tables) ? name : "";
 }
 
-std::string caller_of(const Hit& hit, const std::string& callee, const LogKnowledge& tables) {
+std::string caller_of(const Hit& hit, const std::string& callee, const LogCatalog& tables) {
     std::string caller;
     for (const auto frame : frames_of(hit)) {
         auto owner = text::contains(frame, "-packages") ? owner_in(frame, false, tables) : "";
@@ -113,7 +113,7 @@ std::string caller_of(const Hit& hit, const std::string& callee, const LogKnowle
     return caller;
 }
 
-std::string importer_of(const Hit& hit, const LogKnowledge& tables) {
+std::string importer_of(const Hit& hit, const LogCatalog& tables) {
     std::string importer = imported_by_cell(hit, tables);
     std::string_view caller;
     for (const auto frame : frames_of(hit)) {
@@ -128,7 +128,7 @@ std::string importer_of(const Hit& hit, const LogKnowledge& tables) {
     return importer;
 }
 
-std::string owner_of(const Hit& hit, const Hits& hits, const LogKnowledge& tables) {
+std::string owner_of(const Hit& hit, const Hits& hits, const LogCatalog& tables) {
     const auto& id = hit.signature->id;
     // A build's errors come from torch's headers and from setuptools, which own none of them.
     const bool building = id.starts_with("build.") || id.starts_with("net.") || id.starts_with("wheel.") ||
@@ -166,7 +166,7 @@ std::string owner_of(const Hit& hit, const Hits& hits, const LogKnowledge& table
     return "";
 }
 
-bool is_known_distribution(const std::string& name, const LogKnowledge& tables) {
+bool is_known_distribution(const std::string& name, const LogCatalog& tables) {
     return other_extension(name, tables) != nullptr ||
            std::any_of(tables.owners.begin(), tables.owners.end(),
                        [&](const auto& row) { return row["package"] == name && row["on_pypi"] == "yes"; });

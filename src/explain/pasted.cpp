@@ -131,15 +131,15 @@ std::string_view since_line_break(std::string_view text) {
     return text.substr(start);
 }
 
-Voice voice_after(std::string_view lead) {
+LineKind line_kind_after(std::string_view lead) {
     if (const auto code = since_exception(lead); code.find_first_of("\"'") != code.npos) {
         const bool raises = text::contains(code, "raise ") || text::contains(code, " assert ");
-        if (is_numbered_source(code, raises) || text::contains(code, "warnings.warn(")) return Voice::listing;
-        if (raises) return Voice::statement;
+        if (is_numbered_source(code, raises) || text::contains(code, "warnings.warn(")) return LineKind::listing;
+        if (raises) return LineKind::statement;
     }
     const size_t warning = std::max(last_end_of(lead, "Warning"), last_end_of(lead, "WARN"));
     // "WARNING: failed with ImportError: ..." is still a warning; a traceback run into the same line is not.
-    return warning != 0 && !text::contains(lead.substr(warning), "Traceback") ? Voice::warning : Voice::output;
+    return warning != 0 && !text::contains(lead.substr(warning), "Traceback") ? LineKind::warning : LineKind::output;
 }
 
 }  // namespace fa_doctor::explain

@@ -21,7 +21,7 @@ std::string evenly_spaced(std::string stretch) {
 }
 
 std::optional<bool> test_text(const Condition& condition, const Reading& reading, const Hits& hits,
-                              const LogKnowledge& tables) {
+                              const LogCatalog& tables) {
     const auto any = [&](auto fits) { return std::any_of(condition.choices.begin(), condition.choices.end(), fits); };
     const auto any_in = [&](const std::string& stretch) {
         const auto lowered = evenly_spaced(text::lower(stretch));
@@ -43,27 +43,27 @@ std::optional<bool> test_text(const Condition& condition, const Reading& reading
 }
 
 /// What `check` would call the loader's failure over this symbol or library.
-Code cause_of(const Reading& reading, const Facts& facts, const Knowledge& knowledge) {
+Code cause_of(const Reading& reading, const Facts& facts, const Catalog& catalog) {
     const auto kind = reading.names_symbol ? LoadFailure::Kind::symbol : LoadFailure::Kind::library;
     const diagnose::FailedLoad load{.package = reading.package,
                                     .failure = {.kind = kind, .name = reading.name},
                                     .torch_cuda = facts.torch_cuda,
                                     .from_log = true};
-    return diagnose::classify(load, facts.environment, knowledge).code;
+    return diagnose::classify(load, facts.environment, catalog).code;
 }
 
-bool test_facts(const Condition& condition, const Reading& reading, const Facts& facts, const LogKnowledge& tables) {
+bool test_facts(const Condition& condition, const Reading& reading, const Facts& facts, const LogCatalog& tables) {
     const auto& environment = facts.environment;
     const auto& torch = environment.torch;
     const auto gpus = environment.capabilities();
     const auto major = cuda_major_of(reading.name);
-    const auto& packages = tables.knowledge.packages;
+    const auto& packages = tables.catalog.packages;
     const auto* spec = packages.find(reading.package);
     const auto oldest_gpu =
         spec != nullptr && spec->oldest_gpu ? spec->oldest_gpu : packages.default_package().oldest_gpu;
     const auto& test = condition.test;
     if (test == "cause") {
-        return has(condition.choices, std::string(to_string(cause_of(reading, facts, tables.knowledge))));
+        return has(condition.choices, std::string(to_string(cause_of(reading, facts, tables.catalog))));
     }
     if (test == "always") return true;
     if (test == "known-package") return is_known_distribution(reading.package, tables);
@@ -95,7 +95,7 @@ bool test_facts(const Condition& condition, const Reading& reading, const Facts&
     throw std::logic_error("unknown test in a signature: " + test);
 }
 
-const Signature* redirected(const Reading& reading, const Hits& hits, const Facts& facts, const LogKnowledge& tables) {
+const Signature* redirected(const Reading& reading, const Hits& hits, const Facts& facts, const LogCatalog& tables) {
     for (const auto& [target, conditions] : reading.signature->redirects) {
         const auto is_met = [&](const Condition& condition) { return holds(condition, reading, hits, facts, tables); };
         if (std::all_of(conditions.begin(), conditions.end(), is_met)) {
@@ -114,8 +114,8 @@ bool is_in_build(const Hit& hit, const Hits& hits) {
                                [&](const std::string& mark) { return text::contains(around, mark); });
 }
 
-const knowledge::Row* moved_name_of(const Reading& reading, const LogKnowledge& tables) {
-    const auto row = std::ranges::find_if(tables.moved_names, [&](const knowledge::Row& each) {
+const catalog::Row* moved_name_of(const Reading& reading, const LogCatalog& tables) {
+    const auto row = std::ranges::find_if(tables.moved_names, [&](const catalog::Row& each) {
         const auto fits = [&](std::string_view name) { return text::glob_matches(name, reading.name); };
         // An attribute of an object comes without its module.
         const bool is_of_module = text::before(reading.module, ".") == each["module"] ||
@@ -126,7 +126,7 @@ const knowledge::Row* moved_name_of(const Reading& reading, const LogKnowledge& 
 }
 
 /// A signature names the package itself, or says which part of the message does.
-std::string package_of(const Reading& reading, const Hits& hits, const LogKnowledge& tables) {
+std::string package_of(const Reading& reading, const Hits& hits, const LogCatalog& tables) {
     const auto& named = reading.signature->package;
     if (named == "importer") return reading.importer.empty() ? reading.package : reading.importer;
     if (named == "caller") {
@@ -149,10 +149,10 @@ std::string package_of(const Reading& reading, const Hits& hits, const LogKnowle
 }
 
 Role best_role_for_voice(const Reading& reading, const Hits& hits) {
-    if (reading.hit->voice == Voice::statement) return Role::vague;
+    if (reading.hit->line_kind == LineKind::statement) return Role::vague;
     // torch only warns of a driver or a GPU that it cannot use, but what fails next fails for that reason.
     const auto& id = reading.signature->id;
-    if (reading.hit->voice == Voice::output || id.starts_with("driver.") || id == "gpu.no-kernel/torch") {
+    if (reading.hit->line_kind == LineKind::output || id.starts_with("driver.") || id == "gpu.no-kernel/torch") {
         return Role::cause;
     }
     const bool build_failed = was_seen(hits, "build.failed") || was_seen(hits, "build.failed/wheel");
@@ -162,18 +162,18 @@ Role best_role_for_voice(const Reading& reading, const Hits& hits) {
 }  // namespace
 
 bool holds(const Condition& condition, const Reading& reading, const Hits& hits, const Facts& facts,
-           const LogKnowledge& tables) {
+           const LogCatalog& tables) {
     const auto result = test_text(condition, reading, hits, tables);
     return (result ? *result : test_facts(condition, reading, facts, tables)) != condition.negated;
 }
 
-Reading read_hit(const Hit& hit, const Hits& hits, const Facts& facts, const LogKnowledge& tables) {
+Reading read_hit(const Hit& hit, const Hits& hits, const Facts& facts, const LogCatalog& tables) {
     auto name = hit[Capture::name];
     std::erase_if(name, is_noise);  // it may have been broken across lines
     Reading reading{&hit, hit.signature, hit.signature->role, std::string(text::file_name(name))};
     if (reading.role == Role::clue) return reading;
     reading.names_symbol = hit.signature->id == "import.failed/symbol";
-    if (reading.names_symbol) reading.name = recover_symbol(text::after(hit.onward, ":"), tables.knowledge);
+    if (reading.names_symbol) reading.name = recover_symbol(text::after(hit.onward, ":"), tables.catalog);
     if (reading.name.empty()) reading.name = name;
     reading.module = hit[Capture::module];
     if (reading.name.empty()) reading.name = reading.module;
@@ -182,7 +182,7 @@ Reading read_hit(const Hit& hit, const Hits& hits, const Facts& facts, const Log
     reading.need = hit[Capture::text].empty() ? hit[Capture::need] : stated_need(hit[Capture::text], tables);
     reading.moved_name = moved_name_of(reading, tables);
     if (reading.moved_name == nullptr && !distribution_of(reading.module, tables).empty())
-        reading.removal = removal_of(reading.module, reading.name, tables.knowledge.files);
+        reading.removal = removal_of(reading.module, reading.name, tables.catalog.files);
     reading.package = owner_of(hit, hits, tables);
     reading.importer = importer_of(hit, tables);
     reading.is_in_build = is_in_build(hit, hits);

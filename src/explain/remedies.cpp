@@ -31,7 +31,7 @@ std::string for_platform(const std::string& package, const Facts& facts) {
 }
 
 /// With no wheels to choose from, the build that fits is one compiled against the installed torch.
-Remedies compiling(const knowledge::Row& extension, const Specifier& range, bool replaces) {
+Remedies compiling(const catalog::Row& extension, const Specifier& range, bool replaces) {
     if (extension["source"].empty()) return {};
     Strings words{"--no-build-isolation", "--no-cache-dir"};
     if (replaces) append(words, {"--force-reinstall", "--no-deps"});
@@ -48,14 +48,14 @@ Remedies compiling(const knowledge::Row& extension, const Specifier& range, bool
 
 /// The remedies that choose a build of a package.
 std::optional<Remedies> package_remedy(std::string_view kind, const Strings& words, const std::string& owner,
-                                       const Facts& facts, const LogKnowledge& tables) {
+                                       const Facts& facts, const LogCatalog& tables) {
     const auto package = for_platform(words.empty() ? owner : normalize_name(words.front()), facts);
     if (const auto* extension = other_extension(package, tables)) {
         const bool replaces = has(Strings{"reinstall", "restore", "compile", "upgrade"}, kind);
         if (replaces || kind.starts_with("install")) return compiling(*extension, {}, replaces);
     }
     const auto torch_cuda = facts.torch_cuda || words.size() < 2 ? facts.torch_cuda : Series::parse(words[1]);
-    const auto& packages = tables.knowledge.packages;
+    const auto& packages = tables.catalog.packages;
     const bool has_wheels = packages.has_wheels(package);
     const bool is_ordinary =
         !has_wheels && !is_known_distribution(package, tables) && is_listed_distribution(package, tables);
@@ -88,7 +88,7 @@ std::optional<Remedies> package_remedy(std::string_view kind, const Strings& wor
     return Remedies{remedy::Install{.package = package, .without_isolation = true, .torch_cuda = torch_cuda}};
 }
 
-Remedies range_remedy(std::string_view written, const Facts& facts, const LogKnowledge& tables) {
+Remedies range_remedy(std::string_view written, const Facts& facts, const LogCatalog& tables) {
     const auto wanted = Requirement::parse(written);
     if (!wanted || !wanted->url.empty()) return {};
     if (wanted->name == "torch") {
@@ -190,8 +190,7 @@ bool concern_one_package(const Finding& logged, const Finding& diagnosed) {
 
 }  // namespace
 
-Remedies read_remedy(std::string_view line, const std::string& package, const Facts& facts,
-                     const LogKnowledge& tables) {
+Remedies read_remedy(std::string_view line, const std::string& package, const Facts& facts, const LogCatalog& tables) {
     const auto kind = text::take_field(line, ' ');
     if (kind.empty()) return {};
     const auto views = text::words(line);
@@ -207,7 +206,7 @@ Remedies read_remedy(std::string_view line, const std::string& package, const Fa
     if (kind == "compiler") {
         remedy::GetCompiler wanted;
         if (const auto& torch = facts.environment.torch) {
-            wanted.oldest = tables.knowledge.torch.oldest_gcc_for(torch->version.series());
+            wanted.oldest = tables.catalog.torch.oldest_gcc_for(torch->version.series());
         }
         if (const auto newest = words.empty() ? std::nullopt : Series::parse(words.front())) {
             wanted.newest = newest->major;
@@ -219,19 +218,19 @@ Remedies read_remedy(std::string_view line, const std::string& package, const Fa
 }
 
 Finding with_diagnosed_remedies(Finding finding, const std::string& message, const Environment& known,
-                                const Knowledge& knowledge) {
+                                const Catalog& catalog) {
     // A file that is gone reads in a log like a release that never had it.
     const ImportTrial failure{.outcome = ImportTrial::Outcome::failed, .detail = message};
-    if (auto cause = diagnose::trace_import(finding.package, failure, known, knowledge);
+    if (auto cause = diagnose::trace_import(finding.package, failure, known, catalog);
         cause && cause->code == Code::package_overwritten && is_of_loading(finding.code)) {
         cause->evidence = finding.evidence;
         return *cause;
     }
     const bool has_owner = !finding.package.empty() && finding.package != "torch";
-    auto diagnosed = diagnose::check_environment(known, {}, knowledge);
-    if (has_owner) append(diagnosed, diagnose::check_environment(known, {.named = {finding.package}}, knowledge));
-    const auto& built = has_owner ? finding.package : knowledge.packages.default_package().name;
-    append(diagnosed, diagnose::check_source_build(known, built, Severity::note, knowledge));
+    auto diagnosed = diagnose::check_environment(known, {}, catalog);
+    if (has_owner) append(diagnosed, diagnose::check_environment(known, {.named = {finding.package}}, catalog));
+    const auto& built = has_owner ? finding.package : catalog.packages.default_package().name;
+    append(diagnosed, diagnose::check_source_build(known, built, Severity::note, catalog));
     std::erase_if(diagnosed, [&](const Finding& other) {
         return !concern_one_package(finding, other) || (other.advice.empty() && other.remedies.empty());
     });

@@ -4,8 +4,8 @@
 
 namespace fa_doctor::explain {
 
-std::optional<knowledge::Row> removal_of(std::string_view module, std::string_view name,
-                                         const knowledge::DataFiles& files) {
+std::optional<catalog::Row> removal_of(std::string_view module, std::string_view name,
+                                       const catalog::DataFiles& files) {
     if (const size_t dot = module.rfind('.'); name == module && dot != module.npos) {
         name = module.substr(dot + 1);
         module = module.substr(0, dot);

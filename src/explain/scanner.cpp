@@ -33,7 +33,7 @@ bool was_seen(const Hits& hits, std::string_view id, uint64_t since_line) {
     return std::ranges::any_of(hits_of(hits, id), [&](const Hit& hit) { return hit.last_line >= since_line; });
 }
 
-Scanner::Scanner(const LogKnowledge& tables) : tables_(tables), tallies_(tables.signatures.size()) {}
+Scanner::Scanner(const LogCatalog& tables) : tables_(tables), tallies_(tables.signatures.size()) {}
 
 void Scanner::feed(std::string_view text, uint64_t line_breaks, uint64_t file_line) {
     if (auto& last = origins_.back(); file_line + last.line != last.file_line + fed_line_) {
@@ -110,13 +110,13 @@ void Scanner::try_pattern(uint32_t index, size_t anchor_end) {
 
 void Scanner::record(const Signature& signature, const Match& match, uint64_t line) {
     auto& tally = tallies_[&signature - tables_.signatures.data()];
-    const auto voice = signature.role == Role::clue
-                           ? Voice::output
-                           : voice_after(since_line_break(stretch_before(window_, match.start, longest_lead)));
-    if (voice >= Voice::statement) tally.last_line = 0;  // the real message may follow on this line
-    if (voice == Voice::listing) return;
+    const auto line_kind = signature.role == Role::clue
+                               ? LineKind::output
+                               : line_kind_after(since_line_break(stretch_before(window_, match.start, longest_lead)));
+    if (line_kind >= LineKind::statement) tally.last_line = 0;  // the real message may follow on this line
+    if (line_kind == LineKind::listing) return;
     for (auto& hit : tally.hits) {
-        if (hit.voice == voice && std::ranges::equal(hit.captures, match.captures)) {
+        if (hit.line_kind == line_kind && std::ranges::equal(hit.captures, match.captures)) {
             ++hit.count;
             hit.last_line = line;
             return;
@@ -127,7 +127,7 @@ void Scanner::record(const Signature& signature, const Match& match, uint64_t li
         tally.hits.pop_back();
     }
     Hit hit{.signature = &signature,
-            .voice = voice,
+            .line_kind = line_kind,
             .line = line,
             .last_line = line,
             .file_line = file_line_of(line),

@@ -50,7 +50,7 @@ void read_field(Signature& signature, std::string_view key, std::string_view val
 
 }  // namespace
 
-std::vector<Signature> read_signatures(const knowledge::DataFiles& files) {
+std::vector<Signature> read_signatures(const catalog::DataFiles& files) {
     std::vector<Signature> parsed;
     for (const std::string subject : {"clues", "loader", "windows", "imports", "versions", "gpu", "installer",
                                       "toolchain", "build", "frameworks", "runtimes", "neighbours", "exceptions"}) {

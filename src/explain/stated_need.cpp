@@ -29,7 +29,7 @@ std::vector<std::string_view> words_of(std::string_view message) {
 
 bool is_version(std::string_view word) { return text::contains(word, ".") && Version::parse(word); }
 
-std::string distribution_named(std::string_view word, const LogKnowledge& tables) {
+std::string distribution_named(std::string_view word, const LogCatalog& tables) {
     if (word == "pytorch") return "torch";
     // These are modules' names too, but in a sentence they are seldom the package.
     if (text::contains(word, ".") || is_one_of(word, "cuda wheel kernels datasets")) return "";
@@ -83,7 +83,7 @@ bool is_said_to_lack(WordSpan after) {
 
 }  // namespace
 
-std::string stated_need(std::string_view message, const LogKnowledge& tables) {
+std::string stated_need(std::string_view message, const LogCatalog& tables) {
     const auto lowered = text::lower(message);
     const auto all = words_of(lowered);
     const WordSpan words(all);

@@ -9,8 +9,8 @@ namespace fa_doctor::explain {
 namespace {
 
 bool demangles(const std::string& symbol) { return demangle(symbol) != symbol; }
-bool is_exported(const std::string& symbol, const Knowledge& knowledge) {
-    return !knowledge.symbols.releases_exporting(symbol).empty();
+bool is_exported(const std::string& symbol, const Catalog& catalog) {
+    return !catalog.symbols.releases_exporting(symbol).empty();
 }
 
 /// Takes the word that the next line starts with, where this line has ended and that word could end a symbol.
@@ -40,7 +40,7 @@ std::string leading_name(std::string_view symbol) {
 
 }  // namespace
 
-std::string recover_symbol(std::string_view text, const Knowledge& knowledge) {
+std::string recover_symbol(std::string_view text, const Catalog& catalog) {
     text::take_while(text, is_noise);
     std::string joined(text::take_while(text, [](char c) { return text::is_word(c) || c == ':'; }));
     if (joined.ends_with(':')) joined.pop_back();
@@ -50,8 +50,8 @@ std::string recover_symbol(std::string_view text, const Knowledge& knowledge) {
     std::string exported;
     std::string best = joined;
     while (true) {
-        if (is_exported(joined + "_", knowledge)) exported = joined + "_";
-        if (is_exported(joined, knowledge)) exported = joined;
+        if (is_exported(joined + "_", catalog)) exported = joined + "_";
+        if (is_exported(joined, catalog)) exported = joined;
         const auto piece = take_continuation(text);
         if (piece.empty()) break;
         joined += piece;
@@ -64,10 +64,10 @@ std::string recover_symbol(std::string_view text, const Knowledge& knowledge) {
     return !demangles(best) && demangles(best + "_") ? best + "_" : best;
 }
 
-Strings describe_symbol(const std::string& symbol, const Environment& environment, const Knowledge& knowledge) {
+Strings describe_symbol(const std::string& symbol, const Environment& environment, const Catalog& catalog) {
     if (!symbol.starts_with("_Z") && !is_torch_symbol(symbol)) return {};
     Strings lines;
-    const bool is_whole = demangles(symbol) || !symbol.starts_with("_Z") || is_exported(symbol, knowledge);
+    const bool is_whole = demangles(symbol) || !symbol.starts_with("_Z") || is_exported(symbol, catalog);
     if (is_whole) {
         lines.push_back("it needs " + demangle(symbol));
     } else if (const auto name = leading_name(symbol); !name.empty()) {
@@ -76,22 +76,22 @@ Strings describe_symbol(const std::string& symbol, const Environment& environmen
     if (!is_torch_symbol(symbol)) return lines;
 
     const bool abi_fault = diagnose::blames_string_abi(
-        {.failure = {.kind = LoadFailure::Kind::symbol, .name = symbol}, .from_log = true}, environment, knowledge);
+        {.failure = {.kind = LoadFailure::Kind::symbol, .name = symbol}, .from_log = true}, environment, catalog);
     if (abi_fault) {
         lines.emplace_back(
             *symbol_cxx11_abi(symbol)
                 ? "that is a new-ABI name; PyPI's torch has the old ABI up to 2.6"
                 : "that is an old-ABI name; torch has the new ABI from 2.6+cu126, in conda-forge and in NGC");
     }
-    if (auto exporters = knowledge.symbols.describe_exporters(symbol); !exporters.empty()) {
+    if (auto exporters = catalog.symbols.describe_exporters(symbol); !exporters.empty()) {
         lines.push_back(std::move(exporters));
     } else if (is_whole && !abi_fault) {
-        const auto& releases = knowledge.symbols.releases();
+        const auto& releases = catalog.symbols.releases();
         lines.push_back(
             fmt::format("PyPI's torch {} to {} do not export this; the extension was built for another build",
                         releases.front().series().str(), releases.back().series().str()));
     }
-    if (const auto& torch = environment.torch; torch && diagnose::torch_exports(*torch, symbol, knowledge)) {
+    if (const auto& torch = environment.torch; torch && diagnose::torch_exports(*torch, symbol, catalog)) {
         lines.push_back(fmt::format("torch {} does export this, so the failing process loaded some other torch",
                                     torch->version.str()));
     }

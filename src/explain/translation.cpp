@@ -25,7 +25,7 @@ size_t past_ascii(std::string_view text, size_t at) {
 
 }  // namespace
 
-Translator::Translator(const knowledge::DataFiles& files) {
+Translator::Translator(const catalog::DataFiles& files) {
     for (const auto& row : files.table("signatures/translations.tsv")) {
         phrases_.emplace_back(row["phrase"], row["english"]);
         openings_.set(key_at(&row["phrase"].front()));

@@ -18,7 +18,7 @@ constexpr size_t longest_name = 120;
 
 using Values = std::map<std::string, std::string, std::less<>>;
 
-Values values_of(const Reading& reading, const Facts& facts, const Knowledge& knowledge) {
+Values values_of(const Reading& reading, const Facts& facts, const Catalog& catalog) {
     const auto& environment = facts.environment;
     Values values{{"name", text::shortened(reading.name, longest_name)},
                   {"found", (*reading.hit)[Capture::found]},
@@ -38,9 +38,9 @@ Values values_of(const Reading& reading, const Facts& facts, const Knowledge& kn
     if (environment.python) values["python"] = environment.python->version.series().str();
     // Going back is a cure only where the extension is the older of the two.
     const auto exporters =
-        reading.names_symbol ? knowledge.symbols.releases_exporting(reading.name) : std::vector<Version>();
+        reading.names_symbol ? catalog.symbols.releases_exporting(reading.name) : std::vector<Version>();
     if (!exporters.empty() &&
-        exporters.back() < (environment.torch ? environment.torch->version : knowledge.symbols.releases().back()))
+        exporters.back() < (environment.torch ? environment.torch->version : catalog.symbols.releases().back()))
         values["last_exporter"] = exporters.back().str();
     if (!exporters.empty() && environment.torch && exporters.front() > environment.torch->version)
         values["first_exporter"] = exporters.front().series().str();
@@ -116,7 +116,7 @@ std::string quote(const Hit& hit) {
            text::shortened(text::trim(std::string_view(masked).substr(skipped)), longest_quote);
 }
 
-void offer_wheel_first(Finding& finding, const Facts& facts, const LogKnowledge& tables) {
+void offer_wheel_first(Finding& finding, const Facts& facts, const LogCatalog& tables) {
     const auto chooses_build = [](const Remedy& remedy) {
         return std::holds_alternative<remedy::Install>(remedy) || std::holds_alternative<remedy::Compile>(remedy);
     };
@@ -129,7 +129,7 @@ void offer_wheel_first(Finding& finding, const Facts& facts, const LogKnowledge&
 }
 
 /// Libraries import an extension wherever it is installed, so one that nobody uses can stop them.
-void offer_removal(Finding& finding, const Reading& reading, const LogKnowledge& tables) {
+void offer_removal(Finding& finding, const Reading& reading, const LogCatalog& tables) {
     if (!has(Strings{"abi", "win", "import"}, text::before(to_string(finding.code), ".")) ||
         !is_known_distribution(finding.package, tables) || text::contains(finding.advice, "uninstall"))
         return;
@@ -146,9 +146,9 @@ void offer_removal(Finding& finding, const Reading& reading, const LogKnowledge&
 
 }  // namespace
 
-Finding word_finding(const Reading& reading, const Facts& facts, const LogKnowledge& tables) {
+Finding word_finding(const Reading& reading, const Facts& facts, const LogCatalog& tables) {
     const auto& signature = *reading.signature;
-    auto values = values_of(reading, facts, tables.knowledge);
+    auto values = values_of(reading, facts, tables.catalog);
     if (reading.is_package_a_guess) values.erase("package");
     Finding finding{.code = signature.code(),
                     .package = reading.package,
@@ -156,7 +156,7 @@ Finding word_finding(const Reading& reading, const Facts& facts, const LogKnowle
                     .evidence = {quote(*reading.hit)},
                     .advice = fill(signature.fix, values)};
     if (reading.names_symbol) {
-        append(finding.evidence, describe_symbol(reading.name, facts.environment, tables.knowledge));
+        append(finding.evidence, describe_symbol(reading.name, facts.environment, tables.catalog));
     }
     if (reading.is_package_a_guess && reading.package != "torch")
         finding.evidence.push_back(fmt::format("the log does not name the package; often it is {}", reading.package));

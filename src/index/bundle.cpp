@@ -75,8 +75,8 @@ LocalWheels read_bundle(const std::string& path) {
     return local;
 }
 
-void verify_bundles(const Strings& find_links, Strings chosen, const Knowledge& knowledge) {
-    for (const auto& spec : knowledge.packages.all()) {
+void verify_bundles(const Strings& find_links, Strings chosen, const Catalog& catalog) {
+    for (const auto& spec : catalog.packages.all()) {
         if (spec.always_checked) chosen.push_back(spec.name);  // they are large, and never among another's needs
     }
     for (const auto& place : find_links) {

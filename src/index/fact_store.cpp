@@ -26,11 +26,11 @@ struct Look {
 };
 
 std::vector<Look> read_side_by_side(const std::vector<Wheel*>& wheels, const net::Settings& settings,
-                                    const Knowledge& knowledge) {
+                                    const Catalog& catalog) {
     std::vector<Look> looks(wheels.size());
     sys::on_threads(wheels.size(), most_readers, [&](size_t index) {
         try {
-            looks[index].facts = read_facts(*wheels[index], settings, knowledge);
+            looks[index].facts = read_facts(*wheels[index], settings, catalog);
         } catch (const Malformed& cause) {
             looks[index].failure = cause.what();
         } catch (const Error& cause) {
@@ -69,10 +69,10 @@ FactStore::Known& FactStore::known_of(const std::string& package) {
         const std::string key(text::take_field(line, ' '));
         known.by_key[key] = std::make_shared<WheelFacts>(WheelFacts::parse(line));
     }
-    const auto& pypi = knowledge_.publishers.installer_index();
-    if (!has(knowledge_.packages.publishers_of(package), pypi.name)) return known;
+    const auto& pypi = catalog_.publishers.installer_index();
+    if (!has(catalog_.packages.publishers_of(package), pypi.name)) return known;
     std::vector<Wheel> built_in;
-    read_table(built_in_table(pypi, knowledge_), pypi.label, package, any_wheel, built_in, knowledge_);
+    read_table(built_in_table(pypi, catalog_), pypi.label, package, any_wheel, built_in, catalog_);
     for (const auto& wheel : built_in) {
         known.built_in_hashes[wheel.name.filename()] = wheel.sha256;
         if (wheel.facts) known.by_key[key_of(wheel, known)] = wheel.facts;
@@ -81,7 +81,7 @@ FactStore::Known& FactStore::known_of(const std::string& package) {
 }
 
 void FactStore::recall(const std::string& package, std::vector<Wheel>& wheels) {
-    const auto& pypi = knowledge_.publishers.installer_index();
+    const auto& pypi = catalog_.publishers.installer_index();
     for (auto& wheel : wheels) {
         const auto& release = *wheel.release;
         const bool is_never_read = wheel.name.label.torch && !release.known_as.empty() && !release.serves_metadata;
@@ -105,7 +105,7 @@ void FactStore::recall(const std::string& package, std::vector<Wheel>& wheels) {
 }
 
 Strings FactStore::look_inside(const std::vector<Wheel*>& wheels) {
-    const auto looks = read_side_by_side(wheels, settings_, knowledge_);
+    const auto looks = read_side_by_side(wheels, settings_, catalog_);
     std::set<std::string> changed;
     Strings failures;
     for (size_t index = 0; index < wheels.size(); ++index) {

@@ -26,7 +26,7 @@ bool may_be_too_large(const net::NetworkError& error) {
 
 /// Every page is asked for, since publishers add wheels to old releases.
 std::string fetch_all_pages(const net::Settings& settings, const GithubQuery& query, int page_size, bool can_shrink,
-                            const Knowledge& knowledge) {
+                            const Catalog& catalog) {
     net::Client client(settings);
     const auto api = settings.sources_for_list(settings.github_api).front();
     net::Request request{
@@ -36,7 +36,7 @@ std::string fetch_all_pages(const net::Settings& settings, const GithubQuery& qu
         .needs_tls = true,  // the digests come from here
         .deadline = query.deadline};
     const auto read = [&](const net::Response& reply) {
-        return write_table(read_github_releases(reply.body, query.repository, knowledge));
+        return write_table(read_github_releases(reply.body, query.repository, catalog));
     };
     const auto fetch = [&] {
         for (net::Backoff backoff(settings.retries);;) {
@@ -66,15 +66,15 @@ std::string fetch_all_pages(const net::Settings& settings, const GithubQuery& qu
 
 }  // namespace
 
-std::string fetch_github(const net::Settings& settings, const GithubQuery& query, const Knowledge& knowledge) {
+std::string fetch_github(const net::Settings& settings, const GithubQuery& query, const Catalog& catalog) {
     const auto remembered = text::number(table_header(query.previous, "page-size"));
     for (int page_size = remembered.value_or(query.is_large ? small_page : full_page);;) {
         try {
-            return fetch_all_pages(settings, query, page_size, page_size > 1, knowledge);
+            return fetch_all_pages(settings, query, page_size, page_size > 1, catalog);
         } catch (const net::NetworkError& error) {
             // A saved copy of the API may hold only full pages, so this does not yet show that the repository is gone.
             if (error.status == 404 && page_size != full_page) {
-                return fetch_all_pages(settings, query, full_page, false, knowledge);
+                return fetch_all_pages(settings, query, full_page, false, catalog);
             }
             if (page_size <= 1 || !may_be_too_large(error)) throw;
             page_size = smaller_than(page_size);

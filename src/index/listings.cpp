@@ -58,8 +58,7 @@ std::optional<Wheel> wheel_named(std::string_view filename, const std::shared_pt
     return Wheel{.name = std::move(*name), .release = release};
 }
 
-std::vector<Wheel> read_github_releases(std::string_view body, const std::string& repository,
-                                        const Knowledge& knowledge) {
+std::vector<Wheel> read_github_releases(std::string_view body, const std::string& repository, const Catalog& catalog) {
     const auto releases = parse_json(body);
     if (!releases.is_array()) throw Malformed("the reply is not a list of releases");
     std::vector<Wheel> wheels;
@@ -69,7 +68,7 @@ std::vector<Wheel> read_github_releases(std::string_view body, const std::string
             throw Malformed("a release in the reply has no tag or no assets");
         }
         if (entry.contains("draft") && entry["draft"] == true) continue;
-        const auto release = knowledge.publishers.make_release(repository, tag);
+        const auto release = catalog.publishers.make_release(repository, tag);
         for (const auto& asset : entry["assets"]) {
             auto wheel = wheel_named(string_in(asset, "name"), release);
             if (!wheel || (asset.contains("state") && asset["state"] != "uploaded")) continue;
@@ -126,7 +125,7 @@ std::vector<Wheel> read_html_page(std::string_view html, const std::string& page
     return wheels;
 }
 
-std::vector<Wheel> read_tab_separated(std::string_view rows, const std::string& publisher, const Knowledge& knowledge) {
+std::vector<Wheel> read_tab_separated(std::string_view rows, const std::string& publisher, const Catalog& catalog) {
     const auto columns = text::split(text::trim(text::take_field(rows, '\n')), '\t');
     if (!has(columns, "filename"))
         throw Malformed("it does not start with a header such as: tag, filename, size, sha256");
@@ -138,7 +137,7 @@ std::vector<Wheel> read_tab_separated(std::string_view rows, const std::string& 
             return index < cells.size() && index < columns.size() ? std::string(cells[index]) : "";
         };
         if (cells.empty() || (has(columns, "publisher") && cell("publisher") != publisher)) continue;
-        auto wheel = wheel_named(cell("filename"), knowledge.publishers.make_release(publisher, cell("tag")));
+        auto wheel = wheel_named(cell("filename"), catalog.publishers.make_release(publisher, cell("tag")));
         if (!wheel) throw Malformed(fmt::format("'{}' is not the name of a wheel", cell("filename")));
         wheel->size = text::number<uint64_t>(cell("size"));
         wheel->sha256 = checked_sha256(cell("sha256"));

@@ -59,8 +59,8 @@ std::string_view reusable_listing(const Source& source) {
     return is_whole ? std::string_view(source.stored->contents) : "";
 }
 
-std::string fetch(net::Settings settings, const RefreshOrder& order, const Knowledge& knowledge) {
-    using Kind = knowledge::Publisher::Kind;
+std::string fetch(net::Settings settings, const RefreshOrder& order, const Catalog& catalog) {
+    using Kind = catalog::Publisher::Kind;
     const auto& source = *order.source;
     const auto previous = reusable_listing(source);
     if (order.is_optional) {
@@ -73,7 +73,7 @@ std::string fetch(net::Settings settings, const RefreshOrder& order, const Knowl
                              : source.project.empty()                      ? Absence::is_an_error
                                                                            : Absence::is_empty_if_open;
         // The pages for other CUDAs stay, for other machines and for advice on another torch.
-        return fetch_link_pages(settings, source.pages, previous, absence, knowledge) +
+        return fetch_link_pages(settings, source.pages, previous, absence, catalog) +
                (has_folders ? other_pages(previous, source.pages) : "");
     }
     if (!settings.offline) sys::log_info("Refreshing the list of wheels from " + source.address);
@@ -82,13 +82,13 @@ std::string fetch(net::Settings settings, const RefreshOrder& order, const Knowl
                          .previous = previous,
                          .is_large = source.count_wheels() >= wheels_of_a_large_publisher,
                          .deadline = order.is_optional ? 4 * settings.timeout : 0},
-                        knowledge);
+                        catalog);
 }
 
 /// A list that has lost its wheels is more likely a fault of the server than the truth.
 void require_plausible(const Source& source, std::string_view listing) {
     // What the installer's index lacks cannot be installed, whatever it had before.
-    if (source.is_of_kind(knowledge::Publisher::Kind::installer)) return;
+    if (source.is_of_kind(catalog::Publisher::Kind::installer)) return;
     const uint64_t count = count_in_table(listing, source.project);
     const uint64_t earlier = source.stored ? source.count_wheels() : 0;
     const auto& name = source.status.name;
@@ -143,10 +143,10 @@ net::Settings in_a_hurry(net::Settings settings) {
 }
 
 std::vector<Refreshed> refresh_listings(const net::Settings& settings, const std::vector<RefreshOrder>& orders,
-                                        const Knowledge& knowledge) {
+                                        const Catalog& catalog) {
     std::vector<std::future<std::string>> replies(orders.size());
     sys::on_threads(orders.size(), most_requests_at_once, [&](size_t index) {
-        std::packaged_task<std::string()> task([&] { return fetch(settings, orders[index], knowledge); });
+        std::packaged_task<std::string()> task([&] { return fetch(settings, orders[index], catalog); });
         replies[index] = task.get_future();
         task();
     });

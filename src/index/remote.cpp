@@ -70,11 +70,11 @@ Page local_page(const std::string& address) {
 
 /// Whether the index of a project's page shows its front page, or a project that such an index is likely to have.
 bool is_open_to_us(net::Client& client, const net::Settings& settings, const std::string& page,
-                   const Knowledge& knowledge) {
+                   const Catalog& catalog) {
     const auto [path, query] = text::cut(page, "?");
     const auto index = text::parent_path(text::trim(path, "/")) + (query.empty() ? "" : "?") + std::string(query);
     Strings projects{"", "torch"};
-    for (const auto& spec : knowledge.packages.all()) {
+    for (const auto& spec : catalog.packages.all()) {
         if (spec.always_checked) projects.push_back(spec.name);
     }
     return std::ranges::any_of(projects, [&](const std::string& project) {
@@ -94,7 +94,7 @@ std::string project_page(const std::string& index_url, const std::string& projec
 }
 
 std::string fetch_link_pages(const net::Settings& settings, const Strings& addresses, std::string_view previous,
-                             Absence absence, const Knowledge& knowledge) {
+                             Absence absence, const Catalog& catalog) {
     net::Client client(settings);
     std::string table;
     for (const auto& address : addresses) {
@@ -104,7 +104,7 @@ std::string fetch_link_pages(const net::Settings& settings, const Strings& addre
         } catch (const net::NetworkError& error) {
             if (absence == Absence::is_an_error || (error.status != 403 && error.status != 404)) throw;
             if (error.status == 403 && absence == Absence::is_empty_if_open &&
-                !is_open_to_us(client, settings, address, knowledge))
+                !is_open_to_us(client, settings, address, catalog))
                 throw;
             table += Page().text(address);
         }

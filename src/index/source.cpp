@@ -12,10 +12,10 @@
 namespace fa_doctor::index {
 namespace {
 
-using Kind = knowledge::Publisher::Kind;
+using Kind = catalog::Publisher::Kind;
 
 /// torch's own folder, and the publisher's others of that CUDA major, whose builds also load.
-Strings addresses_for(const knowledge::Publisher& publisher, const std::vector<TorchTarget>& targets) {
+Strings addresses_for(const catalog::Publisher& publisher, const std::vector<TorchTarget>& targets) {
     if (!text::contains(publisher.address, "{")) return {publisher.address};
     Strings addresses;
     for (const auto& target : targets) {
@@ -68,10 +68,10 @@ void Source::take(StoredListing listing, const char* state) {
 }
 
 void Source::read(const std::string& package, const WheelFilter& keep, std::vector<Wheel>& wheels,
-                  const Knowledge& knowledge) const {
+                  const Catalog& catalog) const {
     if (!project.empty() && project != package) return;
     const auto earlier = std::ssize(wheels);
-    read_table(table(), status.name, package, keep, wheels, knowledge);
+    read_table(table(), status.name, package, keep, wheels, catalog);
     if (publisher != nullptr && !project.empty()) {
         const auto is_nightly = [](const Wheel& wheel) { return wheel.name.version.is_development(); };
         wheels.erase(std::remove_if(wheels.begin() + earlier, wheels.end(), is_nightly), wheels.end());
@@ -79,7 +79,7 @@ void Source::read(const std::string& package, const WheelFilter& keep, std::vect
     // The cached list may be that of another environment's index, which has only some of PyPI's versions.
     if (is_of_kind(Kind::installer) && status.state == "cached") {
         std::vector<Wheel> known;
-        read_table(built_in, status.name, package, keep, known, knowledge);
+        read_table(built_in, status.name, package, keep, known, catalog);
         add_unlisted(wheels, std::move(known));
     }
     std::ranges::copy_if(local.wheels, std::back_inserter(wheels), [&](const Wheel& wheel) {
@@ -89,7 +89,7 @@ void Source::read(const std::string& package, const WheelFilter& keep, std::vect
 
 uint64_t Source::count_wheels() const { return count_in_table(table(), project) + local.wheels.size(); }
 
-std::string address_for(const knowledge::Publisher& publisher, Series torch, const std::string& folder) {
+std::string address_for(const catalog::Publisher& publisher, Series torch, const std::string& folder) {
     return text::replace_all(text::replace_all(publisher.address, "{folder}", folder), "{torch}", torch.str() + ".0");
 }
 
@@ -103,10 +103,10 @@ Source added_source(const char* kind, const std::string& address, const std::str
                          : Strings{project.empty() ? address : project_page(address, project)}};
 }
 
-Source published_source(const knowledge::Publisher& publisher, const std::string& package,
-                        const std::vector<TorchTarget>& targets, const Knowledge& knowledge) {
+Source published_source(const catalog::Publisher& publisher, const std::string& package,
+                        const std::vector<TorchTarget>& targets, const Catalog& catalog) {
     const bool is_index = publisher.kind == Kind::index || publisher.kind == Kind::installer;
-    const auto built_in = built_in_table(publisher, knowledge);
+    const auto built_in = built_in_table(publisher, catalog);
     Source source{.status = {.kind = is_index                         ? "index"
                                      : publisher.kind == Kind::github ? "github"
                                                                       : "page",
@@ -125,9 +125,9 @@ Source published_source(const knowledge::Publisher& publisher, const std::string
     return source;
 }
 
-std::string_view built_in_table(const knowledge::Publisher& publisher, const Knowledge& knowledge) {
-    const auto found = knowledge.files.texts.find("index/" + publisher.name + ".txt");
-    return found == knowledge.files.texts.end() ? std::string_view() : found->second;
+std::string_view built_in_table(const catalog::Publisher& publisher, const Catalog& catalog) {
+    const auto found = catalog.files.texts.find("index/" + publisher.name + ".txt");
+    return found == catalog.files.texts.end() ? std::string_view() : found->second;
 }
 
 }  // namespace fa_doctor::index

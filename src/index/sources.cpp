@@ -13,12 +13,12 @@
 namespace fa_doctor::index {
 namespace {
 
-using Kind = knowledge::Publisher::Kind;
+using Kind = catalog::Publisher::Kind;
 
 constexpr size_t room_for_wheels = 2000;  // room that is never used costs nothing, and growing touches each page twice
 constexpr size_t recent_torch_releases = 8;
 
-std::vector<TorchTarget> targets_of(const std::vector<Environment>& nodes, const Knowledge& knowledge) {
+std::vector<TorchTarget> targets_of(const std::vector<Environment>& nodes, const Catalog& catalog) {
     std::vector<TorchTarget> targets;
     for (const auto& node : nodes) {
         if (!node.torch) continue;
@@ -29,7 +29,7 @@ std::vector<TorchTarget> targets_of(const std::vector<Environment>& nodes, const
         targets.push_back({.torch = torch.version.series(), .folder = torch.cuda ? cuda_label(*torch.cuda) : device});
     }
     if (!nodes.empty()) return targets;
-    const auto& releases = knowledge.torch.releases();
+    const auto& releases = catalog.torch.releases();
     for (auto release = releases.end() - recent_torch_releases; release != releases.end(); ++release) {
         targets.push_back({.torch = release->newest.series(), .folder = "cpu"});
         for (const auto cuda : release->cudas)
@@ -72,14 +72,14 @@ Strings general_extra_indexes(const SourceOptions& sources, const InstallerIndex
     return extras.empty() && installers.urls.empty() ? sources.extra_indexes : extras;
 }
 
-Sources::Sources(SourceOptions options, const net::Settings& settings, const Knowledge& knowledge,
+Sources::Sources(SourceOptions options, const net::Settings& settings, const Catalog& catalog,
                  const std::vector<Environment>& nodes, IndexFinder find_indexes)
     : options_(std::move(options)),
       settings_(settings),
-      knowledge_(knowledge),
-      targets_(targets_of(nodes, knowledge)),
+      catalog_(catalog),
+      targets_(targets_of(nodes, catalog)),
       find_indexes_(std::move(find_indexes)),
-      facts_(settings, knowledge) {
+      facts_(settings, catalog) {
     for (const auto& node : nodes) add_once(platforms_, node.platform);
 }
 
@@ -106,25 +106,25 @@ std::vector<Source*> Sources::sources_of(const std::string& package) {
         tied != options_.tied.end() && torch_backend_of(tied->second).empty())
         return {open(added_source("index", tied->second, package))};
     for (const auto& address : options_.extra_indexes) {
-        if (torch_backend_of(address).empty() || knowledge_.packages.has_wheels(package))
+        if (torch_backend_of(address).empty() || catalog_.packages.has_wheels(package))
             add_once(found, open(added_source("index", address, package)));
     }
     for (const auto& repository : options_.github) {
-        const auto* known = knowledge_.publishers.find(repository);
-        auto* source = open(known != nullptr ? published_source(*known, package, targets_, knowledge_)
+        const auto* known = catalog_.publishers.find(repository);
+        auto* source = open(known != nullptr ? published_source(*known, package, targets_, catalog_)
                                              : added_source("github", repository));
         source->is_named = source->status.is_essential = true;
         add_once(found, source);
     }
-    for (const auto& name : knowledge_.packages.publishers_of(package)) {
-        const auto& publisher = *knowledge_.publishers.find_by_name(name);
+    for (const auto& name : catalog_.packages.publishers_of(package)) {
+        const auto& publisher = *catalog_.publishers.find_by_name(name);
         const auto serves = [&](const std::string& platform) {
             return text::glob_matches(publisher.platforms, platform);
         };
         if (!platforms_.empty() && std::ranges::none_of(platforms_, serves)) continue;
         if (publisher.kind == Kind::installer ? options_.no_index && options_.index.empty() : options_.no_publishers)
             continue;
-        auto source = published_source(publisher, package, targets_, knowledge_);
+        auto source = published_source(publisher, package, targets_, catalog_);
         if (options_.no_publishers) {
             source.built_in = {};
             source.status.state = "never fetched";
@@ -151,7 +151,7 @@ bool Sources::is_due(const Source& source, const std::string& package, Refresh r
     }
     if (source.status.kind != "github" || !source.stored)
         return true;  // other servers are asked each time, with an ETag
-    if (!source.stored->has_all_packages && !knowledge_.packages.is_always_checked(package)) return true;
+    if (!source.stored->has_all_packages && !catalog_.packages.is_always_checked(package)) return true;
     // GitHub rations requests, so its listings are kept for a day.
     const auto age = sys::unix_time() - source.stored->fetched;
     return age >= sys::seconds_per_day || age < 0;
@@ -181,7 +181,7 @@ bool Sources::refresh(const Strings& packages, Refresh refresh) {
         orders.push_back({.source = source,
                           .is_optional = !is_update && !is_installers && (source->has_list() || !source->is_named)});
     }
-    auto results = refresh_listings(settings_, orders, knowledge_);
+    auto results = refresh_listings(settings_, orders, catalog_);
     for (size_t index = 0; index < due.size(); ++index) {
         auto& source = *due[index];
         auto& [listing, error] = results[index];
@@ -199,13 +199,13 @@ std::vector<Wheel> Sources::wheels(const std::string& package, const WheelFilter
     refresh({package}, on_demand_);
     std::vector<Wheel> found;
     auto sources = sources_of(package);
-    if (knowledge_.packages.has_wheels(package)) found.reserve(room_for_wheels);
+    if (catalog_.packages.has_wheels(package)) found.reserve(room_for_wheels);
     if (const auto first = std::ranges::find_if(sources, [&](const Source* each) { return is_only_source(*each); });
         first != sources.end())
         std::erase_if(sources, [only = *first](const Source* each) {
             return each != only && (each->status.kind == "index" || !each->is_named);
         });
-    for (const auto* source : sources) source->read(package, keep, found, knowledge_);
+    for (const auto* source : sources) source->read(package, keep, found, catalog_);
     facts_.recall(package, found);
     return found;
 }
@@ -232,7 +232,7 @@ void Sources::look_inside_new_builds() {
     for (const auto& source : sources_) {
         if (!source.is_of_kind(Kind::installer) || source.status.state != "refreshed") continue;
         std::vector<Wheel> listed;
-        source.read(source.project, any_wheel, listed, knowledge_);
+        source.read(source.project, any_wheel, listed, catalog_);
         facts_.recall(source.project, listed);
         facts_.look_inside(newest_unread_builds(listed, most_new_builds));
     }
@@ -244,7 +244,7 @@ std::vector<match::UnaskedList> Sources::unasked(const std::string& package) {
         const auto* publisher = source->publisher;
         if (publisher == nullptr || source->has_all_pages() || was_asked(*source)) continue;
         const bool is_official = publisher->is_official_for(package);
-        if (!is_official && knowledge_.packages.is_always_checked(package)) continue;  // the built-in lists cover it
+        if (!is_official && catalog_.packages.is_always_checked(package)) continue;  // the built-in lists cover it
         auto& list = lists.emplace_back(match::UnaskedList{.publisher = publisher->label, .is_official = is_official});
         if (source->pages.empty() || targets_.empty()) continue;
         list.installer_options = {publisher->kind == Kind::index ? "--index-url" : "--find-links",
@@ -303,11 +303,11 @@ Findings Sources::findings() const {
     return findings;
 }
 
-Strings add_stored_sources(SourceOptions& options, const std::string& cache_folder, const Knowledge& knowledge) {
+Strings add_stored_sources(SourceOptions& options, const std::string& cache_folder, const Catalog& catalog) {
     Strings projects;
     for (const auto& path : options.no_publishers ? Strings() : stored_listing_paths(cache_folder)) {
         const auto stored = load_listing(path);
-        if (!stored || stored->is_built_in || knowledge.publishers.find(stored->source) != nullptr) continue;
+        if (!stored || stored->is_built_in || catalog.publishers.find(stored->source) != nullptr) continue;
         if (stored->kind == "github") add_once(options.github, stored->source);
         if (stored->kind == "index") add_once(options.extra_indexes, stored->source);
         if (stored->kind == "page") add_once(options.find_links, stored->source);

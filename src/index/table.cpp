@@ -62,8 +62,8 @@ bool is_line_of(std::string_view line, const std::string& package) {
 /// Reads a table line by line. A release, a version and a line of facts are parsed only for a wheel that is kept.
 class TableReader {
 public:
-    TableReader(const std::string& publisher, const std::string& package, const Knowledge& knowledge)
-        : publisher_(publisher), package_(package), knowledge_(knowledge) {}
+    TableReader(const std::string& publisher, const std::string& package, const Catalog& catalog)
+        : publisher_(publisher), package_(package), catalog_(catalog) {}
 
     void read(std::string_view line, const WheelFilter& keep, std::vector<Wheel>& wheels) {
         if (text::consume(line, " ")) {
@@ -131,7 +131,7 @@ private:
 
     const std::shared_ptr<const Release>& release() {
         if (release_) return release_;
-        auto made = knowledge_.publishers.release_of(publisher_, std::string(*tag_), package_);
+        auto made = catalog_.publishers.release_of(publisher_, std::string(*tag_), package_);
         made.folder = folder_;
         made.serves_metadata = serves_metadata_;
         return release_ = std::make_shared<Release>(std::move(made));
@@ -139,7 +139,7 @@ private:
 
     const std::string& publisher_;
     const std::string& package_;
-    const Knowledge& knowledge_;
+    const Catalog& catalog_;
     std::optional<std::string_view> tag_;
     std::optional<std::string_view> facts_;  // these three describe the next build
     std::string_view requires_python_;
@@ -186,8 +186,8 @@ std::string write_table(std::vector<Wheel> wheels) {
 }
 
 void read_table(std::string_view table, const std::string& publisher, const std::string& package,
-                const WheelFilter& keep, std::vector<Wheel>& wheels, const Knowledge& knowledge) {
-    TableReader reader(publisher, package, knowledge);
+                const WheelFilter& keep, std::vector<Wheel>& wheels, const Catalog& catalog) {
+    TableReader reader(publisher, package, catalog);
     while (!table.empty()) reader.read(text::take_field(table, '\n'), keep, wheels);
 }
 

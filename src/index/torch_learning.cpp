@@ -13,7 +13,7 @@
 namespace fa_doctor::index {
 namespace {
 
-using knowledge::TorchRelease;
+using catalog::TorchRelease;
 
 constexpr const char* platform = "linux_x86_64";
 constexpr const char* stored_torch_kind = "torch";
@@ -24,17 +24,17 @@ using TorchWheels = std::map<Series, std::map<Version, std::vector<Wheel>>>;
 
 bool is_from_pypi(const Wheel& wheel) { return wheel.name.version.local().empty() && wheel.release->folder.empty(); }
 
-void add_wheels(TorchWheels& found, std::string_view table, const Knowledge& knowledge) {
+void add_wheels(TorchWheels& found, std::string_view table, const Catalog& catalog) {
     const auto is_wanted = [&](const WheelOutline& name) {
         return tags::platform_fits(name.platform_tag, platform, std::nullopt) &&
                tags::sole_python(name.python_tag, name.abi_tag);
     };
     std::vector<Wheel> wheels;
-    read_table(table, "", "torch", is_wanted, wheels, knowledge);
+    read_table(table, "", "torch", is_wanted, wheels, catalog);
     for (const auto& wheel : wheels) {
         const auto& version = wheel.name.version;
         if (!wheel.is_yanked && !version.is_prerelease() &&
-            version.series() >= knowledge.torch.releases().front().newest.series())
+            version.series() >= catalog.torch.releases().front().newest.series())
             found[version.series()][version.public_version()].push_back(wheel);
     }
 }
@@ -46,20 +46,20 @@ const std::pair<const Version, std::vector<Wheel>>& newest_of(const TorchWheels:
     return on_pypi != versions.rend() ? *on_pypi : *versions.rbegin();
 }
 
-bool is_news(const TorchWheels::mapped_type& versions, const Knowledge& knowledge) {
+bool is_news(const TorchWheels::mapped_type& versions, const Catalog& catalog) {
     const auto& newest = newest_of(versions).first;
-    const auto* known = knowledge.torch.find_release(newest.series());
+    const auto* known = catalog.torch.find_release(newest.series());
     // Its companions, or its CUDAs, may have come a few days after it.
     return known == nullptr || newest > known->newest ||
-           (known->is_learnt && known == &knowledge.torch.releases().back());
+           (known->is_learnt && known == &catalog.torch.releases().back());
 }
 
 /// The folders that PyTorch's front page links, and those of the CUDAs that we know, from the oldest still in use.
-Strings folders_to_ask(const net::Settings& settings, const knowledge::Publisher& pytorch,
-                       const std::vector<Series>& seen_on_pypi, const Knowledge& knowledge) {
-    const auto& releases = knowledge.torch.releases();
+Strings folders_to_ask(const net::Settings& settings, const catalog::Publisher& pytorch,
+                       const std::vector<Series>& seen_on_pypi, const Catalog& catalog) {
+    const auto& releases = catalog.torch.releases();
     auto cudas = seen_on_pypi;
-    for (const auto& release : knowledge.nvidia.cuda_releases()) cudas.push_back(release.version);
+    for (const auto& release : catalog.nvidia.cuda_releases()) cudas.push_back(release.version);
     const net::Request request{.url = settings.sources_for_list(address_for(pytorch, {}, "")).front(),
                                .compressed = true};
     const auto front_page = net::with_retries(settings, [&] { return net::Client(settings).get(request); });
@@ -147,11 +147,11 @@ void keep_known(TorchRelease& release, const TorchRelease& known) {
 
 /// The newest version that is sure to fit PyPI's build, and if there is one, that has its very CUDA.
 std::string companion_of(const TorchRelease& release, const std::string& package,
-                         const match::CandidateProvider& wheels, const Knowledge& knowledge) {
+                         const match::CandidateProvider& wheels, const Catalog& catalog) {
     if (!release.pypi_cuda) return "";
     auto machine = machine_for(release);
-    machine.torch = knowledge.torch.derive(release.newest, release.pypi_cuda, platform);
-    auto fitting = match::choose(wheels, {machine}, {.requirement = {.name = package}}, knowledge).ranking.fitting;
+    machine.torch = catalog.torch.derive(release.newest, release.pypi_cuda, platform);
+    auto fitting = match::choose(wheels, {machine}, {.requirement = {.name = package}}, catalog).ranking.fitting;
     std::erase_if(fitting, [](const match::Candidate& candidate) { return !candidate.doubts.empty(); });
     std::ranges::stable_partition(
         fitting, [&](const match::Candidate& candidate) { return candidate.profile.cuda == release.pypi_cuda; });
@@ -160,9 +160,9 @@ std::string companion_of(const TorchRelease& release, const std::string& package
 
 class Learner {
 public:
-    Learner(const net::Settings& settings, const Strings& indexes, Relearn relearn, const Knowledge& knowledge)
-        : settings_(settings), indexes_(indexes), relearn_(relearn), knowledge_(knowledge) {
-        for (const auto& release : knowledge.torch.releases()) releases_[release.newest.series()] = release;
+    Learner(const net::Settings& settings, const Strings& indexes, Relearn relearn, const Catalog& catalog)
+        : settings_(settings), indexes_(indexes), relearn_(relearn), catalog_(catalog) {
+        for (const auto& release : catalog.torch.releases()) releases_[release.newest.series()] = release;
     }
 
     LearntTorch run() {
@@ -194,26 +194,26 @@ private:
     void ask_installers_indexes() {
         Strings pages;
         for (const auto& index : indexes_) pages.push_back(project_page(index, "torch"));
-        add_wheels(found_, fetch_link_pages(settings_, pages, "", Absence::is_empty, knowledge_), knowledge_);
+        add_wheels(found_, fetch_link_pages(settings_, pages, "", Absence::is_empty, catalog_), catalog_);
     }
 
     void ask_pytorch() {
-        const auto& pytorch = *knowledge_.publishers.find_by_name(pytorch_publisher);
+        const auto& pytorch = *catalog_.publishers.find_by_name(pytorch_publisher);
         std::vector<Series> seen_on_pypi;
         for (const auto series : learnt_) append(seen_on_pypi, releases_[series].cudas);
         std::vector<std::future<std::string>> replies;
-        for (const auto& folder : folders_to_ask(settings_, pytorch, seen_on_pypi, knowledge_)) {
+        for (const auto& folder : folders_to_ask(settings_, pytorch, seen_on_pypi, catalog_)) {
             replies.push_back(
                 std::async(std::launch::async, [this, page = project_page(address_for(pytorch, {}, folder), "torch")] {
-                    return fetch_link_pages(settings_, {page}, "", Absence::is_empty, knowledge_);
+                    return fetch_link_pages(settings_, {page}, "", Absence::is_empty, catalog_);
                 }));
         }
-        for (auto& reply : replies) add_wheels(found_, reply.get(), knowledge_);
+        for (auto& reply : replies) add_wheels(found_, reply.get(), catalog_);
     }
 
     void learn_from_wheels() {
         for (const auto& [series, versions] : found_) {
-            if (has(learnt_, series) || (relearn_ != Relearn::everything && !is_news(versions, knowledge_))) continue;
+            if (has(learnt_, series) || (relearn_ != Relearn::everything && !is_news(versions, catalog_))) continue;
             auto release = release_of(versions, settings_);
             if (const auto known = releases_.find(series); known != releases_.end()) {
                 if (known->second.newest > release.newest) continue;  // this index lags
@@ -225,7 +225,7 @@ private:
     }
 
     void add_companions() {
-        Sources sources({.no_publishers = true}, settings_, knowledge_, {},
+        Sources sources({.no_publishers = true}, settings_, catalog_, {},
                         [&] { return InstallerIndexes{.urls = indexes_}; });
         sources.refresh_on_demand(Refresh::when_stale);
         const auto wheels = sources.supply();
@@ -233,7 +233,7 @@ private:
             auto& release = releases_[series];
             for (const auto& [package, version] :
                  {std::pair{"torchvision", &release.torchvision}, {"torchaudio", &release.torchaudio}}) {
-                if (auto found = companion_of(release, package, wheels, knowledge_); !found.empty())
+                if (auto found = companion_of(release, package, wheels, catalog_); !found.empty())
                     *version = std::move(found);
             }
         }
@@ -242,7 +242,7 @@ private:
     const net::Settings& settings_;
     const Strings& indexes_;
     Relearn relearn_;
-    const Knowledge& knowledge_;
+    const Catalog& catalog_;
     TorchWheels found_;
     std::map<Series, TorchRelease> releases_;
     std::vector<Series> learnt_;
@@ -252,8 +252,8 @@ private:
 }  // namespace
 
 LearntTorch learn_torch_releases(const net::Settings& settings, const Strings& indexes, Relearn relearn,
-                                 const Knowledge& knowledge) {
-    return Learner(settings, indexes, relearn, knowledge).run();
+                                 const Catalog& catalog) {
+    return Learner(settings, indexes, relearn, catalog).run();
 }
 
 std::string torch_table_text(const std::vector<TorchRelease>& releases) {

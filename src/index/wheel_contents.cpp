@@ -74,7 +74,7 @@ Strings builds_of_libraries(const binary::WheelArchive& archive) {
 }
 
 /// The largest of the libraries that the package cannot do without, or else of all.
-const binary::WheelFile* main_library(const binary::WheelArchive& archive, const knowledge::PackageSpec* spec) {
+const binary::WheelFile* main_library(const binary::WheelArchive& archive, const catalog::PackageSpec* spec) {
     const auto weight = [&](const binary::WheelFile& file) {
         return std::pair(spec != nullptr && spec->needs_library(file.path), file.member->size);
     };
@@ -102,7 +102,7 @@ void add_from_library(WheelFacts& facts, const binary::WheelArchive& archive, co
                                      : Link::unknown;
 }
 
-void add_from_files(WheelFacts& facts, const binary::WheelArchive& archive, const knowledge::PackageSpec* spec) {
+void add_from_files(WheelFacts& facts, const binary::WheelArchive& archive, const catalog::PackageSpec* spec) {
     facts.builds = builds_of_libraries(archive);
     if (!facts.builds.empty()) return;
     for (const auto& file : archive.files()) {
@@ -122,10 +122,10 @@ Metadata read_metadata(const Wheel& wheel, const net::Settings& settings) {
     return with_archive(wheel, settings, [](const binary::WheelArchive& archive) { return archive.metadata(); });
 }
 
-WheelFacts read_facts(const Wheel& wheel, const net::Settings& settings, const Knowledge& knowledge) {
+WheelFacts read_facts(const Wheel& wheel, const net::Settings& settings, const Catalog& catalog) {
     const auto& name = wheel.name;
     const bool may_be_stable = name.abi_tag == "abi3" || name.abi_tag == "none" || !url::is_remote(wheel.url());
-    const auto* spec = knowledge.packages.find(name.package(), name.version);
+    const auto* spec = catalog.packages.find(name.package(), name.version);
     // Old bitsandbytes wheels are tagged `any`, and hold a library for each CUDA.
     const bool is_pure = name.platform_tag == "any" && (spec == nullptr || spec->one_of_libraries.empty());
     if (is_pure || (name.label.torch && !may_be_stable)) return pins_in(read_metadata(wheel, settings), name);

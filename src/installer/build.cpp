@@ -116,14 +116,14 @@ std::string build_wheel(const std::string& source, const plan::SourceBuild& buil
 
 Wheel build_and_keep(const std::string& package, const std::string& source, const Environment& environment,
                      Installer& installer, const std::string& cache_folder, const std::string& view,
-                     const Knowledge& knowledge) {
+                     const Catalog& catalog) {
     const auto folder = fmt::format("{}/builds/{}-{}", cache_folder, sys::unix_time(),
                                     sys::sha256_of_text(environment.python->prefix + package).substr(0, 8));
-    const auto path = build_wheel(source, plan::plan_source_build(package, environment, knowledge), environment,
+    const auto path = build_wheel(source, plan::plan_source_build(package, environment, catalog), environment,
                                   installer, folder, view);
     sys::log_info("The wheel is kept as " + path);
     return {.name = WheelName::parse(text::file_name(path)).value(),
-            .release = knowledge.publishers.make_release(folder),
+            .release = catalog.publishers.make_release(folder),
             .listed_url = url::from_path(path)};
 }
 

@@ -10,26 +10,26 @@
 namespace fa_doctor::installer {
 
 Installer::Installer(const Environment& environment, InstallerOptions options, net::Settings& network,
-                     const Knowledge& knowledge)
+                     const Catalog& catalog)
     : python_(environment.python ? *environment.python : Python()),
       pip_version_(environment.installed_version("pip")),
       options_(std::move(options)),
       network_(network),
-      knowledge_(knowledge) {
+      catalog_(catalog) {
     if (options_.choice == "pip" && !has_pip())
         throw Error(Exit::failed, "installer", "this environment has no pip; use --installer uv");
 }
 
 UserSettings Installer::read_user_settings() {
     const auto& choice = options_.choice;
-    const auto pypi = knowledge_.publishers.installer_index().address;
+    const auto pypi = catalog_.publishers.installer_index().address;
     const auto names_sources = [&](const UserSettings& settings) {
         const auto& urls = settings.indexes.urls;
         return urls.size() != 1 || text::trim(urls.front(), "/") != pypi || !settings.constraints.includes.empty() ||
                !settings.constraints.constraints.empty();
     };
     if (choice != "pip") uv_ = find_uv(python_.prefix, network_.cache_folder);
-    auto pips = has_pip() && choice != "uv" ? std::optional(read_pip_settings(python_, knowledge_)) : std::nullopt;
+    auto pips = has_pip() && choice != "uv" ? std::optional(read_pip_settings(python_, catalog_)) : std::nullopt;
     if (pips) network_.pip_cert = pips->pip.contains("cert") ? pips->pip.at("cert") : "";
     if (pips && (uv_.path.empty() || uv_.is_ours || names_sources(*pips))) return *pips;
     if (uv_.path.empty()) {
@@ -76,7 +76,7 @@ bool Installer::uses_uv() {
     if (!uv_.is_tested) {
         auto places = options_.sources.extra_indexes;
         append(places, indexes().urls);
-        if (auto fetched = fetch_uv(options_.sources.find_links, places, network_, knowledge_); fetched.is_tested) {
+        if (auto fetched = fetch_uv(options_.sources.find_links, places, network_, catalog_); fetched.is_tested) {
             uv_ = std::move(fetched);
             if (!may_use_pip || user_settings_->are_uvs) {
                 user_settings_ = read_uv_settings(uv_.path, python_.executable, network_.proxy.empty());

@@ -26,7 +26,7 @@ bool is_true(std::string_view setting) {
     return has(Strings{"1", "y", "yes", "t", "true", "on"}, text::lower(setting));
 }
 
-UserSettings read_pip_settings(const Python& python, const Knowledge& knowledge) {
+UserSettings read_pip_settings(const Python& python, const Catalog& catalog) {
     Strings arguments{"settings"};
     arguments.insert(arguments.end(), std::begin(kept_pip_settings), std::end(kept_pip_settings));
     auto command = probe::python_script(python.executable, "run_pip.py", arguments);
@@ -58,7 +58,7 @@ UserSettings read_pip_settings(const Python& python, const Knowledge& knowledge)
     if (pip.contains("no-index") && is_true(pip["no-index"])) return settings;
     settings.indexes.urls = pip_list(settings, "extra-index-url");
     settings.indexes.urls.push_back(pip.contains("index-url") ? pip["index-url"]
-                                                              : knowledge.publishers.installer_index().address);
+                                                              : catalog.publishers.installer_index().address);
     return settings;
 }
 

@@ -72,7 +72,7 @@ UvBinary find_uv(const std::string& python_prefix, const std::string& cache_fold
 }
 
 UvBinary fetch_uv(const Strings& folders, const Strings& indexes, const net::Settings& network,
-                  const Knowledge& knowledge) {
+                  const Catalog& catalog) {
     const auto* pinned = std::ranges::find_if(
         pinned_uv_wheels, [](const auto& each) { return text::contains(each.first, sys::cpu_architecture()); });
     if (pinned == std::end(pinned_uv_wheels)) return {};
@@ -94,8 +94,8 @@ UvBinary fetch_uv(const Strings& folders, const Strings& indexes, const net::Set
     const auto on_index = [&](const std::string& address) {
         std::vector<Wheel> wheels;
         const auto table = index::fetch_link_pages(hurried, {index::project_page(address, "uv")}, "",
-                                                   index::Absence::is_empty, knowledge);
-        index::read_table(table, address, "uv", any_wheel, wheels, knowledge);
+                                                   index::Absence::is_empty, catalog);
+        index::read_table(table, address, "uv", any_wheel, wheels, catalog);
         return take_from(wheels);
     };
     const auto in_folder = [&](const std::string& place) {

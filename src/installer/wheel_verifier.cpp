@@ -24,22 +24,22 @@ std::string build_of(const Wheel& wheel) {
 }
 
 probe::Inspector inspector_for(const Environment& environment, probe::Machine* machine, const Downloads& downloads,
-                               const Knowledge& knowledge) {
+                               const Catalog& catalog) {
     return {.process = machine != nullptr ? machine->process() : nullptr,
             .site_packages = environment.python ? environment.python->site_packages : "",
             .scratch_folder = downloads.lasting_cache,
-            .knowledge = knowledge};
+            .catalog = catalog};
 }
 
 /// Where a wheel's name and its symbols both say that it is for this torch, they outweigh its pin on torch.
 bool would_replace_torch(const Wheel& wheel, Metadata metadata, const Environment& environment,
-                         const Knowledge& knowledge) {
+                         const Catalog& catalog) {
     if (environment.torch && wheel.name.label.torch == environment.torch->version.series()) {
         std::erase_if(metadata.requirements, [](const std::string& line) {
             return Requirement::parse(line).value_or(Requirement()).name == "torch";
         });
     }
-    return !match::clash_with_torch(metadata, environment, knowledge).empty();
+    return !match::conflict_with_torch(metadata, environment, catalog).empty();
 }
 
 Error nothing_to_try(const Wheel& best, bool offline) {
@@ -69,11 +69,11 @@ Verification WheelVerifier::look_remotely(const Wheel& wheel, const Environment&
     hurried.retries = 0;
     try {
         // The index's own wheels were chosen by their contents already.
-        const bool is_known = wheel.facts && wheel.release->known_as == knowledge_.publishers.installer_index().name;
+        const bool is_known = wheel.facts && wheel.release->known_as == catalog_.publishers.installer_index().name;
         if (is_known || forced_) return {.metadata = index::read_metadata(wheel, hurried)};
-        auto judgement = diagnose::judge_contents(inspector_for(environment, machine, downloads_, knowledge_)
+        auto judgement = diagnose::judge_contents(inspector_for(environment, machine, downloads_, catalog_)
                                                       .inspect_url(hurried, wheel.url(), probe::quick_look_limit),
-                                                  environment, knowledge_);
+                                                  environment, catalog_);
         // What looks damaged may be one mirror's error page; the download finds out, and can try the next.
         if (has_code(judgement.findings, Code::wheel_malformed)) return {};
         const auto& metadata = judgement.inspection.metadata;
@@ -101,8 +101,8 @@ Verification WheelVerifier::look_at_file(const Wheel& wheel, const Environment& 
     if (result.is_final) sys::log_info("Looking inside " + wheel.name.filename());
     const auto budget = result.is_final ? std::nullopt : std::optional(probe::quick_look_limit);
     auto judgement = diagnose::judge_contents(
-        inspector_for(environment, machine, downloads_, knowledge_).inspect_file(result.file->path, budget),
-        environment, knowledge_);
+        inspector_for(environment, machine, downloads_, catalog_).inspect_file(result.file->path, budget), environment,
+        catalog_);
     const bool is_overridden = forced_ && !has_code(judgement.findings, Code::wheel_malformed);
     append(result.findings, is_overridden ? errors_as_warnings(judgement.findings) : judgement.findings);
     result.metadata = judgement.inspection.metadata;
@@ -117,13 +117,13 @@ const Verification& WheelVerifier::examine(const Wheel& wheel, bool is_named, bo
     const bool is_enough =
         downloads ? result.is_final || (result.file && machine == nullptr) : result.metadata.has_value();
     if (is_enough || !result.passes()) return result;
-    const bool is_on_index = wheel.release->known_as == knowledge_.publishers.installer_index().name;
+    const bool is_on_index = wheel.release->known_as == catalog_.publishers.installer_index().name;
     if (!downloads && (!will_download_ || is_on_index) && !net::is_cached(downloads_.network, wheel))
         result = look_remotely(wheel, environment, machine);
     if (result.passes() && (downloads || !result.metadata)) result = look_at_file(wheel, environment, machine);
     // A wheel that the user names may ask for another torch, but one that we choose may not.
     if (!is_named && !forced_ && result.metadata &&
-        would_replace_torch(wheel, *result.metadata, environment, knowledge_)) {
+        would_replace_torch(wheel, *result.metadata, environment, catalog_)) {
         for (auto& finding : result.findings) {
             if (finding.code == Code::package_pin) finding.severity = Severity::error;
         }

@@ -12,7 +12,7 @@ namespace {
 
 using Refusal = std::pair<Rejection, std::string>;
 
-Refusal misfit(const WheelName& name, const knowledge::BuildProfile& profile, const Fit& fit,
+Refusal misfit(const WheelName& name, const catalog::BuildProfile& profile, const Fit& fit,
                const Environment& environment) {
     const auto& torch = *environment.torch;
     const auto& needs = profile.needs;
@@ -55,10 +55,10 @@ Refusal misfit(const WheelName& name, const knowledge::BuildProfile& profile, co
     return {};
 }
 
-Refusal unwanted(const Wheel& wheel, const Query& query, const Knowledge& knowledge) {
+Refusal unwanted(const Wheel& wheel, const Query& query, const Catalog& catalog) {
     const auto& wanted = query.requirement.specifier;
     if (!wanted.contains(wheel.name.version)) return {Rejection::version, "is outside " + query.requirement.str()};
-    const auto* spec = knowledge.packages.find(wheel.name.package(), wheel.name.version);
+    const auto* spec = catalog.packages.find(wheel.name.package(), wheel.name.version);
     if (spec != nullptr && spec->successor && wanted.contains(*spec->successor)) {
         return {Rejection::version, spec->superseded};
     }
@@ -93,16 +93,16 @@ bool could_fit(const WheelOutline& name, const Environment& environment) {
            has_fitting_tags(name, environment);
 }
 
-bool is_candidate(const Wheel& wheel, const Environment& environment, const Query& query, const Knowledge& knowledge) {
+bool is_candidate(const Wheel& wheel, const Environment& environment, const Query& query, const Catalog& catalog) {
     const auto& publisher = wheel.release->known_as;
     // PyPI's file names give no torch, so an unread wheel would seem to fit every torch.
     const bool is_unread =
-        wheel.facts && !wheel.facts->was_tried && publisher == knowledge.publishers.installer_index().name;
+        wheel.facts && !wheel.facts->was_tried && publisher == catalog.publishers.installer_index().name;
     const auto& wanted = query.requirement.specifier;
     if ((wheel.is_yanked || is_unread) && !(wanted.exact_version() && wanted.contains(wheel.name.version)))
         return false;
 
-    const auto* spec = publisher.empty() ? nullptr : knowledge.packages.find(query.package());
+    const auto* spec = publisher.empty() ? nullptr : catalog.packages.find(query.package());
     if (spec == nullptr || wheel.name.version >= spec->oldest_version) return true;
     const auto& torch = environment.torch;
     if (torch && wheel.facts && wheel.facts->torch.pinned_series() && wheel.facts->torch.contains(torch->pinned_as()))
@@ -114,28 +114,28 @@ bool is_candidate(const Wheel& wheel, const Environment& environment, const Quer
     return accepted.contains(wheel.name.version) && !accepted.overlaps(Specifier(">=" + spec->oldest_version->str()));
 }
 
-Candidate judge(const Wheel& wheel, const Environment& environment, const Query& query, const Knowledge& knowledge) {
-    Candidate candidate{.wheel = wheel, .profile = profile_of(wheel, knowledge)};
+Candidate judge(const Wheel& wheel, const Environment& environment, const Query& query, const Catalog& catalog) {
+    Candidate candidate{.wheel = wheel, .profile = profile_of(wheel, catalog)};
     const auto fit = compare(wheel.name, candidate.profile.needs, environment);
     std::tie(candidate.rejection, candidate.reason) = misfit(wheel.name, candidate.profile, fit, environment);
     if (candidate.fits()) {
-        candidate.reason = clash_with_installed(wheel.name, candidate.profile.needs, environment, knowledge);
+        candidate.reason = conflict_with_installed(wheel.name, candidate.profile.needs, environment, catalog);
         if (!candidate.reason.empty()) candidate.rejection = Rejection::dependency;
     }
-    if (candidate.fits()) std::tie(candidate.rejection, candidate.reason) = unwanted(wheel, query, knowledge);
+    if (candidate.fits()) std::tie(candidate.rejection, candidate.reason) = unwanted(wheel, query, catalog);
     if (!candidate.fits()) return candidate;
     candidate.is_for_other_torch = fit.is_for_other_torch;
-    candidate.doubts = doubts_about(candidate, environment, knowledge);
-    candidate.broken_dependencies = dependencies_broken_by(wheel, environment, knowledge);
+    candidate.doubts = doubts_about(candidate, environment, catalog);
+    candidate.broken_dependencies = dependencies_broken_by(wheel, environment, catalog);
     return candidate;
 }
 
 std::vector<Dependency> dependencies_broken_by(const Wheel& wheel, const Environment& environment,
-                                               const Knowledge& knowledge) {
+                                               const Catalog& catalog) {
     auto dependencies = environment.dependencies;
     if (dependencies.empty()) return dependencies;
     const auto installed_as =
-        profile_of(wheel, knowledge).label_in_metadata ? wheel.name.version : wheel.name.version.public_version();
+        profile_of(wheel, catalog).label_in_metadata ? wheel.name.version : wheel.name.version.public_version();
     std::erase_if(dependencies, [&](const Dependency& dependency) {
         return dependency.package != wheel.name.package() || dependency.accepts(installed_as);
     });

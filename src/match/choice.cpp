@@ -75,7 +75,7 @@ std::vector<Wheel> sample_of(const CandidateProvider& supply, const std::string&
 
 /// The wheels for this Python and platform. Of those built for another torch, only the nearest torch's are kept.
 std::vector<Wheel> nearest_of(const std::vector<Wheel>& wheels, const Environment& environment, const Query& query,
-                              const Knowledge& knowledge) {
+                              const Catalog& catalog) {
     const auto torch = environment.torch->version.series();
     const auto is_tied_to_its_torch = [&](const Wheel& wheel) {
         return wheel.name.label.torch && !wheel.facts && !wheel.release->known_as.empty() &&
@@ -89,7 +89,7 @@ std::vector<Wheel> nearest_of(const std::vector<Wheel>& wheels, const Environmen
         if (is_tied_to_its_torch(wheel) && query.requirement.specifier.contains(wheel.name.version))
             least = std::min(least, releases_between(*wheel.name.label.torch, torch));
     }
-    const auto crossing = knowledge.build_profiles.crossing_to(torch);
+    const auto crossing = catalog.build_profiles.crossing_to(torch);
     std::vector<Wheel> nearest;
     for (const auto* wheel : installable) {
         const auto& built_for = wheel->name.label.torch;
@@ -103,9 +103,9 @@ std::vector<Wheel> nearest_of(const std::vector<Wheel>& wheels, const Environmen
 
 /// Ranks, reads the wheels that could change the outcome, and ranks again, until there are none.
 Ranking rank_with_contents(std::vector<Wheel>& wheels, const CandidateProvider& supply,
-                           const std::vector<Environment>& nodes, const Query& query, const Knowledge& knowledge) {
+                           const std::vector<Environment>& nodes, const Query& query, const Catalog& catalog) {
     for (size_t read = 0;; read += wheels_read_at_once) {
-        auto ranking = rank(wheels, nodes, query, knowledge);
+        auto ranking = rank(wheels, nodes, query, catalog);
         auto wanted = ranking.fitting.empty() ? may_be_stable(ranking, *nodes.front().torch) : worth_reading(ranking);
         if (wanted.empty() || !supply.look_inside || read >= most_wheels_read) return ranking;
         wanted.resize(std::min(wanted.size(), wheels_read_at_once));
@@ -144,18 +144,18 @@ std::vector<Candidate> MatchResult::alternatives() const {
 }
 
 MatchResult choose(const CandidateProvider& supply, const std::vector<Environment>& nodes, const Query& query,
-                   const Knowledge& knowledge, Listing listing) {
+                   const Catalog& catalog, Listing listing) {
     const auto& package = query.package();
     MatchResult choice{
         .query = query,
-        .matchable = std::ranges::all_of(nodes, [&](const auto& node) { return can_match(node, package, knowledge); }),
+        .matchable = std::ranges::all_of(nodes, [&](const auto& node) { return can_match(node, package, catalog); }),
         .from_built_in = supply.includes_built_in};
     const auto& machine = nodes.front();
     const auto rank_these = [&](std::vector<Wheel> wheels) {
-        choice.ranking = rank_with_contents(wheels, supply, nodes, query, knowledge);
+        choice.ranking = rank_with_contents(wheels, supply, nodes, query, catalog);
     };
     const auto candidates_among = [&](std::vector<Wheel> wheels) {
-        std::erase_if(wheels, [&](const Wheel& wheel) { return !is_candidate(wheel, machine, query, knowledge); });
+        std::erase_if(wheels, [&](const Wheel& wheel) { return !is_candidate(wheel, machine, query, catalog); });
         return wheels;
     };
     if (listing == Listing::all || (listing == Listing::best && !choice.matchable)) {
@@ -165,7 +165,7 @@ MatchResult choose(const CandidateProvider& supply, const std::vector<Environmen
         rank_these(supply.near(package, machine));
         if (listing == Listing::best && choice.ranking.fitting.empty()) {
             choice.listed = candidates_among(sample_of(supply, package, machine));
-            auto wheels = nearest_of(choice.listed, machine, query, knowledge);
+            auto wheels = nearest_of(choice.listed, machine, query, catalog);
             rank_these(wheels.empty() ? supply.all_of(package) : std::move(wheels));
         }
     }

@@ -43,13 +43,13 @@ bool is_prerelease_neighbour(Series built_for, const Torch& torch) {
     return torch.build != Torch::Build::release && built_for == Series{named.major, named.minor - 1};
 }
 
-knowledge::BuildProfile profile_of(const Wheel& wheel, const Knowledge& knowledge) {
-    auto profile = knowledge.build_profiles.profile_of(wheel, knowledge.torch);
+catalog::BuildProfile profile_of(const Wheel& wheel, const Catalog& catalog) {
+    auto profile = catalog.build_profiles.profile_of(wheel, catalog.torch);
     if (!wheel.requires_python.empty()) {
         const auto range = value_of(profile.needs.python_range).value_or(Specifier()) & wheel.requires_python;
         profile.needs.python_range = {.value = range, .origin = NeedOrigin::metadata};
     }
-    if (const auto* spec = knowledge.packages.find(wheel.name.package(), wheel.name.version)) {
+    if (const auto* spec = catalog.packages.find(wheel.name.package(), wheel.name.version)) {
         if (!spec->platforms.empty())
             profile.needs.platforms = {.value = spec->platforms, .origin = NeedOrigin::build_profile};
         profile.needs.oldest_gpu = need_from(NeedOrigin::build_profile, spec->oldest_gpu);
@@ -67,13 +67,13 @@ Compatibility compatibility_of(const BinaryNeeds& needs) {
             .gpu_code = need_from(binary, needs.gpu_code)};
 }
 
-Compatibility compatibility_of(const std::string& name, const Package& package, const Knowledge& knowledge) {
+Compatibility compatibility_of(const std::string& name, const Package& package, const Catalog& catalog) {
     const auto& label = package.build_label;
     const auto wheel =
         WheelName::parse_partial(text::replace_all(name, "-", "_") + "-" + package.version.public_version().str() +
                                  (label.empty() ? "" : "+" + label));
     if (!wheel) return {};
-    return profile_of({.name = *wheel, .release = knowledge.publishers.make_release("")}, knowledge).needs;
+    return profile_of({.name = *wheel, .release = catalog.publishers.make_release("")}, catalog).needs;
 }
 
 Fit compare(const Compatibility& needs, const Environment& environment) {
@@ -110,7 +110,7 @@ Fit compare(const WheelName& name, const Compatibility& needs, const Environment
     return fit;
 }
 
-std::string describe_device(const knowledge::BuildProfile& profile) {
+std::string describe_device(const catalog::BuildProfile& profile) {
     const auto& needs = profile.needs;
     if (needs.other_device) return needs.other_device->value == "cpu" ? "the CPU" : needs.other_device->value;
     if (profile.cuda) return profile.cuda->str();
@@ -133,11 +133,11 @@ const char* to_string(FieldComparison::Field field) {
 }
 
 std::vector<FieldComparison> compare_fields(const Wheel& wheel, const Environment& environment,
-                                            const Knowledge& knowledge) {
+                                            const Catalog& catalog) {
     using Field = FieldComparison::Field;
     const auto& name = wheel.name;
     const auto& torch = environment.torch;
-    const auto profile = profile_of(wheel, knowledge);
+    const auto profile = profile_of(wheel, catalog);
     const auto& needs = profile.needs;
     const auto fit = compare(name, needs, environment);
     Strings capabilities;

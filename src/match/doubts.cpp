@@ -12,7 +12,7 @@ namespace {
 constexpr Series orin{8, 7};
 
 /// For a wheel whose name has no torch in it.
-std::string unnamed_torch_doubt(const knowledge::BuildProfile& profile) {
+std::string unnamed_torch_doubt(const catalog::BuildProfile& profile) {
     const auto& needs = profile.needs;
     const auto& range = needs.torch_range;
     // An open range in the metadata is only what it was written for, not what its libraries were built against.
@@ -49,9 +49,8 @@ std::string torch_doubt(const Candidate& candidate, const Torch& torch) {
                : "";
 }
 
-std::string companion_doubt(const knowledge::PackageSpec& spec, const Environment& environment,
-                            const Knowledge& knowledge) {
-    if (spec.follows_triton != knowledge::PackageSpec::FollowsTriton::no && !triton_of_torch(environment, knowledge)) {
+std::string companion_doubt(const catalog::PackageSpec& spec, const Environment& environment, const Catalog& catalog) {
+    if (spec.follows_triton != catalog::PackageSpec::FollowsTriton::no && !triton_of_torch(environment, catalog)) {
         return "which triton this torch needs is unknown";
     }
     const bool brings_it = !spec.undeclared_needs.empty();
@@ -59,7 +58,7 @@ std::string companion_doubt(const knowledge::PackageSpec& spec, const Environmen
     return fmt::format("it is of use only beside the same version of {}, so install that first", spec.same_version_as);
 }
 
-void add_linux_doubts(Strings& doubts, const knowledge::BuildProfile& profile, const Environment& environment) {
+void add_linux_doubts(Strings& doubts, const catalog::BuildProfile& profile, const Environment& environment) {
     const auto& needs = profile.needs;
     if (needs.cxx11_abi && !environment.torch->cxx11_abi) doubts.emplace_back("torch's C++ ABI is unknown");
     if (needs.torch && !needs.cxx11_abi && !profile.any_torch) doubts.emplace_back("its C++ ABI is unknown");
@@ -74,12 +73,12 @@ void add_linux_doubts(Strings& doubts, const knowledge::BuildProfile& profile, c
 
 }  // namespace
 
-Strings doubts_about(const Candidate& candidate, const Environment& environment, const Knowledge& knowledge) {
+Strings doubts_about(const Candidate& candidate, const Environment& environment, const Catalog& catalog) {
     const auto& profile = candidate.profile;
     const auto& needs = profile.needs;
     Strings doubts{profile.last_resort, torch_doubt(candidate, *environment.torch), profile.doubt};
     if (candidate.wheel.is_yanked) doubts.emplace_back("its publisher has yanked it");
-    const auto* spec = knowledge.packages.find(candidate.wheel.name.package());
+    const auto* spec = catalog.packages.find(candidate.wheel.name.package());
     const bool may_be_for_cpu = spec != nullptr && spec->cpu_build_serves;
     const bool was_read = candidate.wheel.facts && candidate.wheel.facts->link != WheelFacts::Link::unknown;
     const bool tells_device = needs.cuda_major || needs.other_device || needs.cuda_majors;
@@ -90,8 +89,8 @@ Strings doubts_about(const Candidate& candidate, const Environment& environment,
     for (const auto& [gpu, doubt] : profile.gpu_doubts) {
         if (has(environment.capabilities(), gpu)) doubts.push_back(doubt);
     }
-    if (spec != nullptr) doubts.push_back(companion_doubt(*spec, environment, knowledge));
-    const auto* publisher = knowledge.publishers.find_by_name(candidate.wheel.release->known_as);
+    if (spec != nullptr) doubts.push_back(companion_doubt(*spec, environment, catalog));
+    const auto* publisher = catalog.publishers.find_by_name(candidate.wheel.release->known_as);
     if (publisher != nullptr && !publisher->has_open_recipe)
         doubts.emplace_back("its builder does not say which GPUs it has code for");
     if (!environment.is_windows()) add_linux_doubts(doubts, profile, environment);

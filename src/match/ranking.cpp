@@ -10,9 +10,9 @@ namespace fa_doctor::match {
 namespace {
 
 /// 2 for the package's makers and for a source that the user added, 1 for a builder whose recipe is open, else 0.
-int standing_of(const Release& release, const Knowledge& knowledge) {
+int standing_of(const Release& release, const Catalog& catalog) {
     if (!release.is_community()) return 2;
-    return knowledge.publishers.find_by_name(release.known_as)->has_open_recipe ? 1 : 0;
+    return catalog.publishers.find_by_name(release.known_as)->has_open_recipe ? 1 : 0;
 }
 
 /// The wheel format orders build tags by their leading number, then by the rest. Having none comes first.
@@ -22,7 +22,7 @@ std::pair<std::optional<uint64_t>, std::string> build_order(std::string_view bui
 }
 
 /// Greater is better.
-auto merit(const Candidate& candidate, const Torch& torch, const Knowledge& knowledge) {
+auto merit(const Candidate& candidate, const Torch& torch, const Catalog& catalog) {
     const auto& wheel = candidate.wheel;
     const auto& release = *wheel.release;
     const auto& label = wheel.name.label;
@@ -34,7 +34,7 @@ auto merit(const Candidate& candidate, const Torch& torch, const Knowledge& know
     const bool labelled_right = !label.cxx11_abi || label.cxx11_abi == value_of(profile.needs.cxx11_abi);
     const auto address = wheel.url();
     const auto trust = std::tuple(!candidate.is_last_resort(), candidate.doubts.empty(),
-                                  !wheel.name.version.is_prerelease(), standing_of(release, knowledge));
+                                  !wheel.name.version.is_prerelease(), standing_of(release, catalog));
     const auto nearness = std::tuple(profile.needs.cuda_major.has_value(), -std::abs(torch_gap), same_patch,
                                      -std::abs(cuda_gap), cuda_gap <= 0);
     const auto place = std::tuple(address.starts_with("file:"), !release.official, release.folder.empty());
@@ -69,10 +69,10 @@ void sort_nearest_first(std::vector<Candidate>& candidates, const Torch& torch) 
 }
 
 Candidate judge_for_all(const Wheel& wheel, const std::vector<Environment>& nodes, const Query& query,
-                        const Knowledge& knowledge) {
+                        const Catalog& catalog) {
     std::optional<Candidate> combined;
     for (const auto& node : nodes) {
-        auto candidate = judge(wheel, node, query, knowledge);
+        auto candidate = judge(wheel, node, query, catalog);
         if (!candidate.fits()) {
             if (nodes.size() > 1) candidate.reason += " (on " + node.node + ")";
             return candidate;
@@ -111,10 +111,10 @@ void drop_needless_unlisted(Ranking& ranking) {
 
 }  // namespace
 
-bool can_match(const Environment& environment, const std::string& package, const Knowledge& knowledge) {
+bool can_match(const Environment& environment, const std::string& package, const Catalog& catalog) {
     if (!environment.python || !environment.torch) return false;
     const auto& torch = *environment.torch;
-    const auto* spec = knowledge.packages.find(package);
+    const auto* spec = catalog.packages.find(package);
     return torch.cuda || (torch.cuda.is_absent() && (spec == nullptr || !spec->needs_cuda));
 }
 
@@ -123,16 +123,16 @@ int releases_between(Series one, Series other) {
 }
 
 Ranking rank(const std::vector<Wheel>& wheels, const std::vector<Environment>& nodes, const Query& query,
-             const Knowledge& knowledge) {
+             const Catalog& catalog) {
     Ranking ranking;
     ranking.rejected.reserve(wheels.size());
     const auto& torch = *nodes.front().torch;
-    std::vector<std::pair<decltype(merit(std::declval<Candidate>(), torch, knowledge)), Candidate>> scored;
+    std::vector<std::pair<decltype(merit(std::declval<Candidate>(), torch, catalog)), Candidate>> scored;
     for (const auto& wheel : wheels) {
-        if (!is_candidate(wheel, nodes.front(), query, knowledge)) continue;
-        auto candidate = judge_for_all(wheel, nodes, query, knowledge);
+        if (!is_candidate(wheel, nodes.front(), query, catalog)) continue;
+        auto candidate = judge_for_all(wheel, nodes, query, catalog);
         if (candidate.fits()) {
-            auto score = merit(candidate, torch, knowledge);
+            auto score = merit(candidate, torch, catalog);
             scored.emplace_back(std::move(score), std::move(candidate));
         } else {
             ranking.rejected.push_back(std::move(candidate));

@@ -146,7 +146,7 @@ void fields(LibraryReport& it, Visit field) {
     field("links_torch", it.needs.links_torch);
     field("stable_abi", it.needs.stable_abi, OnlyIfSet{});
     field("torch_releases", it.torch_releases);
-    field("spare", it.spare, OnlyIfSet{});
+    field("spare", it.is_unused_variant, OnlyIfSet{});
     field("cxx11_abi", it.needs.cxx11_abi);
     field("cuda_major", it.needs.cuda_major);
     field("glibc", it.needs.glibc);

@@ -29,8 +29,8 @@ auto suitability(const LibraryReport& library, const Fact<Torch>& torch) {
 
 }  // namespace
 
-void mark_spare_builds(std::vector<LibraryReport>& libraries, const Fact<Torch>& torch,
-                       const std::function<bool(const LibraryReport&)>& exchangeable) {
+void mark_unused_variants(std::vector<LibraryReport>& libraries, const Fact<Torch>& torch,
+                          const std::function<bool(const LibraryReport&)>& exchangeable) {
     std::map<std::string, std::vector<LibraryReport*>> builds;
     for (auto& library : libraries) {
         if (exchangeable(library)) builds[name_without_build(library.path)].push_back(&library);
@@ -42,7 +42,7 @@ void mark_spare_builds(std::vector<LibraryReport>& libraries, const Fact<Torch>&
             if (other == best) continue;
             best->required = best->required || other->required;
             other->required = false;
-            other->spare = true;
+            other->is_unused_variant = true;
         }
     }
 }

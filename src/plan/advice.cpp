@@ -46,14 +46,14 @@ Command fix_command(const Repair& repair, const Environment& environment) {
 
 bool needs_no_wheel(const AdviceInput& input) {
     return input.keeps_working_copy &&
-           diagnose::works_everywhere(input.nodes, input.choice->query.package(), input.knowledge);
+           diagnose::works_everywhere(input.nodes, input.choice->query.package(), input.catalog);
 }
 
 /// Words the fixes and suggestions of one report, all for one torch.
 class FixWriter {
 public:
     FixWriter(const Findings& findings, const AdviceInput& input)
-        : input_(input), environment_(input.nodes.front()), knowledge_(input.knowledge), search_(input) {
+        : input_(input), environment_(input.nodes.front()), catalog_(input.catalog), search_(input) {
         for (const auto& finding : findings) {
             const auto* wanted = torch_remedy_of(finding);
             if (wanted != nullptr && (other_torch_ == nullptr || other_torch_->range.empty())) other_torch_ = wanted;
@@ -69,7 +69,7 @@ public:
         const auto& environment = input_.nodes.at(finding.node);
         const auto* repair = input_.repair;
         Fix fix{.summary = finding.advice,
-                .is_automatic = repair != nullptr && repair->mends(finding, environment, knowledge_)};
+                .is_automatic = repair != nullptr && repair->mends(finding, environment, catalog_)};
         std::string consequence;
         for (const auto& remedy : finding.remedies) {
             auto answer = fix.is_automatic ? by_repair(remedy, finding, environment) : std::nullopt;
@@ -96,22 +96,20 @@ public:
         const bool keeps_torch = other_torch_ == nullptr;
         if (is_worth_selecting(query)) {
             const auto& choice = search_.choice_for(query);
-            if (keeps_torch) add(asking_makers(choice, environment_, knowledge_));
+            if (keeps_torch) add(asking_makers(choice, environment_, catalog_));
             if (!environment_.torch || environment_.torch->rocm.empty()) {
                 if (keeps_torch && may_loosen) add(looser_query(query, search_, input_));
                 const bool has_other_torch = add(by_other_torch(query));
                 // Another Python keeps the installed release of torch, so the report would name two.
                 if (!selection_.torch) add(other_python(query, input_));
                 if (keeps_torch || (selection_.torch && !has_other_torch))
-                    add(source_build(choice, keeps_torch ? environment_ : with_planned_torch(environment_),
-                                     knowledge_));
+                    add(source_build(choice, keeps_torch ? environment_ : with_planned_torch(environment_), catalog_));
             }
         }
         // A user who asks for certain versions has a reason to want this very package.
         if (query.requirement.specifier.empty() && keeps_torch && !nodes_differ() && environment_.has_cuda_torch())
-            append(found, alternatives_to(query.package(), environment_, search_, knowledge_));
-        if (environment_.torch && diagnose::have_one_stack(input_.nodes))
-            add(going_without(query.package(), knowledge_));
+            append(found, alternatives_to(query.package(), environment_, search_, catalog_));
+        if (environment_.torch && diagnose::have_one_stack(input_.nodes)) add(going_without(query.package(), catalog_));
         return found;
     }
 
@@ -181,16 +179,16 @@ private:
     Steps repair_steps() const {
         auto command = fix_command(*input_.repair, environment_);
         command.words.emplace_back("--yes");
-        return done_by(plan_of(input_.repair->selection, environment_, knowledge_).steps, std::move(command));
+        return done_by(plan_of(input_.repair->selection, environment_, catalog_).steps, std::move(command));
     }
 
     /// Nothing for a remedy that `fix` leaves to the user.
     std::optional<Answer> by_repair(const Remedy& remedy, Finding finding, const Environment& environment) {
         if (!follows_repair(input_)) return std::nullopt;
         const auto& repair = *input_.repair;
-        const auto whole = request_for(finding, repair.named, environment, knowledge_);
+        const auto whole = request_for(finding, repair.named, environment, catalog_);
         finding.remedies = {remedy};
-        const auto request = request_for(finding, repair.named, environment, knowledge_);
+        const auto request = request_for(finding, repair.named, environment, catalog_);
         if (request.empty()) return std::nullopt;
         if (!is_repairs_selection_) {
             const auto steps = repair_steps();
@@ -217,7 +215,7 @@ private:
         std::erase_if(selection.wheels, [&](const SelectedWheel& each) { return is_unasked(each.item); });
         std::erase_if(selection.ordinary, is_unasked);
         std::erase_if(selection.builds, is_unasked);
-        return torch_change_fix(selection, environment_, knowledge_);
+        return torch_change_fix(selection, environment_, catalog_);
     }
 
     /// The query's package beside the report's torch, where that is not the installed one.
@@ -233,7 +231,7 @@ private:
             require_torch(request, *selection_.torch);
             selection = select_for_advice(request, search_, input_.nodes);
             if (!selection.torch || !provides(selection, package)) return std::nullopt;
-            suggestion.fix = torch_change_fix(selection, environment_, knowledge_);
+            suggestion.fix = torch_change_fix(selection, environment_, catalog_);
         }
         suggestion.wheel = wheel_in(selection, package);
         if (suggestion.wheel && selection.mended_by_torch.empty()) {
@@ -257,7 +255,7 @@ private:
         }
         const bool is_searched_for = input_.choice != nullptr && input_.choice->query.package() == requirement.name;
         if (is_searched_for && !wanted.is_pinned) wanted.query = input_.choice->query;
-        const bool has_wheels = is_searched_for || knowledge_.packages.has_wheels(requirement.name);
+        const bool has_wheels = is_searched_for || catalog_.packages.has_wheels(requirement.name);
         return has_wheels && !conda_fix(requirement, environment) ? std::optional(wanted) : std::nullopt;
     }
 
@@ -265,7 +263,7 @@ private:
         auto chosen = search_.has_unsupported_gpu(query.package()) ? std::nullopt : search_.choice_for(query).chosen;
         // An installed copy is one node's own, and may be replaced although no wheel fits all nodes.
         if (!chosen && input_.nodes.size() > 1 && environment.package(query.package()) != nullptr) {
-            chosen = match::choose(input_.wheels, {environment}, query, knowledge_).chosen;
+            chosen = match::choose(input_.wheels, {environment}, query, catalog_).chosen;
         }
         return chosen ? std::optional(chosen->wheel) : std::nullopt;
     }
@@ -273,7 +271,7 @@ private:
     /// Names the release to install, for a user who has only a log and may not have fa-doctor on that machine.
     std::string naming_release(const match::Query& query, const Environment& environment) const {
         const auto wheel =
-            environment.installed ? std::nullopt : likely_wheel(query, environment, input_.wheels, knowledge_);
+            environment.installed ? std::nullopt : likely_wheel(query, environment, input_.wheels, catalog_);
         if (!wheel) return "";
         return fmt::format("for torch {} that is {} {}", environment.torch->version.public_version().str(),
                            query.package(), wheel->name.version.public_version().str());
@@ -288,14 +286,14 @@ private:
                                : wheel_for_present_torch(query, environment);
         const bool is_open = !can_tell && !search_.has_unsupported_gpu(query.package());
         if (is_open && environment.is_windows()) {
-            if (auto fix = by_pip_alone(query, environment, input_.wheels, knowledge_))
+            if (auto fix = by_pip_alone(query, environment, input_.wheels, catalog_))
                 return {.fix = *fix,
                         .consequence = fix->steps.front().action == Step::Action::manual ? fix->summary : ""};
         } else if (wheel || is_open) {
             const auto options = wanted.is_pinned ? Strings{"--reinstall"} : Strings();
             return {
                 .fix = {.summary = wanted.is_pinned ? "install a version in that range" : "install a build that fits",
-                        .steps = {wheel_step(query, wheel, environment, knowledge_, options)}},
+                        .steps = {wheel_step(query, wheel, environment, catalog_, options)}},
                 .consequence = naming_release(query, environment)};
         }
         auto& ways = suggestions_for(query, !wanted.is_pinned);
@@ -329,7 +327,7 @@ private:
     Answer resolve(const remedy::Reinstall& wanted, const Environment& environment) {
         if (wanted.package == "torch" && environment.torch) {
             return moves_torch_ ? resolve(remedy::ChangeTorch{}, environment)
-                                : Answer{.fix = restore_torch(environment, knowledge_)};
+                                : Answer{.fix = restore_torch(environment, catalog_)};
         }
         if (const auto wheel = wheel_asked_by(wanted, environment)) {
             auto answer = get_wheel(*wheel, environment);
@@ -350,14 +348,14 @@ private:
     Answer resolve(const remedy::Compile& wanted, const Environment& environment) const {
         const auto planned = with_planned_torch(environment);
         const Requirement requirement{.name = wanted.package};
-        const auto* spec = knowledge_.packages.find(wanted.package);
+        const auto* spec = catalog_.packages.find(wanted.package);
         const bool can_offer = planned.has_cuda_torch()
-                                   ? !diagnose::source_build_obstacle(planned, requirement, {}, knowledge_)
+                                   ? !diagnose::source_build_obstacle(planned, requirement, {}, catalog_)
                                    : spec != nullptr && spec->build.on_pypi;
         if (!can_offer) {
             return {.fix = {.summary = "compile it against this torch, with --no-build-isolation --no-cache-dir"}};
         }
-        return after_torch_change(own_build_fix(requirement, planned, knowledge_), wanted.package);
+        return after_torch_change(own_build_fix(requirement, planned, catalog_), wanted.package);
     }
 
     Answer resolve(const remedy::ChangeTorch& /*wanted*/, const Environment& environment) const {
@@ -366,7 +364,7 @@ private:
     }
 
     Answer resolve(const remedy::GetToolkit& wanted, const Environment& environment) const {
-        return {.fix = toolkit_fix(wanted, with_planned_torch(environment), knowledge_)};
+        return {.fix = toolkit_fix(wanted, with_planned_torch(environment), catalog_)};
     }
 
     static Answer resolve(const remedy::Restore& wanted, const Environment& environment) {
@@ -403,7 +401,7 @@ private:
 
     const AdviceInput& input_;
     const Environment& environment_;
-    const Knowledge& knowledge_;
+    const Catalog& catalog_;
     WheelSearch search_;
     std::vector<WantedWheel> needed_;                   // by errors and warnings; a note's steps stay out of the plan
     const remedy::ChangeTorch* other_torch_ = nullptr;  // torch is absent, or cannot run here
@@ -417,7 +415,7 @@ private:
 std::optional<Command> install_command(const Findings& findings, const AdviceInput& input, bool works) {
     const auto& choice = *input.choice;
     const auto* installed = input.nodes.front().package(choice.query.package());
-    auto words = install_words(choice.query, input.knowledge);
+    auto words = install_words(choice.query, input.catalog);
     if (installed != nullptr && installed->installer == "conda") words.emplace_back("--force");
     if (works) {
         if (installed == nullptr || choice.chosen->is_last_resort() ||

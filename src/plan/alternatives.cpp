@@ -4,7 +4,7 @@
 namespace fa_doctor::plan {
 namespace {
 
-bool applies(const knowledge::Alternative& alternative, const Environment& environment) {
+bool applies(const catalog::Alternative& alternative, const Environment& environment) {
     const auto gpus = environment.capabilities();
     const auto is_served = [&](Series gpu) { return alternative.gpus->contains(Version(gpu.str())); };
     const bool suits_gpus =
@@ -17,8 +17,8 @@ bool applies(const knowledge::Alternative& alternative, const Environment& envir
 }  // namespace
 
 std::vector<Suggestion> alternatives_to(const std::string& package, const Environment& environment, WheelSearch& search,
-                                        const Knowledge& knowledge) {
-    const auto* spec = knowledge.packages.find(package);
+                                        const Catalog& catalog) {
+    const auto* spec = catalog.packages.find(package);
     if (spec == nullptr) return {};
     std::vector<Suggestion> suggestions;
     for (const auto& alternative : spec->alternatives) {
@@ -39,7 +39,7 @@ std::vector<Suggestion> alternatives_to(const std::string& package, const Enviro
             if (is_installed && steps.empty()) {
                 suggestion.fix.summary += "; it is installed already";
             } else {
-                steps.push_back(wheel_step(query, suggestion.wheel, environment, knowledge,
+                steps.push_back(wheel_step(query, suggestion.wheel, environment, catalog,
                                            is_installed ? Strings{"--reinstall"} : Strings()));
             }
         }

@@ -20,7 +20,7 @@ bool CandidateCache::has_local_extension(const std::string& package) {
     return local->facts->link == WheelFacts::Link::full || local->facts->link == WheelFacts::Link::stable_abi;
 }
 
-match::CandidateProvider CandidateCache::supply_for(const RequestItem& item) {
+match::CandidateProvider CandidateCache::provider_for(const RequestItem& item) {
     auto narrowed = supply_;
     narrowed.find = [this, &item](const std::string& package, const WheelFilter& keep) {
         if (item.wheel) return std::vector{*item.wheel};

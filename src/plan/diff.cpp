@@ -62,7 +62,7 @@ std::string pin_of(const LockedPackage& package, bool by_url) {
 }
 
 Plan plan_of(const Selection& selection, const Resolution& changes, const Environment& environment,
-             const Knowledge& knowledge) {
+             const Catalog& catalog) {
     std::vector<const LockedPackage*> packages;
     for (const auto& package : changes.packages) packages.push_back(&package);
     std::ranges::stable_sort(packages, {}, [&](const LockedPackage* each) {
@@ -100,7 +100,7 @@ Plan plan_of(const Selection& selection, const Resolution& changes, const Enviro
     if (!removed.empty()) plan.commands.push_back(make_command(Command::Tool::installer_remove, removed));
     if (!packages.empty()) plan.commands.push_back(installer_command(packages, selection, environment));
     // A build of ours borrows its tools, so only the printed commands install them.
-    for (auto& step : build_steps(selection, knowledge)) {
+    for (auto& step : build_steps(selection, catalog)) {
         if (step.command) plan.commands.push_back(*std::exchange(step.command, std::nullopt));
         if (step.action == Step::Action::build) plan.steps.push_back(std::move(step));
     }

@@ -88,11 +88,11 @@ std::optional<NextStep> for_lack_of_wheel(const Advice& advice, const AdviceInpu
 std::optional<NextStep> for_chosen_wheel(const Advice& advice, const AdviceInput& input) {
     const auto& [choice, machine] = std::tie(*input.choice, input.nodes.front());
     const auto& package = choice.query.package();
-    if (diagnose::works_everywhere(input.nodes, package, input.knowledge)) return std::nullopt;
+    if (diagnose::works_everywhere(input.nodes, package, input.catalog)) return std::nullopt;
     if (advice.install_command) return next_command("install it", *advice.install_command);
     if (advice.plan.changes_torch) return std::nullopt;
     return NextStep{.fix = {.summary = "install it, on that machine",
-                            .steps = {wheel_step(choice.query, choice.chosen->wheel, machine, input.knowledge)}}};
+                            .steps = {wheel_step(choice.query, choice.chosen->wheel, machine, input.catalog)}}};
 }
 
 }  // namespace

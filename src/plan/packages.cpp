@@ -57,18 +57,18 @@ Step package_step(const std::string& package, const Environment& environment) {
             .from = present ? present->str() : ""};
 }
 
-Strings install_words(const match::Query& query, const Knowledge& knowledge) {
+Strings install_words(const match::Query& query, const Catalog& catalog) {
     Strings words{"install"};
-    if (query.requirement.str() != knowledge.packages.default_package().name) words.push_back(query.requirement.str());
+    if (query.requirement.str() != catalog.packages.default_package().name) words.push_back(query.requirement.str());
     if (query.official_only) words.emplace_back("--official-only");
     if (query.require_hashes) words.emplace_back("--require-hashes");
     return words;
 }
 
 Step wheel_step(const match::Query& query, const std::optional<Wheel>& wheel, const Environment& environment,
-                const Knowledge& knowledge, const Strings& options) {
+                const Catalog& catalog, const Strings& options) {
     auto step = package_step(query.package(), environment);
-    auto words = install_words(query, knowledge);
+    auto words = install_words(query, catalog);
     append(words, options);
     step.command = make_command(Tool::doctor, words);
     if (!wheel) return step;
@@ -77,15 +77,15 @@ Step wheel_step(const match::Query& query, const std::optional<Wheel>& wheel, co
     step.sha256 = wheel->sha256;
     if (!environment.is_windows()) return step;
     const auto what = step.url.empty() ? query.package() + "==" + step.to : step.url;
-    const bool needs_only_torch = knowledge.packages.is_always_checked(query.package());
+    const bool needs_only_torch = catalog.packages.is_always_checked(query.package());
     step.command =
         make_command(Tool::installer_add, needs_only_torch ? Strings{what} : with_torch_held({what}, environment));
     return step;
 }
 
 std::optional<Step> asking_step(const match::Query& query, const match::UnaskedList& list,
-                                const Environment& environment, const Knowledge& knowledge) {
-    auto step = wheel_step(query, std::nullopt, environment, knowledge);
+                                const Environment& environment, const Catalog& catalog) {
+    auto step = wheel_step(query, std::nullopt, environment, catalog);
     if (!environment.is_windows()) return step;
     if (list.installer_options.empty()) return std::nullopt;
     auto arguments = with_torch_held({query.requirement.str()}, environment);
@@ -208,7 +208,7 @@ Fix restore_fix(const std::string& package, const Environment& environment) {
     return {.summary = "install it again", .steps = {step}};
 }
 
-Fix restore_torch(const Environment& environment, const Knowledge& knowledge) {
+Fix restore_torch(const Environment& environment, const Catalog& catalog) {
     const auto& torch = *environment.torch;
     const auto version = torch.version.public_version().str();
     Step step{
@@ -221,7 +221,7 @@ Fix restore_torch(const Environment& environment, const Knowledge& knowledge) {
     if (torch.build != Torch::Build::release) {
         return {.summary = "install this torch again from where it came, since no index keeps a snapshot"};
     }
-    const auto folder = folder_of_torch(environment, knowledge);
+    const auto folder = folder_of_torch(environment, catalog);
     Strings arguments{"torch==" + (folder.empty() ? version : torch.version.str())};
     if (!folder.empty()) append(arguments, {"--index-url", torch_index(folder)});
     arguments.emplace_back("--force-reinstall");

@@ -24,7 +24,7 @@ Step running(const std::string& package, const Environment& environment, Tool to
 }
 
 /// PyTorch's index has a folder for each CUDA, and torch's own version names the right one.
-Fix from_torchs_index(const std::string& package, const Environment& environment, const Knowledge& knowledge) {
+Fix from_torchs_index(const std::string& package, const Environment& environment, const Catalog& catalog) {
     Fix fix{.summary = fmt::format("install the {} for this torch, from torch's own index", package)};
     // torchaudio has torch's number, and its newer releases do not pin torch.
     const bool has_torchs_number = package == "torchaudio";
@@ -39,10 +39,10 @@ Fix from_torchs_index(const std::string& package, const Environment& environment
         return fix;
     }
     const auto& torch = *environment.torch;
-    TorchBuild build{.release = knowledge.torch.find_release(torch.version.series()), .cuda = *torch.cuda};
+    TorchBuild build{.release = catalog.torch.find_release(torch.version.series()), .cuda = *torch.cuda};
     if (build.release != nullptr && build.release->newest.part(2) > torch.version.part(2))
         build.patches_back = build.release->newest.part(2) - torch.version.part(2);
-    const auto version = build.release != nullptr ? companion_version(package, build, knowledge) : "";
+    const auto version = build.release != nullptr ? companion_version(package, build, catalog) : "";
     fix.steps = {
         running(package, environment, Tool::installer_add,
                 {version.empty() ? package : package + "==" + version, "torch==" + torch.version.public_version().str(),
@@ -52,14 +52,14 @@ Fix from_torchs_index(const std::string& package, const Environment& environment
 
 /// "3.1 for torch 2.5, 3.2 for 2.6", or nothing where one release serves them all.
 std::string releases_by_torch(const match::Query& query, const Environment& environment,
-                              const match::CandidateProvider& wheels, const Knowledge& knowledge) {
+                              const match::CandidateProvider& wheels, const Catalog& catalog) {
     Strings pairs;
     std::optional<Series> last;
-    for (const auto& release : knowledge.torch.releases()) {
+    for (const auto& release : catalog.torch.releases()) {
         if (release.newest.series() < oldest_listed_torch) continue;
         const auto wheel =
-            likely_wheel(query, with_torch(environment, {.release = &release, .cuda = release.cudas.back()}, knowledge),
-                         wheels, knowledge);
+            likely_wheel(query, with_torch(environment, {.release = &release, .cuda = release.cudas.back()}, catalog),
+                         wheels, catalog);
         if (!wheel || std::exchange(last, wheel->name.version.series()) == wheel->name.version.series()) continue;
         pairs.push_back(fmt::format("{} from torch {}", last->str(), release.newest.series().str()));
     }
@@ -67,18 +67,18 @@ std::string releases_by_torch(const match::Query& query, const Environment& envi
 }
 
 Fix from_installers_index(const match::Query& query, const Environment& environment,
-                          const match::CandidateProvider& wheels, const Knowledge& knowledge) {
+                          const match::CandidateProvider& wheels, const Catalog& catalog) {
     const auto& package = query.package();
-    if (const auto wheel = likely_wheel(query, environment, wheels, knowledge)) {
+    if (const auto wheel = likely_wheel(query, environment, wheels, catalog)) {
         return {.summary = "install the release for this torch",
-                .steps = {wheel_step(query, wheel, environment, knowledge)}};
+                .steps = {wheel_step(query, wheel, environment, catalog)}};
     }
     Fix fix{.summary =
                 query.requirement.specifier.empty() ? "install its newest release" : "install a version in that range",
             .steps = {running(package, environment, Tool::installer_add,
                               {"--upgrade", "--no-deps", query.requirement.str()})}};
     const auto table =
-        query.requirement.specifier.empty() ? releases_by_torch(query, environment, wheels, knowledge) : "";
+        query.requirement.specifier.empty() ? releases_by_torch(query, environment, wheels, catalog) : "";
     if (table.empty()) return fix;
     fix.summary =
         fmt::format("install the {} for the torch that the first command prints: {}. The last command takes the newest",
@@ -90,22 +90,22 @@ Fix from_installers_index(const match::Query& query, const Environment& environm
 }  // namespace
 
 std::optional<Wheel> likely_wheel(const match::Query& query, Environment environment,
-                                  const match::CandidateProvider& wheels, const Knowledge& knowledge) {
+                                  const match::CandidateProvider& wheels, const Catalog& catalog) {
     if (!environment.torch) return std::nullopt;
     if (!environment.python)
         environment.python =
             Python{.version = Version(environment.torch->version.series() < Series{2, 4} ? "3.10" : "3.12")};
-    const auto choice = match::choose(wheels, {environment}, query, knowledge, match::Listing::fitting);
+    const auto choice = match::choose(wheels, {environment}, query, catalog, match::Listing::fitting);
     return choice.is_sure() ? std::optional(choice.chosen->wheel) : std::nullopt;
 }
 
 std::optional<Fix> by_pip_alone(const match::Query& query, const Environment& environment,
-                                const match::CandidateProvider& wheels, const Knowledge& knowledge) {
+                                const match::CandidateProvider& wheels, const Catalog& catalog) {
     const auto& package = query.package();
-    const auto* spec = knowledge.packages.find(package);
+    const auto* spec = catalog.packages.find(package);
     if (spec != nullptr && has(spec->publishers, "pytorch") && !spec->cpu_build_serves &&
         query.requirement.specifier.empty())
-        return from_torchs_index(package, environment, knowledge);
+        return from_torchs_index(package, environment, catalog);
 
     auto all =
         wheels.find(package, [&](const WheelOutline& name) { return name.platform_tag == environment.platform; });
@@ -114,7 +114,7 @@ std::optional<Fix> by_pip_alone(const match::Query& query, const Environment& en
     const auto& newest = *std::ranges::max_element(all, {}, [](const Wheel& each) {
         return std::tuple(!each.release->tag.empty(), each.name.label.torch, each.name.version.public_version());
     });
-    if (newest.url().empty()) return from_installers_index(query, environment, wheels, knowledge);
+    if (newest.url().empty()) return from_installers_index(query, environment, wheels, catalog);
     const auto& publisher = newest.release->publisher;
     return Fix{.summary = fmt::format("take the wheel whose name has the Python, torch and CUDA that this prints from "
                                       "{}, and give its URL to pip install",

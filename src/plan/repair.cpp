@@ -14,9 +14,8 @@ namespace {
 /// Turns each kind of remedy into request items. Those that need root, a shell or a long build become none.
 class RequestBuilder {
 public:
-    RequestBuilder(const Finding& finding, const Strings& named, const Environment& environment,
-                   const Knowledge& knowledge)
-        : finding_(finding), named_(named), environment_(environment), knowledge_(knowledge) {}
+    RequestBuilder(const Finding& finding, const Strings& named, const Environment& environment, const Catalog& catalog)
+        : finding_(finding), named_(named), environment_(environment), catalog_(catalog) {}
 
     void operator()(const remedy::Install& wanted) {
         if (wanted.package == transformer_engine) return add_transformer_engine();
@@ -33,7 +32,7 @@ public:
             has(std::array{Code::abi_torch_version, Code::abi_cxx11, Code::abi_cuda_major, Code::package_pin},
                 finding_.code);
         if (environment_.installed_version(wanted.package) &&
-            (blames_torch || finding_.code == Code::abi_numpy || knowledge_.packages.has_wheels(wanted.package))) {
+            (blames_torch || finding_.code == Code::abi_numpy || catalog_.packages.has_wheels(wanted.package))) {
             add({.name = wanted.package},
                 blames_torch || finding_.code == Code::abi_numpy ? Reinstall::unless_torch_changes : Reinstall::always);
         } else {
@@ -54,7 +53,7 @@ public:
         const bool is_damage = finding_.code == Code::package_overwritten || finding_.code == Code::wheel_malformed;
         if (!version || (is_torch && environment_.torch->build != Torch::Build::release)) return;
         if (!is_damage && !is_torch && finding_.code != Code::ds_prebuilt_mismatch) return;
-        const auto folder = is_torch ? folder_of_torch(environment_, knowledge_) : "";
+        const auto folder = is_torch ? folder_of_torch(environment_, catalog_) : "";
         version = folder.empty() ? version->public_version() : environment_.torch->version;
         auto item =
             item_for({.name = wanted.package, .specifier = Specifier("==" + version->str())}, Reinstall::always);
@@ -146,7 +145,7 @@ private:
     const Finding& finding_;
     const Strings& named_;
     const Environment& environment_;
-    const Knowledge& knowledge_;
+    const Catalog& catalog_;
 };
 
 /// The errors, then all that is left: one error weighs more than any number of warnings.
@@ -158,12 +157,12 @@ std::pair<std::ptrdiff_t, size_t> left_unmet(const Selection& selection) {
 /// With the present torch, unless another mends more and breaks nothing.
 Selection choose_repair(const Request& request, bool has_error, TorchPolicy policy,
                         const std::vector<Environment>& nodes, const match::CandidateProvider& supply,
-                        const Knowledge& knowledge) {
-    auto kept = select_packages(request, TorchPolicy::keep, nodes, supply, knowledge);
+                        const Catalog& catalog) {
+    auto kept = select_packages(request, TorchPolicy::keep, nodes, supply, catalog);
     // What mends every error is done, even if a warning would take another torch.
     const bool is_enough = kept.unmet.empty() || (kept.is_complete() && kept.changes_anything() && has_error);
     if (policy == TorchPolicy::keep && is_enough) return kept;
-    auto free = select_packages(request, TorchPolicy::may_change, nodes, supply, knowledge);
+    auto free = select_packages(request, TorchPolicy::may_change, nodes, supply, catalog);
     const auto is_newly_broken = [&](const SelectedWheel& unmet) {
         const auto* before = request.find(unmet.item.package());
         return before == nullptr || (before->is_optional && !unmet.item.is_optional);
@@ -174,13 +173,12 @@ Selection choose_repair(const Request& request, bool has_error, TorchPolicy poli
 
 /// Half of a remedy mends nothing, so only the steps of the findings that are mended stay.
 void drop_half_remedies(Repair& repair, const Findings& findings, const std::vector<Environment>& nodes,
-                        const Knowledge& knowledge) {
+                        const Catalog& catalog) {
     Request whole;
     Request half;
     for (const auto& finding : findings) {
         const auto& node = nodes.at(finding.node);
-        (repair.mends(finding, node, knowledge) ? whole : half)
-            .add(request_for(finding, repair.named, node, knowledge));
+        (repair.mends(finding, node, catalog) ? whole : half).add(request_for(finding, repair.named, node, catalog));
     }
     const auto is_half = [&](const RequestItem& item) {
         return half.find(item.package()) != nullptr && whole.find(item.package()) == nullptr;
@@ -196,10 +194,10 @@ void drop_half_remedies(Repair& repair, const Findings& findings, const std::vec
 }  // namespace
 
 Request request_for(const Finding& finding, const Strings& named, const Environment& environment,
-                    const Knowledge& knowledge) {
+                    const Catalog& catalog) {
     if (finding.severity == Severity::note || !environment.python || !environment.installed || environment.is_windows())
         return {};
-    RequestBuilder maker(finding, named, environment, knowledge);
+    RequestBuilder maker(finding, named, environment, catalog);
     for (const auto& remedy : finding.remedies) std::visit(maker, remedy);
     return std::move(maker.request);
 }
@@ -216,8 +214,8 @@ void request_torch_that_runs(Request& request, const Findings& prerequisites) {
     }
 }
 
-bool Repair::mends(const Finding& finding, const Environment& environment, const Knowledge& knowledge) const {
-    const auto own = request_for(finding, named, environment, knowledge);
+bool Repair::mends(const Finding& finding, const Environment& environment, const Catalog& catalog) const {
+    const auto own = request_for(finding, named, environment, catalog);
     const auto is_unmet = [&](const RequestItem& item) {
         return request.find(item.package()) == nullptr || selection.leaves_unmet(item.package());
     };
@@ -227,20 +225,20 @@ bool Repair::mends(const Finding& finding, const Environment& environment, const
 
 Repair select_repair(const Findings& findings, const Strings& named, Request request, TorchPolicy policy,
                      const std::vector<Environment>& nodes, const match::CandidateProvider& supply,
-                     const Knowledge& knowledge) {
+                     const Catalog& catalog) {
     Repair repair{.named = named, .request = std::move(request)};
     if (repair.request.empty()) return repair;
     repair.selection =
-        choose_repair(repair.request, has_severity(findings, Severity::error), policy, nodes, supply, knowledge);
-    if (!repair.selection.torch) drop_half_remedies(repair, findings, nodes, knowledge);
+        choose_repair(repair.request, has_severity(findings, Severity::error), policy, nodes, supply, catalog);
+    if (!repair.selection.torch) drop_half_remedies(repair, findings, nodes, catalog);
     return repair;
 }
 
 Repair plan_repair(const Findings& findings, const Strings& named, Request request, TorchPolicy policy,
                    const std::vector<Environment>& nodes, const match::CandidateProvider& supply,
-                   const Knowledge& knowledge) {
-    for (const auto& finding : findings) request.add(request_for(finding, named, nodes.at(finding.node), knowledge));
-    return select_repair(findings, named, std::move(request), policy, nodes, supply, knowledge);
+                   const Catalog& catalog) {
+    for (const auto& finding : findings) request.add(request_for(finding, named, nodes.at(finding.node), catalog));
+    return select_repair(findings, named, std::move(request), policy, nodes, supply, catalog);
 }
 
 }  // namespace fa_doctor::plan

@@ -34,8 +34,8 @@ struct Cost {
 class Attempt {
 public:
     Attempt(const Request& request, std::optional<SelectedTorch> torch, const std::vector<Environment>& nodes,
-            CandidateCache& supply, const Knowledge& knowledge)
-        : request_(request), nodes_(nodes), present_(nodes.front()), supply_(supply), knowledge_(knowledge) {
+            CandidateCache& supply, const Catalog& catalog)
+        : request_(request), nodes_(nodes), present_(nodes.front()), supply_(supply), catalog_(catalog) {
         selection = {.torch = std::move(torch),
                      .removals = request.removals,
                      .nodes = nodes,
@@ -55,7 +55,7 @@ public:
     void choose_wheels(const std::optional<Cost>& limit, bool explains) {
         // A companion follows the version of its package, so that is chosen first.
         std::ranges::stable_partition(tied_, [&](const RequestItem& item) {
-            const auto* spec = knowledge_.packages.find(item.package());
+            const auto* spec = catalog_.packages.find(item.package());
             return spec == nullptr || spec->same_version_as.empty();
         });
         for (const auto& item : tied_) {
@@ -82,10 +82,9 @@ private:
         if (item.compile == Compile::always || (item.wheel && name != "torch")) return true;
         // Beside a torch that the tables do not know, only the index's own metadata can tell what goes with it.
         const bool is_unknown_torch = planned().torch && planned().torch->cuda.is_unknown();
-        if (is_unknown_torch &&
-            has(knowledge_.packages.publishers_of(name), knowledge_.publishers.installer_index().name))
+        if (is_unknown_torch && has(catalog_.packages.publishers_of(name), catalog_.publishers.installer_index().name))
             return false;
-        if (is_served(name, knowledge_)) return item.requirement.url.empty();
+        if (is_served(name, catalog_)) return item.requirement.url.empty();
         if (name.empty() || !item.requirement.url.empty() || present_.is_torch_or_its_dependency(name) ||
             name == "triton")
             return false;
@@ -100,7 +99,7 @@ private:
 
     bool would_work(const std::string& package) const {
         for (size_t node = 0; node < nodes_.size(); ++node) {
-            if (!would_work_beside(package, nodes_[node], selection.nodes[node], knowledge_)) return false;
+            if (!would_work_beside(package, nodes_[node], selection.nodes[node], catalog_)) return false;
         }
         return true;
     }
@@ -111,7 +110,7 @@ private:
             return version && item.requirement.specifier.contains(*version);
         });
         if (!is_in_range || item.reinstall == Reinstall::always || !item.requirement.url.empty()) return false;
-        return selection.torch ? !has(tied_to_torch(present_, knowledge_), item.package()) || would_work(item.package())
+        return selection.torch ? !has(tied_to_torch(present_, catalog_), item.package()) || would_work(item.package())
                                : item.reinstall == Reinstall::never;
     }
 
@@ -130,7 +129,7 @@ private:
             return !item.is_direct && (item.torch_backend.empty() || item.package() == "torch") &&
                    present_.is_torch_or_its_dependency(item.package());
         });
-        for (const auto& package : tied_to_torch(present_, knowledge_)) {
+        for (const auto& package : tied_to_torch(present_, catalog_)) {
             if (would_work(package)) continue;
             const auto requested = std::ranges::find(all, package, &RequestItem::package);
             if (requested == all.end()) {
@@ -162,7 +161,7 @@ private:
                 add_change(std::move(item));
             }
         }
-        const bool is_from_pypi = present_.torch && folder_of_torch(present_, knowledge_).empty();
+        const bool is_from_pypi = present_.torch && folder_of_torch(present_, catalog_).empty();
         cost.leaves_pypi =
             !selection.mended_by_torch.empty() && is_from_pypi && !selection.torch->item.torch_backend.empty();
     }
@@ -174,16 +173,16 @@ private:
     }
 
     bool is_for_other_platforms(const RequestItem& item) const {
-        const auto* spec = knowledge_.packages.find(item.package());
+        const auto* spec = catalog_.packages.find(item.package());
         // The search for a wheel finds that out for the others, and may find a port in a source that the user added.
-        return spec != nullptr && spec->has_wheels() && !is_served(spec->name, knowledge_) &&
+        return spec != nullptr && spec->has_wheels() && !is_served(spec->name, catalog_) &&
                item.requirement.url.empty() && !spec->is_made_for(present_.platform);
     }
 
     bool suits_new_torch(const RequestItem& item) const {
         if (!selection.torch) return true;
         if (item.cuda_major) return planned().has_cuda_torch() && planned().torch->cuda->major == item.cuda_major;
-        const auto triton = item.package() == "triton" ? match::triton_of_torch(planned(), knowledge_) : std::nullopt;
+        const auto triton = item.package() == "triton" ? match::triton_of_torch(planned(), catalog_) : std::nullopt;
         return !triton || item.requirement.specifier.contains(*triton);
     }
 
@@ -254,16 +253,16 @@ private:
             .requirement = {.name = name, .extras = item.requirement.extras, .specifier = item.requirement.specifier},
             .official_only = request_.official_only && !item.wheel,
             .require_hashes = request_.require_hashes && item.hashes.empty()};
-        auto choice = match::choose(supply_.supply_for(item), selection.nodes, query, knowledge_,
+        auto choice = match::choose(supply_.provider_for(item), selection.nodes, query, catalog_,
                                     explains || !selection.torch ? match::Listing::best : match::Listing::fitting);
         drop_harmful(choice.ranking, item);
         choice.chosen = choice.ranking.fitting.empty() ? std::nullopt : std::optional(choice.ranking.fitting.front());
         if (item.wheel && !choice.chosen && item.requirement.specifier.contains(item.wheel->name.version)) {
-            const bool is_extension = is_served(name, knowledge_) || item.wheel->name.label.torch;
+            const bool is_extension = is_served(name, catalog_) || item.wheel->name.label.torch;
             if (!is_extension || (request_.verifies_named_wheels && planned().torch)) {
                 choice.chosen = {
                     .wheel = *item.wheel,
-                    .broken_dependencies = match::dependencies_broken_by(*item.wheel, planned(), knowledge_)};
+                    .broken_dependencies = match::dependencies_broken_by(*item.wheel, planned(), catalog_)};
                 choice.ranking.fitting = {*choice.chosen};
                 cost.unmet_optional += is_extension ? 1 : 0;  // so that a torch which its name fits is preferred
             }
@@ -298,7 +297,7 @@ private:
         if (!selection.torch || !selection.torch->build || selection.torch->item.torch_backend.empty() || item.wheel ||
             !item.hashes.empty())
             return false;
-        const auto companion = companion_version(item.package(), *selection.torch->build, knowledge_);
+        const auto companion = companion_version(item.package(), *selection.torch->build, catalog_);
         if (companion.empty()) return false;
         item.torch_backend = selection.torch->item.torch_backend;
         const Version version(planned().platform == "linux_aarch64" ? companion : companion + "+" + item.torch_backend);
@@ -313,14 +312,14 @@ private:
     }
 
     bool can_compile(const RequestItem& item) const {
-        const auto* spec = knowledge_.packages.find(item.package());
+        const auto* spec = catalog_.packages.find(item.package());
         if (spec == nullptr || item.wheel || !item.hashes.empty() ||
             (item.compile == Compile::never && !spec->build.is_quick))
             return false;
         return std::ranges::none_of(selection.nodes, [&](const Environment& node) {
             return diagnose::has_unsupported_gpu(node, *spec) ||
-                   diagnose::source_build_obstacle(node, item.requirement, {}, knowledge_) ||
-                   has_severity(diagnose::check_source_build(node, spec->name, Severity::error, knowledge_),
+                   diagnose::source_build_obstacle(node, item.requirement, {}, catalog_) ||
+                   has_severity(diagnose::check_source_build(node, spec->name, Severity::error, catalog_),
                                 Severity::error);
         });
     }
@@ -329,7 +328,7 @@ private:
     const std::vector<Environment>& nodes_;
     const Environment& present_;
     CandidateCache& supply_;
-    const Knowledge& knowledge_;
+    const Catalog& catalog_;
     std::vector<RequestItem> tied_;  // those that need a wheel
 };
 
@@ -356,18 +355,17 @@ bool Selection::leaves_unmet(const std::string& package) const {
     return std::ranges::any_of(unmet, [&](const SelectedWheel& each) { return each.item.package() == package; });
 }
 
-bool is_served(const std::string& package, const Knowledge& knowledge) {
-    const auto* spec = knowledge.packages.find(package);
+bool is_served(const std::string& package, const Catalog& catalog) {
+    const auto* spec = catalog.packages.find(package);
     // torch's own requirement chooses its triton.
-    const bool is_triton =
-        spec != nullptr && spec->follows_triton == knowledge::PackageSpec::FollowsTriton::same_version;
-    return knowledge.packages.has_wheels(package) && !is_triton;
+    const bool is_triton = spec != nullptr && spec->follows_triton == catalog::PackageSpec::FollowsTriton::same_version;
+    return catalog.packages.has_wheels(package) && !is_triton;
 }
 
-Strings tied_packages(const Request& request, const Knowledge& knowledge) {
+Strings tied_packages(const Request& request, const Catalog& catalog) {
     Strings tied;
     for (const auto& item : request.packages) {
-        if (item.package() == "torch" || is_served(item.package(), knowledge) ||
+        if (item.package() == "torch" || is_served(item.package(), catalog) ||
             (item.wheel && item.wheel->name.label.torch))
             tied.push_back(item.package());
     }
@@ -375,9 +373,9 @@ Strings tied_packages(const Request& request, const Knowledge& knowledge) {
 }
 
 Selection select_packages(const Request& request, TorchPolicy policy, const std::vector<Environment>& nodes,
-                          const match::CandidateProvider& supply, const Knowledge& knowledge) {
+                          const match::CandidateProvider& supply, const Catalog& catalog) {
     CandidateCache kept(supply, nodes.front());
-    Attempt present(request, std::nullopt, nodes, kept, knowledge);
+    Attempt present(request, std::nullopt, nodes, kept, catalog);
     present.choose_wheels(std::nullopt, true);
     auto least = present.cost;
     if (policy == TorchPolicy::keep || least < Cost{.changes_torch = true} || is_as_asked(present.selection))
@@ -388,17 +386,17 @@ Selection select_packages(const Request& request, TorchPolicy policy, const std:
         least.unmet = std::numeric_limits<size_t>::max();
     const auto& installed = nodes.front().torch;
     auto best = std::move(present.selection);
-    for (const auto& candidate : torch_candidates(request, nodes, knowledge)) {
+    for (const auto& candidate : torch_candidates(request, nodes, catalog)) {
         const bool is_other_release = !installed || installed->version.series() != candidate.torch.version.series();
         if (Cost{.changes_torch = true, .changes_release = is_other_release} >= least) continue;  // it cannot win
-        Attempt attempt(request, candidate, nodes, kept, knowledge);
+        Attempt attempt(request, candidate, nodes, kept, catalog);
         attempt.choose_wheels(least, false);
         if (attempt.cost >= least || !can_be_had(candidate, request)) continue;
         least = attempt.cost;
         best = std::move(attempt.selection);
     }
     if (!best.torch || best.unmet.empty()) return best;
-    Attempt explained(request, best.torch, nodes, kept, knowledge);
+    Attempt explained(request, best.torch, nodes, kept, catalog);
     explained.choose_wheels(std::nullopt, true);
     return std::move(explained.selection);
 }

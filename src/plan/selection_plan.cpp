@@ -36,12 +36,12 @@ RequestItem within_constraints(RequestItem item, const Selection& selection) {
     return item;
 }
 
-RequestItem pin_of(RequestItem item, const Wheel& wheel, const Selection& selection, const Knowledge& knowledge) {
+RequestItem pin_of(RequestItem item, const Wheel& wheel, const Selection& selection, const Catalog& catalog) {
     auto& requirement = item.requirement;
-    requirement.extras = match::extras_for(requirement, selection.nodes.front(), knowledge);
+    requirement.extras = match::extras_for(requirement, selection.nodes.front(), catalog);
     requirement.specifier = Specifier("==" + wheel.name.version.public_version().str());
     // A pin by version works with whichever index the installer uses.
-    requirement.url = wheel.release->known_as == knowledge.publishers.installer_index().name ? "" : wheel.url();
+    requirement.url = wheel.release->known_as == catalog.publishers.installer_index().name ? "" : wheel.url();
     item.wheel = wheel;
     return item;
 }
@@ -70,7 +70,7 @@ struct Batch {
     }
 };
 
-Steps package_steps(const Selection& selection, const Environment& environment, const Knowledge& knowledge) {
+Steps package_steps(const Selection& selection, const Environment& environment, const Catalog& catalog) {
     Batch with_torch;
     Batch again;  // the installer would take the installed copy for these
     Batch rest;
@@ -95,7 +95,7 @@ Steps package_steps(const Selection& selection, const Environment& environment, 
         step.url = wheel.url();
         step.sha256 = wheel.sha256;
         step.why = with_publisher(step.why, wheel);
-        batch_for(step).add(step, {pin_of(item, wheel, selection, knowledge).requirement.str()});
+        batch_for(step).add(step, {pin_of(item, wheel, selection, catalog).requirement.str()});
     }
     for (const auto& asked : selection.ordinary) {
         const auto item = within_constraints(asked, selection);
@@ -124,11 +124,11 @@ Steps package_steps(const Selection& selection, const Environment& environment, 
 
 }  // namespace
 
-std::optional<RequestItem> pin_of_present_torch(const Environment& environment, const Knowledge& knowledge) {
+std::optional<RequestItem> pin_of_present_torch(const Environment& environment, const Catalog& catalog) {
     const auto& torch = *environment.torch;
     if (torch.build == Torch::Build::ngc || torch.build == Torch::Build::source) return std::nullopt;
-    auto label = folder_of_torch(environment, knowledge);
-    const auto* release = knowledge.torch.find_release(torch.version.series());
+    auto label = folder_of_torch(environment, catalog);
+    const auto* release = catalog.torch.find_release(torch.version.series());
     if (label.empty() && torch.cuda && release != nullptr && has(release->cudas, *torch.cuda)) {
         const TorchBuild build{.release = release, .cuda = *torch.cuda};
         if (!build.is_on_pypi(environment.platform)) label = build.label();
@@ -172,39 +172,39 @@ std::string with_publisher(const std::string& why, const Wheel& wheel) {
     return wheel.release->is_third_partys() ? why + "; a community build by " + wheel.release->publisher : why;
 }
 
-Steps build_steps(const Selection& selection, const Knowledge& knowledge) {
+Steps build_steps(const Selection& selection, const Catalog& catalog) {
     Steps steps;
     const auto& planned = selection.nodes.front();
     for (const auto& item : selection.builds) {
         if (item.compile != Compile::always) {
-            add_steps(steps, source_build_fix(item.requirement, planned, knowledge).steps, "no wheel of it fits");
+            add_steps(steps, source_build_fix(item.requirement, planned, catalog).steps, "no wheel of it fits");
             continue;
         }
         auto& step = steps.emplace_back(package_step(item.package(), planned));
         step.action = Step::Action::build;
-        step.why = "it is compiled from " + source_to_build(item, planned, knowledge);
+        step.why = "it is compiled from " + source_to_build(item, planned, catalog);
         // pip alone cannot change the C++ standard.
-        if (!plan_source_build(item.package(), planned, knowledge).cxx_standard)
+        if (!plan_source_build(item.package(), planned, catalog).cxx_standard)
             step.command =
-                source_build_command(item.package(), source_to_build(item, planned, knowledge), planned, knowledge);
+                source_build_command(item.package(), source_to_build(item, planned, catalog), planned, catalog);
     }
     return steps;
 }
 
-std::string source_to_build(const RequestItem& item, const Environment& environment, const Knowledge& knowledge) {
+std::string source_to_build(const RequestItem& item, const Environment& environment, const Catalog& catalog) {
     const auto& requirement = item.requirement;
-    return requirement.url.empty() ? match::without_clashing_versions(requirement, environment, knowledge).str()
+    return requirement.url.empty() ? match::without_clashing_versions(requirement, environment, catalog).str()
                                    : url::to_path(requirement.url);
 }
 
-Plan plan_of(const Selection& selection, const Environment& environment, const Knowledge& knowledge) {
+Plan plan_of(const Selection& selection, const Environment& environment, const Catalog& catalog) {
     if (selection.nodes.empty()) return {.after = environment};
     Strings removed;
     for (const auto& item : selection.removals) removed.push_back(item.package());
     auto steps = removal_steps(removed, environment);
     for (size_t index = 0; index < steps.size(); ++index) steps[index].why = selection.removals[index].why;
-    append(steps, package_steps(selection, environment, knowledge));
-    append(steps, build_steps(selection, knowledge));
+    append(steps, package_steps(selection, environment, catalog));
+    append(steps, build_steps(selection, catalog));
     auto after = selection.torch ? with_torch(environment, selection.torch->torch) : environment;
     return {.steps = steps,
             .complete = selection.is_complete(),
@@ -212,16 +212,16 @@ Plan plan_of(const Selection& selection, const Environment& environment, const K
             .after = after_steps(std::move(after), steps)};
 }
 
-std::vector<RequestItem> pins_of(const Selection& selection, const Knowledge& knowledge) {
+std::vector<RequestItem> pins_of(const Selection& selection, const Catalog& catalog) {
     std::vector<RequestItem> pins;
     const auto& planned = selection.nodes.front();
     if (selection.torch) {
         pins.push_back(selection.torch->item);
-    } else if (auto present = planned.torch ? pin_of_present_torch(planned, knowledge) : std::nullopt) {
+    } else if (auto present = planned.torch ? pin_of_present_torch(planned, catalog) : std::nullopt) {
         pins.push_back(std::move(*present));
     }
     for (const auto& [item, choice] : selection.wheels)
-        pins.push_back(pin_of(item, choice.chosen->wheel, selection, knowledge));
+        pins.push_back(pin_of(item, choice.chosen->wheel, selection, catalog));
     for (const auto* request : {&selection.ordinary, &selection.met, &selection.builds}) {
         for (const auto& item : *request) pins.push_back(within_constraints(item, selection));
     }

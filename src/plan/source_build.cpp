@@ -17,13 +17,13 @@ std::vector<Series> gpus_of_torch(const Environment& environment) {
 }
 
 /// The GPUs that a build is for when none is known: all that both torch and the toolkit can serve.
-std::vector<Series> default_families(const knowledge::BuildRecipe& recipe, const Environment& environment,
-                                     const Knowledge& knowledge) {
+std::vector<Series> default_families(const catalog::BuildRecipe& recipe, const Environment& environment,
+                                     const Catalog& catalog) {
     auto families = recipe.families.empty() ? gpus_of_torch(environment) : recipe.families;
     std::erase_if(families, [&](Series gpu) {
         const auto& code = environment.torch->gpu_code;
         return (code && !any_runs_on(*code, gpu)) ||
-               (environment.nvcc && knowledge.nvidia.gpu_beyond(environment.nvcc->version, {gpu}));
+               (environment.nvcc && catalog.nvidia.gpu_beyond(environment.nvcc->version, {gpu}));
     });
     return families;
 }
@@ -53,9 +53,9 @@ std::string ninja_folder_to_add(const Environment& environment) {
 
 }  // namespace
 
-SourceBuild plan_source_build(const std::string& package, const Environment& environment, const Knowledge& knowledge) {
-    const auto recipe = diagnose::recipe_of(package, knowledge);
-    SourceBuild build{.cxx_standard = diagnose::forced_cxx_standard(environment, recipe, knowledge),
+SourceBuild plan_source_build(const std::string& package, const Environment& environment, const Catalog& catalog) {
+    const auto recipe = diagnose::recipe_of(package, catalog);
+    SourceBuild build{.cxx_standard = diagnose::forced_cxx_standard(environment, recipe, catalog),
                       .absent_tools = absent_tools(environment)};
     if (environment.host) {
         build.jobs =
@@ -73,8 +73,8 @@ SourceBuild plan_source_build(const std::string& package, const Environment& env
     }
     // A setup script that takes its GPUs from a variable may build no kernels at all without it.
     auto named = capabilities;
-    for (const auto gpu : named.empty() && environment.torch ? default_families(recipe, environment, knowledge)
-                                                             : std::vector<Series>()) {
+    for (const auto gpu :
+         named.empty() && environment.torch ? default_families(recipe, environment, catalog) : std::vector<Series>()) {
         named.push_back(gpu.str());
     }
     const auto dotted = text::join(named, ";");
@@ -93,13 +93,13 @@ SourceBuild plan_source_build(const std::string& package, const Environment& env
 }
 
 Command source_build_command(const std::string& package, const std::string& source, const Environment& environment,
-                             const Knowledge& knowledge) {
+                             const Catalog& catalog) {
     Strings arguments{"--no-build-isolation", "--no-cache-dir", "--no-deps"};
     // Otherwise the installer takes the copy that does not work for the one that was asked for.
     if (environment.installed_version(package)) arguments.emplace_back("--force-reinstall");
     arguments.push_back(source);
     auto command = make_command(Command::Tool::installer_add, arguments);
-    command.variables = plan_source_build(package, environment, knowledge).variables;
+    command.variables = plan_source_build(package, environment, catalog).variables;
     if (const auto folder = ninja_folder_to_add(environment); !folder.empty()) {
         command.variables.push_back(
             {.name = "PATH", .value = folder, .how = Assignment::How::append});  // last, so nvcc stays the same
@@ -107,11 +107,10 @@ Command source_build_command(const std::string& package, const std::string& sour
     return command;
 }
 
-Fix own_build_fix(const Requirement& requirement, const Environment& environment, const Knowledge& knowledge) {
+Fix own_build_fix(const Requirement& requirement, const Environment& environment, const Catalog& catalog) {
     Strings words{"install", "--from-source", requirement.str()};
     if (environment.torch && environment.capabilities().empty()) {
-        for (const auto gpu :
-             default_families(diagnose::recipe_of(requirement.name, knowledge), environment, knowledge)) {
+        for (const auto gpu : default_families(diagnose::recipe_of(requirement.name, catalog), environment, catalog)) {
             append(words, {"--gpu", gpu.str()});
         }
     }
@@ -121,30 +120,30 @@ Fix own_build_fix(const Requirement& requirement, const Environment& environment
     return {.summary = "compile it against this torch, which can take hours", .steps = {step}};
 }
 
-Fix source_build_fix(const Requirement& requirement, const Environment& environment, const Knowledge& knowledge) {
+Fix source_build_fix(const Requirement& requirement, const Environment& environment, const Catalog& catalog) {
     const auto& package = requirement.name;
-    const auto build = plan_source_build(package, environment, knowledge);
+    const auto build = plan_source_build(package, environment, catalog);
     const auto* caveat =
         environment.capabilities().empty() ? "; give --gpu, or it compiles for every architecture" : "";
     // setup.py's own -std comes last on the host compiler's command line, so no variable alone can overrule it.
     if (build.cxx_standard) {
         return {.summary = fmt::format("compile it as C++{}, which can take hours (pip alone cannot){}",
                                        *build.cxx_standard, caveat),
-                .steps = own_build_fix(requirement, environment, knowledge).steps};
+                .steps = own_build_fix(requirement, environment, catalog).steps};
     }
     // Only `install` adds the needs that the package does not declare.
-    if (const auto* spec = knowledge.packages.find(package); spec != nullptr && !spec->undeclared_needs.empty()) {
-        return own_build_fix(requirement, environment, knowledge);
+    if (const auto* spec = catalog.packages.find(package); spec != nullptr && !spec->undeclared_needs.empty()) {
+        return own_build_fix(requirement, environment, catalog);
     }
     auto needs = build.absent_tools;
-    append(needs, absent_among(diagnose::recipe_of(package, knowledge).run_time_needs, environment));
+    append(needs, absent_among(diagnose::recipe_of(package, catalog).run_time_needs, environment));
     Fix fix{.summary = fmt::format(
                 "compile it, which can take hours (`install --from-source` does this and can undo it){}", caveat),
             .steps = addition_steps(needs, environment)};
     auto& step = fix.steps.emplace_back(package_step(package, environment));
     step.action = Step::Action::build;
     step.command = source_build_command(
-        package, match::without_clashing_versions(requirement, environment, knowledge).str(), environment, knowledge);
+        package, match::without_clashing_versions(requirement, environment, catalog).str(), environment, catalog);
     return fix;
 }
 

@@ -16,12 +16,12 @@ using Kind = Suggestion::Kind;
 using Tool = Command::Tool;
 
 /// Makes a virtual environment with `empty`'s Python, and installs the selection into it.
-Fix new_environment(const Selection& selection, const Environment& empty, const Knowledge& knowledge) {
+Fix new_environment(const Selection& selection, const Environment& empty, const Catalog& catalog) {
     const auto python = empty.python->version.series();
     const auto folder = fmt::format("venv3{}", python.minor);
     Steps steps{manual_step(make_command(Tool::program, {"uv", "venv", "--python", python.str(), folder}))};
     if (empty.is_windows()) {
-        for (const auto& step : plan_of(selection, empty, knowledge).steps) {
+        for (const auto& step : plan_of(selection, empty, catalog).steps) {
             if (!step.command) continue;
             auto command = make_command(Tool::program, {"uv", "pip", "install", "--python", folder});
             append(command.words, step.command->words);
@@ -58,7 +58,7 @@ std::optional<Suggestion> looser_query(const match::Query& query, const WheelSea
     if (!wheel) return std::nullopt;
     return Suggestion{
         .kind = Kind::requirement,
-        .fix = {.summary = summary, .steps = {wheel_step(looser, wheel, input.nodes.front(), input.knowledge)}},
+        .fix = {.summary = summary, .steps = {wheel_step(looser, wheel, input.nodes.front(), input.catalog)}},
         .wheel = wheel};
 }
 
@@ -70,7 +70,7 @@ std::optional<Suggestion> other_python(const match::Query& query, const AdviceIn
     if (environment.has_cuda_torch()) {
         const Specifier same_release("==" + environment.torch->version.series().str() + ".*");
         request.constraints = {{.package = "torch", .range = same_release}};
-        request.torch_backend = folder_of_torch(environment, input.knowledge);
+        request.torch_backend = folder_of_torch(environment, input.catalog);
     }
     Environment empty{.platform = environment.platform,
                       .glibc = environment.glibc,
@@ -82,29 +82,28 @@ std::optional<Suggestion> other_python(const match::Query& query, const AdviceIn
         const Series python{3, present.version.series().minor + step};
         if (python.minor < 8 || (step == 0 && present.cpython && !present.free_threaded)) continue;
         empty.python = Python{.version = Version(python.str())};
-        if (torch_candidates(request, {empty}, input.knowledge).empty()) continue;
-        const auto selection =
-            select_packages(request, TorchPolicy::may_change, {empty}, input.wheels, input.knowledge);
+        if (torch_candidates(request, {empty}, input.catalog).empty()) continue;
+        const auto selection = select_packages(request, TorchPolicy::may_change, {empty}, input.wheels, input.catalog);
         if (selection.wheels.empty() || selection.wheels.front().choice.chosen->is_last_resort()) continue;
         return Suggestion{.kind = Kind::python,
-                          .fix = new_environment(selection, empty, input.knowledge),
+                          .fix = new_environment(selection, empty, input.catalog),
                           .wheel = wheel_in(selection, query.package())};
     }
     return std::nullopt;
 }
 
 std::optional<Suggestion> source_build(const match::MatchResult& choice, const Environment& environment,
-                                       const Knowledge& knowledge) {
+                                       const Catalog& catalog) {
     const auto& requirement = choice.query.requirement;
-    if (diagnose::source_build_obstacle(environment, requirement, choice.listed, knowledge)) return std::nullopt;
-    return Suggestion{.kind = Kind::source, .fix = source_build_fix(requirement, environment, knowledge)};
+    if (diagnose::source_build_obstacle(environment, requirement, choice.listed, catalog)) return std::nullopt;
+    return Suggestion{.kind = Kind::source, .fix = source_build_fix(requirement, environment, catalog)};
 }
 
 std::optional<Suggestion> asking_makers(const match::MatchResult& choice, const Environment& environment,
-                                        const Knowledge& knowledge) {
+                                        const Catalog& catalog) {
     const auto list = std::ranges::find_if(choice.unasked, &match::UnaskedList::is_official);
     const auto step =
-        list == choice.unasked.end() ? std::nullopt : asking_step(choice.query, *list, environment, knowledge);
+        list == choice.unasked.end() ? std::nullopt : asking_step(choice.query, *list, environment, catalog);
     if (!step) return std::nullopt;
     return Suggestion{
         .kind = Kind::ask,
@@ -112,8 +111,8 @@ std::optional<Suggestion> asking_makers(const match::MatchResult& choice, const 
                 .steps = {*step}}};
 }
 
-std::optional<Suggestion> going_without(const std::string& package, const Knowledge& knowledge) {
-    const auto* spec = knowledge.packages.find(package);
+std::optional<Suggestion> going_without(const std::string& package, const Catalog& catalog) {
+    const auto* spec = catalog.packages.find(package);
     if (spec == nullptr || spec->without.empty()) return std::nullopt;
     return Suggestion{.kind = Kind::without,
                       .fix = {.summary = fmt::format("go without {}: {}", package, spec->without)}};

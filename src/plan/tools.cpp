@@ -10,12 +10,12 @@ namespace {
 constexpr int first_conda_toolkit = 12;  // conda-forge has no whole toolkit before it
 constexpr int usual_gcc = 11;
 
-const Toolkit* toolkit_at_hand(Series wanted, const Environment& environment, const Knowledge& knowledge) {
+const Toolkit* toolkit_at_hand(Series wanted, const Environment& environment, const Catalog& catalog) {
     if (!environment.toolchain) return nullptr;
     const Toolkit* best = nullptr;
     for (const auto& toolkit : environment.toolchain->other_toolkits) {
         if (toolkit.version.major != wanted.major || !toolkit.has_headers ||
-            knowledge.nvidia.gpu_beyond(toolkit.version, environment.capabilities())) {
+            catalog.nvidia.gpu_beyond(toolkit.version, environment.capabilities())) {
             continue;
         }
         if (best == nullptr ||
@@ -51,20 +51,20 @@ std::optional<Command> system_command(const remedy::GetSystemPackage& wanted, co
                                                                           : wanted.rpm});
 }
 
-Fix toolkit_fix(const remedy::GetToolkit& wanted, const Environment& environment, const Knowledge& knowledge) {
+Fix toolkit_fix(const remedy::GetToolkit& wanted, const Environment& environment, const Catalog& catalog) {
     const auto torch_cuda = environment.has_cuda_torch() ? std::optional(*environment.torch->cuda) : wanted.torch_cuda;
     if (!torch_cuda) return {.summary = "install a toolkit of torch's CUDA version, and point CUDA_HOME at it"};
     auto cuda = *torch_cuda;
-    if (const auto* best = toolkit_at_hand(cuda, environment, knowledge)) {
+    if (const auto* best = toolkit_at_hand(cuda, environment, catalog)) {
         return {
             .summary = fmt::format("use the CUDA {} toolkit that is already here", best->version.str()),
             .steps = {variables_step({remedy::set("CUDA_HOME", best->home).assignment}),
                       variables_step({remedy::prepend("PATH", Word::under_variable("CUDA_HOME", "/bin")).assignment})}};
     }
     // torch's own CUDA may predate the GPU, as CUDA 11.7 predates the RTX 4090.
-    for (const auto& release : knowledge.nvidia.cuda_releases()) {
+    for (const auto& release : catalog.nvidia.cuda_releases()) {
         if (release.version.major == cuda.major && release.version > cuda &&
-            knowledge.nvidia.gpu_beyond(cuda, environment.capabilities())) {
+            catalog.nvidia.gpu_beyond(cuda, environment.capabilities())) {
             cuda = release.version;
         }
     }

@@ -4,19 +4,19 @@
 namespace fa_doctor::plan {
 namespace {
 
-bool runs_on(const TorchBuild& build, const Environment& environment, const Knowledge& knowledge) {
+bool runs_on(const TorchBuild& build, const Environment& environment, const Catalog& catalog) {
     const auto series = build.version().series();
     if (environment.python && !build.release->supports(environment.python->abi())) return false;
-    if (environment.driver && !knowledge.nvidia.driver_runs(*environment.driver, build.cuda)) return false;
-    const bool is_manylinux_2_28 = knowledge.torch.cxx11_abi(series, build.cuda, environment.platform) == true;
+    if (environment.driver && !catalog.nvidia.driver_runs(*environment.driver, build.cuda)) return false;
+    const bool is_manylinux_2_28 = catalog.torch.cxx11_abi(series, build.cuda, environment.platform) == true;
     if (environment.musl || (is_manylinux_2_28 && environment.glibc && *environment.glibc < Series{2, 28})) {
         return false;
     }
     if (environment.platform == "linux_aarch64" && build.cuda < Series{12, 6}) return false;
     // A learnt release has no list of GPUs, so it is taken to serve all that its CUDA supports.
-    const auto code = knowledge.torch.gpu_code(series, build.cuda, environment.platform);
-    const auto* toolkit = knowledge.nvidia.find_cuda_release(build.cuda);
-    const auto oldest = (toolkit != nullptr ? *toolkit : knowledge.nvidia.cuda_releases().back()).oldest_gpu;
+    const auto code = catalog.torch.gpu_code(series, build.cuda, environment.platform);
+    const auto* toolkit = catalog.nvidia.find_cuda_release(build.cuda);
+    const auto oldest = (toolkit != nullptr ? *toolkit : catalog.nvidia.cuda_releases().back()).oldest_gpu;
     return std::ranges::all_of(environment.capabilities(),
                                [&](Series gpu) { return code ? any_runs_on(*code, gpu) : gpu >= oldest; });
 }
@@ -24,14 +24,14 @@ bool runs_on(const TorchBuild& build, const Environment& environment, const Know
 /// Which torch is preferred; less is better. The release nearest to the installed one comes first, and the newer of two
 /// that are as near; with none installed, the newest. Within a release, the CUDA nearest to the installed torch's comes
 /// first, or to PyPI's where there is none.
-auto distance_from_installed(const TorchBuild& build, const Environment& environment, const Knowledge& knowledge) {
+auto distance_from_installed(const TorchBuild& build, const Environment& environment, const Catalog& catalog) {
     const auto release = build.release->newest.series();
     const auto present =
-        environment.torch ? environment.torch->version.series() : knowledge.torch.releases().back().newest.series();
+        environment.torch ? environment.torch->version.series() : catalog.torch.releases().back().newest.series();
     const auto pypi_cuda = build.release->pypi_cuda.value_or(build.cuda);
     auto cuda = pypi_cuda;
     if (environment.has_cuda_torch()) {
-        const TorchBuild installed{.release = knowledge.torch.find_release(present), .cuda = *environment.torch->cuda};
+        const TorchBuild installed{.release = catalog.torch.find_release(present), .cuda = *environment.torch->cuda};
         // A user of PyPI's build may have no access to PyTorch's index, so PyPI's CUDA of the same major is nearest.
         if (!installed.is_on_pypi(environment.platform) || installed.cuda.major != pypi_cuda.major)
             cuda = installed.cuda;
@@ -41,26 +41,26 @@ auto distance_from_installed(const TorchBuild& build, const Environment& environ
 }
 
 std::vector<TorchBuild> nearest_first(std::vector<TorchBuild> builds, const Environment& environment,
-                                      const Knowledge& knowledge) {
+                                      const Catalog& catalog) {
     std::ranges::stable_sort(
-        builds, {}, [&](const TorchBuild& build) { return distance_from_installed(build, environment, knowledge); });
+        builds, {}, [&](const TorchBuild& build) { return distance_from_installed(build, environment, catalog); });
     return builds;
 }
 
-std::vector<TorchBuild> cpu_torches(const Environment& environment, const Knowledge& knowledge) {
+std::vector<TorchBuild> cpu_torches(const Environment& environment, const Catalog& catalog) {
     std::vector<TorchBuild> builds;
-    for (const auto& release : knowledge.torch.releases()) {
+    for (const auto& release : catalog.torch.releases()) {
         if (release.supports(environment.python->abi())) builds.push_back({.release = &release});
     }
-    return nearest_first(std::move(builds), environment, knowledge);
+    return nearest_first(std::move(builds), environment, catalog);
 }
 
 /// A torch that is named by its file, or by a version or a label that the table does not have.
-std::optional<Version> torch_outside_table(const RequestItem& item, const Knowledge& knowledge) {
+std::optional<Version> torch_outside_table(const RequestItem& item, const Catalog& catalog) {
     if (item.wheel) return item.wheel->name.version;
     auto exact = item.requirement.specifier.exact_version();
     if (!exact) return std::nullopt;
-    const auto* release = knowledge.torch.find_release(exact->series());
+    const auto* release = catalog.torch.find_release(exact->series());
     const bool is_listed = release != nullptr && !exact->is_prerelease() &&
                            exact->public_version() <= release->newest &&
                            (exact->local().empty() || BuildLabel::parse(exact->local()).cuda_minor);
@@ -68,32 +68,31 @@ std::optional<Version> torch_outside_table(const RequestItem& item, const Knowle
 }
 
 SelectedTorch candidate_for(RequestItem item, const Version& version, std::optional<TorchBuild> build,
-                            const Environment& environment, const Knowledge& knowledge) {
+                            const Environment& environment, const Catalog& catalog) {
     item.requirement.name = "torch";
     item.requirement.specifier = Specifier("==" + version.str());
     item.reinstall = Reinstall::always;
     item.is_optional = false;
     if (!item.wheel) item.torch_backend = (version.is_development() ? "nightly/" : "") + std::string(version.local());
-    auto torch =
-        knowledge.torch.derive(version, build ? std::optional(build->cuda) : std::nullopt, environment.platform);
+    auto torch = catalog.torch.derive(version, build ? std::optional(build->cuda) : std::nullopt, environment.platform);
     return {.item = std::move(item), .torch = std::move(torch), .build = build};
 }
 
 /// Every patch release of the official builds that run here, as far as `range` has it.
 std::vector<SelectedTorch> official_torches(const RequestItem& item, const Specifier& range, const std::string& folder,
-                                            const std::vector<Environment>& nodes, const Knowledge& knowledge) {
+                                            const std::vector<Environment>& nodes, const Catalog& catalog) {
     const auto& environment = nodes.front();
     const bool is_cpu = folder == "cpu";
     const bool names_label = !item.requirement.specifier.exact_version().value_or(Version()).local().empty();
     std::vector<SelectedTorch> candidates;
-    for (auto build : is_cpu ? cpu_torches(environment, knowledge) : runnable_torches(nodes, knowledge)) {
+    for (auto build : is_cpu ? cpu_torches(environment, catalog) : runnable_torches(nodes, catalog)) {
         const bool is_plain = build.is_on_pypi(environment.platform) && !names_label && folder != build.label();
         const auto label = is_cpu ? "+cpu" : is_plain ? "" : "+" + build.label();
         for (; build.patches_back <= build.release->newest.part(2); ++build.patches_back) {
             const Version version(build.version().str() + label);
             if (!range.contains(version)) continue;
             candidates.push_back(
-                candidate_for(item, version, is_cpu ? std::nullopt : std::optional(build), environment, knowledge));
+                candidate_for(item, version, is_cpu ? std::nullopt : std::optional(build), environment, catalog));
         }
     }
     return candidates;
@@ -101,16 +100,16 @@ std::vector<SelectedTorch> official_torches(const RequestItem& item, const Speci
 
 }  // namespace
 
-std::vector<TorchBuild> runnable_torches(const std::vector<Environment>& nodes, const Knowledge& knowledge) {
+std::vector<TorchBuild> runnable_torches(const std::vector<Environment>& nodes, const Catalog& catalog) {
     std::vector<TorchBuild> builds;
-    for (const auto& release : knowledge.torch.releases()) {
+    for (const auto& release : catalog.torch.releases()) {
         for (const auto cuda : release.cudas) {
             const TorchBuild build{.release = &release, .cuda = cuda};
-            if (std::ranges::all_of(nodes, [&](const Environment& node) { return runs_on(build, node, knowledge); }))
+            if (std::ranges::all_of(nodes, [&](const Environment& node) { return runs_on(build, node, catalog); }))
                 builds.push_back(build);
         }
     }
-    return nearest_first(std::move(builds), nodes.front(), knowledge);
+    return nearest_first(std::move(builds), nodes.front(), catalog);
 }
 
 bool is_met_by_present_torch(const RequestItem& item, const Environment& environment) {
@@ -121,7 +120,7 @@ bool is_met_by_present_torch(const RequestItem& item, const Environment& environ
 }
 
 std::vector<SelectedTorch> torch_candidates(const Request& request, const std::vector<Environment>& nodes,
-                                            const Knowledge& knowledge) {
+                                            const Catalog& catalog) {
     const auto& environment = nodes.front();
     if (environment.is_condas("torch")) return {};
     const auto* asked = request.find("torch");
@@ -137,11 +136,11 @@ std::vector<SelectedTorch> torch_candidates(const Request& request, const std::v
         if (exact && !exact->local().empty() && item.requirement.specifier.contains(*exact))
             item.requirement.specifier = dependency.range;
     }
-    if (const auto version = torch_outside_table(item, knowledge))
-        return {candidate_for(item, *version, std::nullopt, environment, knowledge)};
+    if (const auto version = torch_outside_table(item, catalog))
+        return {candidate_for(item, *version, std::nullopt, environment, catalog)};
 
     const auto range = item.requirement.specifier & common_range(dependencies);
-    auto candidates = official_torches(item, range, request.torch_backend, nodes, knowledge);
+    auto candidates = official_torches(item, range, request.torch_backend, nodes, catalog);
     std::erase_if(candidates, [&](const SelectedTorch& candidate) {
         const auto& version = candidate.torch.version;
         const bool is_installed = std::ranges::all_of(nodes, [&](const Environment& node) {

@@ -18,7 +18,7 @@ Strings broken_by(const Selection& selection, const Environment& environment) {
 }
 
 /// Adds what the installer's own commands must spell out, since they cannot look at the machine as `install` does.
-Selection for_installer(Selection selection, const Environment& environment, const Knowledge& knowledge) {
+Selection for_installer(Selection selection, const Environment& environment, const Catalog& catalog) {
     auto& item = selection.torch->item;
     const auto& build = selection.torch->build;
     if (!build) return selection;
@@ -33,7 +33,7 @@ Selection for_installer(Selection selection, const Environment& environment, con
     const auto& folder = item.torch_backend;
     const auto label = folder.empty() || environment.platform == "linux_aarch64" ? "" : "+" + folder;
     for (const std::string package : {"torchvision", "torchaudio"}) {
-        const auto version = companion_version(package, *build, knowledge);
+        const auto version = companion_version(package, *build, catalog);
         if (version.empty() || provides(selection, package)) continue;
         selection.ordinary.push_back({.requirement = {.name = package, .specifier = Specifier("==" + version + label)},
                                       .why = "it goes with the new torch",
@@ -105,12 +105,12 @@ Strings install_words(const Selection& selection, const Environment& environment
     return words;
 }
 
-Fix torch_change_fix(const Selection& selection, const Environment& environment, const Knowledge& knowledge) {
+Fix torch_change_fix(const Selection& selection, const Environment& environment, const Catalog& catalog) {
     const bool is_known_from_log = !environment.installed && !environment.is_stated("python");
     const bool can_use_install = !is_known_from_log && !environment.is_windows() && !environment.is_condas("torch") &&
                                  broken_by(selection, environment).empty();
     auto steps =
-        plan_of(can_use_install ? selection : for_installer(selection, environment, knowledge), environment, knowledge)
+        plan_of(can_use_install ? selection : for_installer(selection, environment, catalog), environment, catalog)
             .steps;
     if (can_use_install)
         steps = done_by(std::move(steps), make_command(Command::Tool::doctor, install_words(selection, environment)));

@@ -25,26 +25,26 @@ bool TorchBuild::is_on_pypi(const std::string& platform) const {
     return release != nullptr && cuda == release->pypi_cuda && platform == "linux_x86_64";
 }
 
-std::string companion_version(const std::string& package, const TorchBuild& build, const Knowledge& knowledge) {
+std::string companion_version(const std::string& package, const TorchBuild& build, const Catalog& catalog) {
     if (package == "torchvision") return patches_before(build.release->torchvision, build.patches_back);
     if (package != "torchaudio") return "";
-    const auto audio = knowledge.torch.torchaudio_for(*build.release, build.cuda);
+    const auto audio = catalog.torch.torchaudio_for(*build.release, build.cuda);
     return Series::parse(audio) == build.version().series() ? patches_before(audio, build.patches_back) : audio;
 }
 
 std::string torch_index(const std::string& folder) { return "https://download.pytorch.org/whl/" + folder; }
 
-std::string folder_of_torch(const Environment& environment, const Knowledge& knowledge) {
+std::string folder_of_torch(const Environment& environment, const Catalog& catalog) {
     const auto& torch = *environment.torch;
     const bool is_pypis =
         torch.cuda &&
-        TorchBuild{.release = knowledge.torch.find_release(torch.version.series()), .cuda = *torch.cuda}.is_on_pypi(
+        TorchBuild{.release = catalog.torch.find_release(torch.version.series()), .cuda = *torch.cuda}.is_on_pypi(
             environment.platform);
     return is_pypis ? "" : std::string(torch.version.local());
 }
 
-Environment with_torch(Environment environment, const TorchBuild& build, const Knowledge& knowledge) {
-    auto torch = knowledge.torch.derive(build.version(), build.cuda, environment.platform);
+Environment with_torch(Environment environment, const TorchBuild& build, const Catalog& catalog) {
+    auto torch = catalog.torch.derive(build.version(), build.cuda, environment.platform);
     return with_torch(std::move(environment), std::move(torch));
 }
 

@@ -27,7 +27,7 @@ Finding no_torch_for(const RequestItem& item, const Request& request, const Envi
 }
 
 Findings findings_of(const SelectedWheel& unmet, const Selection& selection, const Request& request,
-                     const Environment& present, const Knowledge& knowledge) {
+                     const Environment& present, const Catalog& catalog) {
     const auto& [item, choice] = unmet;
     const auto& planned = selection.nodes.front();
     if (present.is_condas(item.package())) return {diagnose::owned_by_conda(item.package())};
@@ -46,7 +46,7 @@ Findings findings_of(const SelectedWheel& unmet, const Selection& selection, con
         }
         if (best && !constraint.accepts(*best)) return {diagnose::name_constraint(constraint, *best, Severity::error)};
     }
-    if (const auto* spec = knowledge.packages.find(item.package());
+    if (const auto* spec = catalog.packages.find(item.package());
         spec != nullptr && !item.wheel && !spec->is_made_for(planned.platform))
         return {diagnose::not_made_for(spec->name, planned.platform)};
     if (item.package() == "torch" || item.package() == "triton") return {no_torch_for(item, request, planned)};
@@ -59,7 +59,7 @@ Findings findings_of(const SelectedWheel& unmet, const Selection& selection, con
         finding.evidence.push_back(item.is_direct ? "it is asked for in " + item.required_by : item.why);
     if (!item.hashes.empty()) finding.evidence.emplace_back("only a wheel with one of that line's hashes will do");
     if (choice.matchable) append(finding.evidence, diagnose::nearest_misses(choice));
-    auto findings = diagnose::check_gpus(planned, {.named = {item.package()}}, knowledge);
+    auto findings = diagnose::check_gpus(planned, {.named = {item.package()}}, catalog);
     std::erase_if(findings, [](const Finding& each) {
         return each.code != Code::gpu_unsupported || each.severity != Severity::error;
     });
@@ -70,20 +70,19 @@ Findings findings_of(const SelectedWheel& unmet, const Selection& selection, con
 
 Findings explain_unmet(const Selection& selection, const Request& request, TorchPolicy policy,
                        const std::vector<Environment>& nodes, const match::CandidateProvider& supply,
-                       const Knowledge& knowledge) {
+                       const Catalog& catalog) {
     Findings findings;
     for (const auto& unmet : selection.unmet) {
-        if (!unmet.item.is_optional) append(findings, findings_of(unmet, selection, request, nodes.front(), knowledge));
+        if (!unmet.item.is_optional) append(findings, findings_of(unmet, selection, request, nodes.front(), catalog));
     }
     size_t tried = 0;
     for (const auto& item :
          findings.empty() || request.packages.size() < 2 ? std::vector<RequestItem>() : request.packages) {
-        const bool may_matter =
-            item.package() == "torch" || item.wheel || knowledge.packages.has_wheels(item.package());
+        const bool may_matter = item.package() == "torch" || item.wheel || catalog.packages.has_wheels(item.package());
         if (!may_matter || ++tried > most_items_given_up) continue;
         auto fewer = request;
         std::erase_if(fewer.packages, [&](const RequestItem& each) { return each.package() == item.package(); });
-        const auto without = select_packages(fewer, policy, nodes, supply, knowledge);
+        const auto without = select_packages(fewer, policy, nodes, supply, catalog);
         if (!without.is_complete() || !without.nodes.front().torch) continue;
         findings.front().evidence.push_back(fmt::format(
             "giving up {} would allow the rest, on {}",

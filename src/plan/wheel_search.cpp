@@ -7,7 +7,7 @@ namespace fa_doctor::plan {
 const match::MatchResult& WheelSearch::choice_for(const match::Query& query) {
     const auto key = query.requirement.str();
     if (input_.choice != nullptr && input_.choice->query.requirement.str() == key) return *input_.choice;
-    if (!choices_.contains(key)) choices_[key] = match::choose(input_.wheels, input_.nodes, query, input_.knowledge);
+    if (!choices_.contains(key)) choices_[key] = match::choose(input_.wheels, input_.nodes, query, input_.catalog);
     return choices_[key];
 }
 
@@ -26,11 +26,11 @@ Selection WheelSearch::select(const Request& request, TorchPolicy policy, const 
         });
         return found;
     };
-    return select_packages(request, policy, nodes, supply, input_.knowledge);
+    return select_packages(request, policy, nodes, supply, input_.catalog);
 }
 
 bool WheelSearch::has_unsupported_gpu(const std::string& package) const {
-    const auto* spec = input_.knowledge.packages.find(package);
+    const auto* spec = input_.catalog.packages.find(package);
     return spec != nullptr && std::ranges::any_of(input_.nodes, [&](const Environment& node) {
                return diagnose::has_unsupported_gpu(node, *spec);
            });

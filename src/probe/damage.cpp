@@ -123,8 +123,7 @@ std::optional<Damage> find_damage(const Distribution& distribution, const std::v
 }
 
 std::vector<Damage> find_damage(const std::vector<Distribution>& distributions, const std::vector<Dependency>& needs,
-                                const Strings& torch_needs, const Strings& named, Files files,
-                                const Knowledge& knowledge) {
+                                const Strings& torch_needs, const Strings& named, Files files, const Catalog& catalog) {
     const auto is_needed = [&](const std::string& name) {
         return std::ranges::count(needs, name, &Dependency::package) > 0;
     };
@@ -132,7 +131,7 @@ std::vector<Damage> find_damage(const std::vector<Distribution>& distributions, 
     for (const auto& distribution : distributions) {
         const auto& name = distribution.metadata.name;
         const bool is_part = is_part_of_torch(name, torch_needs);
-        const bool is_near = knowledge.packages.has_wheels(name)
+        const bool is_near = catalog.packages.has_wheels(name)
                                  ? files == Files::all || has(named, name)
                                  : files == Files::all && is_nvidias(name) && is_needed(name);
         if ((!is_part && !is_near) || find_distribution(distributions, name) != &distribution) continue;

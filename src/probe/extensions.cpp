@@ -21,11 +21,11 @@ struct Layout {
     Strings key_modules;
 };
 
-Layout layout_of(const Distribution& distribution, const Interpreter& interpreter, const Knowledge& knowledge) {
+Layout layout_of(const Distribution& distribution, const Interpreter& interpreter, const Catalog& catalog) {
     Layout layout{distribution.root};
     auto files = distribution.files();
     // An editable install's RECORD lists only its .pth file; the libraries lie beside the package that Python finds.
-    const auto* known = knowledge.packages.find(distribution.metadata.name);
+    const auto* known = catalog.packages.find(distribution.metadata.name);
     const auto module = known != nullptr && !known->modules.empty()
                             ? known->top_module()
                             : text::replace_all(distribution.metadata.name, "-", "_");
@@ -42,7 +42,7 @@ Layout layout_of(const Distribution& distribution, const Interpreter& interprete
         for (auto& path : files) path = fs::path(path).lexically_relative(layout.root);
     }
     layout.top_modules = top_level_modules(files);
-    layout.key_modules = key_modules(distribution.metadata.name, files, knowledge);
+    layout.key_modules = key_modules(distribution.metadata.name, files, catalog);
     for (const auto& path : files) {
         if (is_library_name(path) && !path.starts_with("../")) layout.libraries.push_back(path);
     }
@@ -67,17 +67,17 @@ bool may_link_torch(const Distribution& distribution) {
            });
 }
 
-std::optional<std::vector<Series>> torch_releases_of(const fs::path& path, const Knowledge& knowledge) {
+std::optional<std::vector<Series>> torch_releases_of(const fs::path& path, const Catalog& catalog) {
     const binary::SharedObject library(sys::File::open(path));
     std::vector<std::string_view> names;
     for (const auto& symbol : library.elf().imports().symbols) {
         if (is_torch_symbol(symbol.name)) names.push_back(symbol.name);
     }
-    return knowledge.symbols.series_exporting_all(names);
+    return catalog.symbols.series_exporting_all(names);
 }
 
 /// The module that the package cannot do without and that is gone, as after a build that skipped the CUDA part.
-std::string missing_module(const Package& package, const knowledge::PackageSpec& spec, const Layout& layout,
+std::string missing_module(const Package& package, const catalog::PackageSpec& spec, const Layout& layout,
                            const Interpreter& interpreter) {
     auto top = spec.top_module();
     if (has(layout.top_modules, top) && interpreter.package_folder(top).empty()) return top;
@@ -104,11 +104,11 @@ void follow_shadows(Strings& paths, Layout& layout, const std::vector<Shadow>& s
     }
 }
 
-void mark_required(Package& package, const Metadata& metadata, const Layout& layout, const Knowledge& knowledge) {
+void mark_required(Package& package, const Metadata& metadata, const Layout& layout, const Catalog& catalog) {
     std::optional<Strings> imported;
     for (size_t index = 0; index < layout.libraries.size(); ++index) {
         auto& library = package.libraries[index];
-        if (const auto listed = listed_as_required(metadata, layout.libraries[index], knowledge)) {
+        if (const auto listed = listed_as_required(metadata, layout.libraries[index], catalog)) {
             library.required = *listed;
         } else if (!layout.top_modules.empty()) {
             if (!imported) imported = unconditional_imports(layout.root, layout.top_modules);
@@ -120,14 +120,14 @@ void mark_required(Package& package, const Metadata& metadata, const Layout& lay
 }  // namespace
 
 std::optional<bool> listed_as_required(const Metadata& package, const std::string& relative_path,
-                                       const Knowledge& knowledge) {
-    const auto* spec = knowledge.packages.find(package.name, Version::parse(package.version).value_or(Version("0")));
+                                       const Catalog& catalog) {
+    const auto* spec = catalog.packages.find(package.name, Version::parse(package.version).value_or(Version("0")));
     return spec != nullptr ? std::optional(spec->needs_library(relative_path)) : std::nullopt;
 }
 
-Strings key_modules(const std::string& package, const Strings& relative_paths, const Knowledge& knowledge) {
+Strings key_modules(const std::string& package, const Strings& relative_paths, const Catalog& catalog) {
     const auto tops = top_level_modules(relative_paths);
-    const auto* spec = knowledge.packages.find(package);
+    const auto* spec = catalog.packages.find(package);
     Strings modules;
     for (const auto& top : tops) {
         const auto holds_library = [&](const std::string& path) {
@@ -174,13 +174,13 @@ LibraryReport examine_library(const std::string& path, TorchProcess* process, co
 
 std::optional<Package> examine_distribution(const Distribution& distribution, const Interpreter& interpreter,
                                             TorchProcess* process, Selection selection, std::vector<Shadow>& shadows,
-                                            const Knowledge& knowledge) {
+                                            const Catalog& catalog) {
     if (selection == Selection::only_torch_extensions && !may_link_torch(distribution)) return std::nullopt;
-    auto layout = layout_of(distribution, interpreter, knowledge);
+    auto layout = layout_of(distribution, interpreter, catalog);
     drop_other_pythons(layout.libraries, process);
     // conda splits some packages, and each part's RECORD lists the files of all.
     std::erase_if(layout.libraries, [&](const std::string& path) {
-        return listed_as_required(distribution.metadata, path, knowledge) != true && !sys::exists(layout.root / path);
+        return listed_as_required(distribution.metadata, path, catalog) != true && !sys::exists(layout.root / path);
     });
     Strings paths;
     for (const auto& library : layout.libraries) paths.push_back(layout.root / library);
@@ -199,10 +199,10 @@ std::optional<Package> examine_distribution(const Distribution& distribution, co
     append(shadows, copies);
     for (const auto& path : paths) {
         auto& library = package.libraries.emplace_back(examine_library(path, process, paths));
-        if (library.needs.links_torch) library.torch_releases = torch_releases_of(path, knowledge);
+        if (library.needs.links_torch) library.torch_releases = torch_releases_of(path, catalog);
     }
-    mark_required(package, distribution.metadata, layout, knowledge);
-    const auto* spec = knowledge.packages.find(distribution.metadata.name);
+    mark_required(package, distribution.metadata, layout, catalog);
+    const auto* spec = catalog.packages.find(distribution.metadata.name);
     if (spec != nullptr && !spec->extension_module.empty() && !package.shadowed) {
         const std::string folder = layout.root / spec->top_module();
         if (const auto missing = missing_module(package, *spec, layout, interpreter); !missing.empty()) {

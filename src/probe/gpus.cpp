@@ -50,14 +50,14 @@ std::optional<Version> version_of_libcuda(const fs::path& path) {
 }
 
 /// The libcuda that loads decides which CUDA runs, whatever the kernel module's version.
-void add_forward_compatibility(Driver& driver, const Knowledge& knowledge) {
+void add_forward_compatibility(Driver& driver, const Catalog& catalog) {
     driver.forward_compatibility = forward_compatibility_library();
     if (driver.forward_compatibility.empty()) {
-        if (!driver.cuda) driver.cuda = knowledge.nvidia.cuda_of_driver(driver.version);
+        if (!driver.cuda) driver.cuda = catalog.nvidia.cuda_of_driver(driver.version);
         return;
     }
     driver.forward_version = version_of_libcuda(driver.forward_compatibility);
-    if (driver.forward_version) driver.cuda = knowledge.nvidia.cuda_of_driver(*driver.forward_version);
+    if (driver.forward_version) driver.cuda = catalog.nvidia.cuda_of_driver(*driver.forward_version);
 }
 
 std::vector<Gpu> select_by_uuid(const std::vector<Device>& devices, const std::vector<std::string_view>& entries) {
@@ -135,7 +135,7 @@ std::vector<Gpu> visible_gpus(std::vector<Device> devices, const std::optional<s
 
 GpuProbe::GpuProbe() : nvml_(ask_nvml, sys::probe_time_limit()) {}
 
-void GpuProbe::finish(Environment& environment, const Knowledge& knowledge) {
+void GpuProbe::finish(Environment& environment, const Catalog& catalog) {
     DriverAnswer answer;
     bool mismatch = false;
     bool failed = false;
@@ -156,9 +156,9 @@ void GpuProbe::finish(Environment& environment, const Knowledge& knowledge) {
     if (mismatch) environment.problems.push_back({driver_mismatch, "NVML reports a driver/library version mismatch"});
     if (!answer.driver && (failed || mismatch)) return;
 
-    if (answer.driver) add_forward_compatibility(*answer.driver, knowledge);
+    if (answer.driver) add_forward_compatibility(*answer.driver, catalog);
     for (auto& device : answer.devices) {
-        if (!device.gpu.capability) device.gpu.capability = knowledge.nvidia.capability_of(device.gpu.name);
+        if (!device.gpu.capability) device.gpu.capability = catalog.nvidia.capability_of(device.gpu.name);
     }
     const auto selection = sys::variable("CUDA_VISIBLE_DEVICES");
     environment.driver = Fact<Driver>::found(answer.driver);

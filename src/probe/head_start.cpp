@@ -36,11 +36,11 @@ std::optional<Interpreter> guess_answer(const InterpreterChoice& choice) {
 
 }  // namespace
 
-HeadStart::HeadStart(const InterpreterChoice& choice, bool models_loading, const Knowledge& knowledge) {
+HeadStart::HeadStart(const InterpreterChoice& choice, bool models_loading, const Catalog& catalog) {
     const auto guess = guess_answer(choice);
     if (!guess) return;
     base_prefix_ = guess->base_prefix;
-    torch_ = read_torch(fs::path(guess->path.front()) / "torch", *guess, knowledge);
+    torch_ = read_torch(fs::path(guess->path.front()) / "torch", *guess, catalog);
     try {
         if (torch_ && models_loading) process_ = std::make_unique<TorchProcess>(TorchStart(*guess, *torch_));
     } catch (const Malformed&) {
@@ -49,9 +49,9 @@ HeadStart::HeadStart(const InterpreterChoice& choice, bool models_loading, const
 }
 
 std::optional<Torch> HeadStart::torch_in(const std::string& folder, const Interpreter& interpreter,
-                                         const Knowledge& knowledge) const {
+                                         const Catalog& catalog) const {
     const bool is_read = torch_ && torch_->location == folder && base_prefix_ == interpreter.base_prefix;
-    return is_read ? torch_ : read_torch(folder, interpreter, knowledge);
+    return is_read ? torch_ : read_torch(folder, interpreter, catalog);
 }
 
 std::unique_ptr<TorchProcess> HeadStart::take_process(TorchStart start) {

@@ -83,16 +83,16 @@ void read_gpu_steps(ImportTrial& trial, const Messages& messages, const sys::Out
 }  // namespace
 
 ImportTrial run_import_trial(const Machine& machine, const Environment& environment, const std::string& name,
-                             const Package& package, const Knowledge& knowledge) {
+                             const Package& package, const Catalog& catalog) {
     sys::log_info("Importing " + name);
-    const auto* known = knowledge.packages.find(name, package.version);
-    const auto spec = known != nullptr ? *known : knowledge::PackageSpec();
+    const auto* known = catalog.packages.find(name, package.version);
+    const auto spec = known != nullptr ? *known : catalog::PackageSpec();
     const bool has_kernel = !spec.kernel.empty();
     const auto& modules = spec.modules.empty() ? package.modules : spec.modules;
     const auto cards = cards_to_try(machine.environment, environment, spec.oldest_gpu.value_or(Series()));
     const auto outcome =
         run_script(environment, {text::join(modules, " "), text::join(package.modules, " "), text::join(cards, " "),
-                                 has_kernel ? std::string(knowledge.files["python/kernels/" + spec.kernel]) : ""});
+                                 has_kernel ? std::string(catalog.files["python/kernels/" + spec.kernel]) : ""});
     auto messages = read_messages(outcome.out);
     if (!messages.contains("imported")) return failed_import(outcome);
     ImportTrial trial{.files = messages["file"]};
@@ -114,17 +114,17 @@ ImportTrial run_plain_import(const Environment& environment, const std::string& 
     return read_messages(outcome.out).contains("imported") ? ImportTrial() : failed_import(outcome);
 }
 
-void run_import_trials(const Machine& machine, Environment& environment, const Knowledge& knowledge) {
+void run_import_trials(const Machine& machine, Environment& environment, const Catalog& catalog) {
     if (!environment.python || !environment.torch) return;
     if (environment.packages.empty()) environment.packages["torch"] = {.version = environment.torch->version};
     for (auto& [name, package] : environment.packages) {
-        package.trial = run_import_trial(machine, environment, name, package, knowledge);
-        const auto* spec = knowledge.packages.find(name, package.version);
+        package.trial = run_import_trial(machine, environment, name, package, catalog);
+        const auto* spec = catalog.packages.find(name, package.version);
         const bool proves_libraries = spec == nullptr || !spec->loads_late || package.trial->kernel == Kernel::passed;
         if (package.trial->outcome != Outcome::passed || !proves_libraries) continue;
         // The real import outranks the model: a package may load its libraries in a way of its own.
         for (auto& library : package.libraries) {
-            if (library.required && knowledge.packages.has_wheels(name)) library.failure.reset();
+            if (library.required && catalog.packages.has_wheels(name)) library.failure.reset();
             if (library.failure) library.required = false;
         }
     }

@@ -15,7 +15,7 @@ Inspection by_name(const std::string& target, const std::string& file_name, bool
                           .kind = is_library ? Inspection::Kind::library : Inspection::Kind::wheel,
                           .name = WheelName::parse(file_name),
                           .loader_modelled = inspector.process != nullptr};
-    const auto* owner = inspector.knowledge.packages.owner_of_library(file_name);
+    const auto* owner = inspector.catalog.packages.owner_of_library(file_name);
     inspection.package = inspection.name ? inspection.name->package() : owner != nullptr ? owner->name : "";
     return inspection;
 }
@@ -29,7 +29,7 @@ void read_archive(Inspection& inspection, const binary::WheelArchive& wheel, std
                                           .site_packages = inspector.site_packages,
                                           .scratch_folder = inspector.scratch_folder,
                                           .byte_budget = byte_budget},
-                                         inspector.knowledge);
+                                         inspector.catalog);
 }
 
 }  // namespace

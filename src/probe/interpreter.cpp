@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "fa_doctor/knowledge/data_files.hpp"
+#include "fa_doctor/catalog/data_files.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/system.hpp"
 
@@ -42,7 +42,7 @@ std::string Interpreter::package_folder(const std::string& module) const {
 }
 
 sys::Invocation python_script(const std::string& executable, const std::string& script, const Strings& arguments) {
-    sys::Invocation command{{executable, "-B", "-c", std::string(knowledge::built_in_files()["python/" + script])},
+    sys::Invocation command{{executable, "-B", "-c", std::string(catalog::built_in_files()["python/" + script])},
                             sys::probe_time_limit()};
     append(command.arguments, arguments);
     command.variables["PYTHONINSPECT"] = std::nullopt;

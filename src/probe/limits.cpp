@@ -20,7 +20,7 @@ std::optional<Version> version_after(std::string_view code, const Strings& marke
     return Version::parse(text::replace_all(written, ", ", "."));
 }
 
-std::optional<Dependency> limit_in_code(const std::string& package, const knowledge::LimitRule& rule,
+std::optional<Dependency> limit_in_code(const std::string& package, const catalog::LimitRule& rule,
                                         const Interpreter& interpreter, Series newest_gpu) {
     for (const auto& file : rule.files) {
         const auto [module, inside] = text::cut(file, "/");
@@ -40,14 +40,14 @@ std::optional<Dependency> limit_in_code(const std::string& package, const knowle
 
 /// torch, its needs and its users. Some users, such as transformers, name it only in an extra.
 Strings stack_of_torch(const std::vector<Dependency>& needs, const std::vector<Distribution>& distributions,
-                       const Environment& environment, const Knowledge& knowledge) {
+                       const Environment& environment, const Catalog& catalog) {
     const auto names_torch = [](std::string_view line) {
         return text::consume(line, "torch") && (line.empty() || (!text::is_word(line.front()) && line.front() != '-'));
     };
     Strings stack{"torch"};
     for (const auto& each : distributions) {
         const auto& name = each.metadata.name;
-        if (knowledge.packages.find(name) != nullptr || std::ranges::any_of(each.metadata.requirements, names_torch)) {
+        if (catalog.packages.find(name) != nullptr || std::ranges::any_of(each.metadata.requirements, names_torch)) {
             add_once(stack, name);
         }
     }
@@ -61,11 +61,11 @@ Strings stack_of_torch(const std::vector<Dependency>& needs, const std::vector<D
 
 std::vector<Dependency> needs_that_matter(const std::vector<Dependency>& needs, const Strings& named,
                                           const std::vector<Distribution>& distributions,
-                                          const Environment& environment, const Knowledge& knowledge) {
+                                          const Environment& environment, const Catalog& catalog) {
     std::optional<Strings> stack;  // most environments have no unmet need
     const auto is_a_fault = [&](const Dependency& need) {
         if (environment.is_met(need)) return false;
-        if (!stack) stack = stack_of_torch(needs, distributions, environment, knowledge);
+        if (!stack) stack = stack_of_torch(needs, distributions, environment, catalog);
         return need.in_binary || has(*stack, need.package) || has(*stack, need.required_by) ||
                has(named, need.required_by);
     };
@@ -77,17 +77,17 @@ std::vector<Dependency> needs_that_matter(const std::vector<Dependency>& needs, 
     std::erase_if(kept, [&](const Dependency& need) {
         const auto& name = need.package;
         if (to_mend.contains(name)) return need.range.empty() && environment.is_met(need);
-        const bool may_be_chosen = name == "torch" || has(named, name) || knowledge.packages.has_wheels(name);
+        const bool may_be_chosen = name == "torch" || has(named, name) || catalog.packages.has_wheels(name);
         return need.range.empty() || !may_be_chosen;
     });
     return kept;
 }
 
 std::vector<Dependency> limits_in_code(const std::vector<Distribution>& distributions, const Interpreter& interpreter,
-                                       const Environment& environment, const Knowledge& knowledge) {
+                                       const Environment& environment, const Catalog& catalog) {
     std::vector<Dependency> dependencies;
     const auto capabilities = environment.capabilities();
-    for (const auto& spec : knowledge.packages.all()) {
+    for (const auto& spec : catalog.packages.all()) {
         for (const auto& rule : spec.limits) {
             const auto* owner = find_distribution(distributions, rule.required_by);
             if (owner == nullptr || (!rule.off_switch.empty() && sys::variable_text(rule.off_switch) == "1")) continue;

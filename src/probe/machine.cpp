@@ -23,9 +23,9 @@
 namespace fa_doctor::probe {
 namespace {
 
-Strings modules_to_locate(const Strings& packages, const Knowledge& knowledge) {
+Strings modules_to_locate(const Strings& packages, const Catalog& catalog) {
     Strings modules{"torch"};
-    for (const auto& spec : knowledge.packages.all()) {
+    for (const auto& spec : catalog.packages.all()) {
         if (!spec.modules.empty()) add_once(modules, spec.top_module());
         for (const auto& rule : spec.limits) add_once(modules, text::replace_all(rule.required_by, "-", "_"));
     }
@@ -33,9 +33,9 @@ Strings modules_to_locate(const Strings& packages, const Knowledge& knowledge) {
     return modules;
 }
 
-std::string build_label_of(const Distribution& distribution, const Knowledge& knowledge) {
+std::string build_label_of(const Distribution& distribution, const Catalog& catalog) {
     auto version = distribution.version();
-    const auto* spec = knowledge.packages.find(distribution.metadata.name);
+    const auto* spec = catalog.packages.find(distribution.metadata.name);
     if (version.local().empty() && spec != nullptr && !spec->build_label_file.empty()) {
         const auto code = sys::read_file(fs::path(distribution.root) / spec->build_label_file).value_or("");
         version = Version::parse(assigned_value(code, "__version__")).value_or(version);
@@ -48,10 +48,10 @@ std::string build_label_of(const Distribution& distribution, const Knowledge& kn
 
 }  // namespace
 
-Machine::Machine(const std::string& stated_python, const Depth& depth, const Knowledge& knowledge) {
+Machine::Machine(const std::string& stated_python, const Depth& depth, const Catalog& catalog) {
     const auto choice = choose_interpreter(stated_python);
     std::optional<sys::Child> python;
-    if (choice) python.emplace(describe_command(*choice, modules_to_locate(depth.packages, knowledge)));
+    if (choice) python.emplace(describe_command(*choice, modules_to_locate(depth.packages, catalog)));
     GpuProbe gpus;
     std::optional<ToolchainProbe> toolchain;
     if (depth.toolchain) toolchain.emplace();
@@ -60,7 +60,7 @@ Machine::Machine(const std::string& stated_python, const Depth& depth, const Kno
     environment.platform = "linux_" + sys::cpu_architecture();
     environment.host = probe_host();
     if (python) {
-        head_start_ = HeadStart(*choice, depth.binaries, knowledge);
+        head_start_ = HeadStart(*choice, depth.binaries, catalog);
         const auto outcome = python->wait();
         interpreter = read_description(outcome.out, *choice);
         if (!interpreter) {
@@ -72,11 +72,11 @@ Machine::Machine(const std::string& stated_python, const Depth& depth, const Kno
     } else {
         environment.python = Fact<Python>::absent();
     }
-    gpus.finish(environment, knowledge);
-    if (interpreter) read_python_environment(depth, knowledge);
+    gpus.finish(environment, catalog);
+    if (interpreter) read_python_environment(depth, catalog);
     if (!environment.glibc) probe_c_library(environment);
-    if (toolchain) toolchain->finish(environment, interpreter, knowledge);
-    if (depth.binaries) examine_files(depth, knowledge);
+    if (toolchain) toolchain->finish(environment, interpreter, catalog);
+    if (depth.binaries) examine_files(depth, catalog);
 
     const std::pair<const char*, bool> known[] = {{"platform", true},
                                                   {"glibc", !environment.glibc.is_unknown()},
@@ -93,7 +93,7 @@ Machine::Machine(const std::string& stated_python, const Depth& depth, const Kno
 }
 
 Machine::Machine(const Machine& real, const Strings& sites, const std::string& view, const Depth& depth,
-                 const Knowledge& knowledge)
+                 const Catalog& catalog)
     : interpreter(real.interpreter) {
     const auto& known = real.environment;
     environment = {.node = known.node,
@@ -112,7 +112,7 @@ Machine::Machine(const Machine& real, const Strings& sites, const std::string& v
     const auto place = path.insert(std::ranges::find_if(path, is_site), view);
     path.erase(std::remove_if(place, path.end(), is_site), path.end());
     interpreter->python.site_packages = view;
-    for (const auto& module : modules_to_locate(depth.packages, knowledge)) {
+    for (const auto& module : modules_to_locate(depth.packages, catalog)) {
         auto& file = interpreter->modules[module];
         const bool is_elsewhere = !file.empty() && std::ranges::none_of(sites, [&](const std::string& site) {
             return text::is_inside(sys::real_path(fs::path(file).parent_path()), site);
@@ -120,12 +120,12 @@ Machine::Machine(const Machine& real, const Strings& sites, const std::string& v
         if (auto staged = module_file_in(view, module, *interpreter); !staged.empty() || !is_elsewhere)
             file = std::move(staged);
     }
-    read_python_environment(depth, knowledge);
+    read_python_environment(depth, catalog);
     environment.unfinished_install.clear();
-    examine_files(depth, knowledge);
+    examine_files(depth, catalog);
 }
 
-void Machine::read_python_environment(const Depth& depth, const Knowledge& knowledge) {
+void Machine::read_python_environment(const Depth& depth, const Catalog& catalog) {
     distributions = list_distributions(interpreter->path);
     interpreter->python.has_pip = find_distribution(distributions, "pip") != nullptr;
     environment.python = interpreter->python;
@@ -135,9 +135,9 @@ void Machine::read_python_environment(const Depth& depth, const Knowledge& knowl
 
     if (const auto folder = interpreter->package_folder("torch"); folder.empty()) {
         environment.torch = Fact<Torch>::absent();
-    } else if (auto torch = head_start_.torch_in(folder, *interpreter, knowledge)) {
+    } else if (auto torch = head_start_.torch_in(folder, *interpreter, catalog)) {
         if (!torch->cxx11_abi) {
-            torch->cxx11_abi = knowledge.torch
+            torch->cxx11_abi = catalog.torch
                                    .derive(torch->version, torch->cuda ? std::optional(*torch->cuda) : std::nullopt,
                                            environment.platform)
                                    .cxx11_abi;
@@ -149,7 +149,7 @@ void Machine::read_python_environment(const Depth& depth, const Knowledge& knowl
     }
     environment.host->python_path = interpreter->python_path;
     find_torch_shadows();
-    read_dependencies(depth, knowledge);
+    read_dependencies(depth, catalog);
     auto folders = interpreter->site_folders;
     folders.push_back(interpreter->user_site);
     for (const fs::path folder : folders) {
@@ -159,34 +159,34 @@ void Machine::read_python_environment(const Depth& depth, const Knowledge& knowl
     }
 }
 
-void Machine::read_dependencies(const Depth& depth, const Knowledge& knowledge) {
+void Machine::read_dependencies(const Depth& depth, const Catalog& catalog) {
     auto needs = needs_ = dependencies_among(visible_metadata(distributions), environment.marker_values());
     environment.torch_needs = dependencies_below("torch", needs);
     if (depth.binaries) append(needs, limits_on_numpy(needs, distributions, environment));
-    environment.dependencies = needs_that_matter(needs, depth.packages, distributions, environment, knowledge);
-    append(environment.dependencies, limits_in_code(distributions, *interpreter, environment, knowledge));
+    environment.dependencies = needs_that_matter(needs, depth.packages, distributions, environment, catalog);
+    append(environment.dependencies, limits_in_code(distributions, *interpreter, environment, catalog));
     for (const auto& dependency : environment.dependencies) {
         for (const auto& name :
              environment.is_met(dependency) ? Strings() : Strings{dependency.package, dependency.required_by}) {
             const auto* distribution = find_distribution(distributions, name);
-            if (distribution != nullptr) note_source(*distribution, environment, knowledge);
+            if (distribution != nullptr) note_source(*distribution, environment, catalog);
         }
     }
 }
 
-bool Machine::is_suspect(const Distribution& distribution, const Knowledge& knowledge) const {
+bool Machine::is_suspect(const Distribution& distribution, const Catalog& catalog) const {
     const auto& name = distribution.metadata.name;
     const auto refuses_torch = [&](const Dependency& dependency) {
         return dependency.package == "torch" && dependency.required_by == name && !environment.is_met(dependency);
     };
     if (!environment.torch) return false;
     if (std::ranges::any_of(environment.dependencies, refuses_torch)) return true;
-    const auto* spec = knowledge.packages.find(name);
+    const auto* spec = catalog.packages.find(name);
     if (spec == nullptr) return false;
     const auto leader = environment.installed_version(spec->same_version_as);
     if (leader && leader->compare_public(distribution.version()) != 0) return true;
     if (spec->build_label_file.empty() || !environment.has_cuda_torch()) return false;
-    const auto label = BuildLabel::parse(build_label_of(distribution, knowledge));
+    const auto label = BuildLabel::parse(build_label_of(distribution, catalog));
     return label.cuda() && *label.cuda() != *environment.torch->cuda;
 }
 
@@ -215,33 +215,33 @@ TorchProcess* Machine::process() {
     return process_->get();
 }
 
-void Machine::add_examined(const Distribution& distribution, Package package, const Knowledge& knowledge) {
+void Machine::add_examined(const Distribution& distribution, Package package, const Catalog& catalog) {
     const auto& name = distribution.metadata.name;
     for (const auto& need :
-         environment.missing_needs(match::with_all_needs(distribution.metadata, "", environment, knowledge))) {
+         environment.missing_needs(match::with_all_needs(distribution.metadata, "", environment, catalog))) {
         package.missing_needs.push_back(need.str());
     }
-    note_source(distribution, environment, knowledge);
-    package.build_label = build_label_of(distribution, knowledge);
-    const auto* spec = knowledge.packages.find(name, package.version);
-    mark_spare_builds(package.libraries, environment.torch, [&](const LibraryReport& library) {
+    note_source(distribution, environment, catalog);
+    package.build_label = build_label_of(distribution, catalog);
+    const auto* spec = catalog.packages.find(name, package.version);
+    mark_unused_variants(package.libraries, environment.torch, [&](const LibraryReport& library) {
         return !library.required || (spec != nullptr && spec->has_several_builds_of(library.path));
     });
     environment.packages[name] = std::move(package);
 }
 
-void Machine::examine_files(const Depth& depth, const Knowledge& knowledge) {
+void Machine::examine_files(const Depth& depth, const Catalog& catalog) {
     if (!interpreter) return;
     // The damage check stats thousands of files, so it gets a thread. Without one, it runs when its result is wanted.
     auto damage = std::async(std::launch::async | std::launch::deferred, [&] {
         return find_damage(distributions, needs_, environment.torch_needs, depth.packages,
-                           depth.all_extensions ? Files::all : Files::loadable, knowledge);
+                           depth.all_extensions ? Files::all : Files::loadable, catalog);
     });
-    examine_packages(depth, knowledge);
+    examine_packages(depth, catalog);
     environment.damage = damage.get();
 }
 
-void Machine::examine_packages(const Depth& depth, const Knowledge& knowledge) {
+void Machine::examine_packages(const Depth& depth, const Catalog& catalog) {
     const auto& named = depth.packages;
     auto* model = process();
     const auto is_wanted = [&](const std::string& name) {
@@ -249,9 +249,9 @@ void Machine::examine_packages(const Depth& depth, const Knowledge& knowledge) {
     };
     for (const auto& distribution : distributions) {
         const auto& name = distribution.metadata.name;
-        const bool is_asked_for = has(named, name) || knowledge.packages.is_always_checked(name);
-        const bool chosen = is_asked_for || (depth.all_extensions && knowledge.packages.has_wheels(name)) ||
-                            (depth.suspects && is_suspect(distribution, knowledge));
+        const bool is_asked_for = has(named, name) || catalog.packages.is_always_checked(name);
+        const bool chosen = is_asked_for || (depth.all_extensions && catalog.packages.has_wheels(name)) ||
+                            (depth.suspects && is_suspect(distribution, catalog));
         if ((!chosen && !depth.all_extensions) || environment.packages.contains(name)) continue;
         // These load their libraries in ways of their own, which their probes model.
         if (name == "torch" || name.starts_with("transformer-engine")) {
@@ -260,14 +260,14 @@ void Machine::examine_packages(const Depth& depth, const Knowledge& knowledge) {
             }
         } else if (auto package = examine_distribution(distribution, *interpreter, model,
                                                        chosen ? Selection::any : Selection::only_torch_extensions,
-                                                       environment.shadows, knowledge)) {
-            add_examined(distribution, std::move(*package), knowledge);
+                                                       environment.shadows, catalog)) {
+            add_examined(distribution, std::move(*package), catalog);
         }
     }
     for (const auto& [name, package] : environment.packages) {
         if (name != "torch") append(environment.shadows, find_other_metadata(name, distributions, *interpreter));
     }
-    if (const auto& spec = knowledge.packages.default_package(); !environment.installed->contains(spec.name)) {
+    if (const auto& spec = catalog.packages.default_package(); !environment.installed->contains(spec.name)) {
         // A copy with no metadata would hide the one that `install` brings.
         append(environment.shadows,
                find_earlier_copies(spec.name, {spec.top_module()}, interpreter->python.site_packages, *interpreter));

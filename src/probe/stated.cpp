@@ -22,7 +22,7 @@ void apply_python(const std::string& given, Environment& environment) {
     environment.origin["python"] = "stated";
 }
 
-void apply_torch(const StatedFacts& facts, Environment& environment, const Knowledge& knowledge) {
+void apply_torch(const StatedFacts& facts, Environment& environment, const Catalog& catalog) {
     std::optional<Series> cuda;
     if (!facts.torch_cuda.empty()) {
         cuda = checked(typed_cuda(facts.torch_cuda), "--torch-cuda", facts.torch_cuda, "12.4 or cu124");
@@ -33,7 +33,7 @@ void apply_torch(const StatedFacts& facts, Environment& environment, const Knowl
     if (restates_probed) origin["torch"] = "stated";
     if (!facts.torch.empty() && !restates_probed) {
         environment.torch =
-            knowledge.torch.derive(checked(version, "--torch", facts.torch, "2.6.0+cu124"), cuda, environment.platform);
+            catalog.torch.derive(checked(version, "--torch", facts.torch, "2.6.0+cu124"), cuda, environment.platform);
         origin["torch"] = "stated";
         origin.erase("torch_cuda");
         origin.erase("cxx11_abi");
@@ -54,15 +54,15 @@ void apply_torch(const StatedFacts& facts, Environment& environment, const Knowl
     }
 }
 
-void apply_gpus(const Strings& given, Environment& environment, const Knowledge& knowledge) {
+void apply_gpus(const Strings& given, Environment& environment, const Catalog& catalog) {
     environment.gpus.emplace();
-    for (const auto& value : given) append(*environment.gpus, typed_gpus(value, knowledge));
+    for (const auto& value : given) append(*environment.gpus, typed_gpus(value, catalog));
     environment.origin["gpus"] = "stated";
 }
 
 }  // namespace
 
-void apply_stated(const StatedFacts& facts, Environment& environment, const Knowledge& knowledge) {
+void apply_stated(const StatedFacts& facts, Environment& environment, const Catalog& catalog) {
     if (!facts.platform.empty()) {
         environment.platform = checked(typed_platform(facts.platform), "--platform", facts.platform,
                                        "linux_x86_64, linux_aarch64 or win_amd64");
@@ -70,19 +70,19 @@ void apply_stated(const StatedFacts& facts, Environment& environment, const Know
         if (environment.is_windows()) environment.glibc = Fact<Series>::absent();
     }
     if (!facts.python_version.empty()) apply_python(facts.python_version, environment);
-    apply_torch(facts, environment, knowledge);
-    if (!facts.gpus.empty()) apply_gpus(facts.gpus, environment, knowledge);
+    apply_torch(facts, environment, catalog);
+    if (!facts.gpus.empty()) apply_gpus(facts.gpus, environment, catalog);
     if (!facts.driver.empty()) {
         const auto version = checked(typed_driver(facts.driver), "--driver", facts.driver, "550.54");
         if (version.part(0) < 100) {
             throw usage_error(fmt::format("--driver '{}' is not a driver's version, such as 550.54", facts.driver));
         }
-        environment.driver = Driver{version, knowledge.nvidia.cuda_of_driver(version)};
+        environment.driver = Driver{version, catalog.nvidia.cuda_of_driver(version)};
         environment.origin["driver"] = "stated";
     }
     if (!facts.nvcc.empty()) {
         Toolkit toolkit{.version = checked(typed_cuda(facts.nvcc), "--nvcc", facts.nvcc, "12.1")};
-        if (const auto* release = knowledge.nvidia.find_cuda_release(toolkit.version)) {
+        if (const auto* release = catalog.nvidia.find_cuda_release(toolkit.version)) {
             toolkit.newest_gcc = release->newest_gcc;
         }
         environment.nvcc = toolkit;

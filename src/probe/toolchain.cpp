@@ -20,7 +20,7 @@ std::pair<std::string, std::string> find_cuda_home() {
     return {};
 }
 
-Toolkit describe_toolkit(const std::string& nvcc, Series version, const Knowledge& knowledge) {
+Toolkit describe_toolkit(const std::string& nvcc, Series version, const Catalog& catalog) {
     Toolkit toolkit{nvcc, version, home_of(nvcc)};
     const auto cpu = sys::cpu_architecture();
     // conda and NVIDIA's installer keep headers and libraries under targets/.
@@ -34,7 +34,7 @@ Toolkit describe_toolkit(const std::string& nvcc, Series version, const Knowledg
         toolkit.newest_gcc =
             text::number(text::first_dotted_number(text::after(limits, "#if __GNUC__ > ").substr(0, 4)));
     }
-    if (const auto* release = knowledge.nvidia.find_cuda_release(version); release != nullptr && !toolkit.newest_gcc) {
+    if (const auto* release = catalog.nvidia.find_cuda_release(version); release != nullptr && !toolkit.newest_gcc) {
         toolkit.newest_gcc = release->newest_gcc;
     }
     const auto linker_path = fmt::format("{0}/lib64:{0}/lib:/usr/lib/{1}-linux-gnu:/usr/lib64:{2}", toolkit.home, cpu,
@@ -118,7 +118,7 @@ ToolchainProbe::ToolchainProbe() {
 }
 
 void ToolchainProbe::finish(Environment& environment, const std::optional<Interpreter>& interpreter,
-                            const Knowledge& knowledge) {
+                            const Catalog& catalog) {
     if (interpreter) {
         ask_nvcc(fs::path(interpreter->python.prefix) / "bin/nvcc");
         for (const auto& path : sys::expand(fs::path(interpreter->python.site_packages) / "nvidia/cu*/bin/nvcc"))
@@ -133,8 +133,8 @@ void ToolchainProbe::finish(Environment& environment, const std::optional<Interp
         const auto outcome = child.wait();
         const auto version = Series::parse(text::first_dotted_number(text::after(outcome.out, "release ")));
         const bool chosen = path == fs::path(toolchain_.cuda_home) / "bin/nvcc";
-        if (version && chosen) environment.nvcc = describe_toolkit(path, *version, knowledge);
-        if (version && !chosen) toolchain_.other_toolkits.push_back(describe_toolkit(path, *version, knowledge));
+        if (version && chosen) environment.nvcc = describe_toolkit(path, *version, catalog);
+        if (version && !chosen) toolchain_.other_toolkits.push_back(describe_toolkit(path, *version, catalog));
         if (!version && chosen) record_failure(path, outcome);
     }
     if (compiler_) {

@@ -57,7 +57,7 @@ std::optional<int> cxx_standard_of_headers(const fs::path& folder) {
 
 }  // namespace
 
-std::optional<Torch> read_torch(const fs::path& folder, const Interpreter& interpreter, const Knowledge& knowledge) {
+std::optional<Torch> read_torch(const fs::path& folder, const Interpreter& interpreter, const Catalog& catalog) {
     const auto code = sys::read_file(folder / "version.py", size_t{1} << 20).value_or("");
     const auto version = Version::parse(assigned_value(code, "__version__"));
     if (!version) return std::nullopt;
@@ -75,8 +75,8 @@ std::optional<Torch> read_torch(const fs::path& folder, const Interpreter& inter
     torch.cxx11_abi = read_library("libc10.so", folder, interpreter, string_abi);
     if (torch.cuda) torch.gpu_code = read_library("libtorch_python.so", folder, interpreter, architecture_list);
     torch.cxx_standard = cxx_standard_of_headers(folder);
-    if (!torch.cxx_standard && knowledge.torch.find_release(version->series()) != nullptr) {
-        torch.cxx_standard = knowledge.torch.cxx_standard_for(version->series());  // conda keeps the headers elsewhere
+    if (!torch.cxx_standard && catalog.torch.find_release(version->series()) != nullptr) {
+        torch.cxx_standard = catalog.torch.cxx_standard_for(version->series());  // conda keeps the headers elsewhere
     }
     return torch;
 }

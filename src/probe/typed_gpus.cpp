@@ -92,14 +92,14 @@ std::vector<Strings> split_into_cards(const Strings& words) {
     return cards;
 }
 
-Gpu gpu_named(const std::string& name, std::string_view given, const Knowledge& knowledge) {
+Gpu gpu_named(const std::string& name, std::string_view given, const Catalog& catalog) {
     const auto number = capability_in(name);
-    const auto capability = knowledge.nvidia.capability_of(number.empty() ? name : number);
+    const auto capability = catalog.nvidia.capability_of(number.empty() ? name : number);
     const auto what = name == given ? fmt::format("--gpu '{}'", name) : fmt::format("'{}' in --gpu '{}'", name, given);
     if (!capability) throw usage_error(what + " is not understood: give it as 8.0, sm_80 or a card such as A100");
     if (!number.empty()) return {.capability = capability};
     for (const auto& part : parts_of(name)) {
-        const auto other = capability_in(part).empty() ? knowledge.nvidia.capability_of(part) : std::nullopt;
+        const auto other = capability_in(part).empty() ? catalog.nvidia.capability_of(part) : std::nullopt;
         // Blackwell is the family of capabilities 10 to 12.
         if (other && other != capability && (part != "blackwell" || capability->major < 10)) {
             throw usage_error(what + " names more than one card: put a comma between them");
@@ -131,7 +131,7 @@ std::string with_commas(std::string_view given) {
 
 }  // namespace
 
-std::vector<Gpu> typed_gpus(std::string_view given, const Knowledge& knowledge) {
+std::vector<Gpu> typed_gpus(std::string_view given, const Catalog& catalog) {
     std::vector<Gpu> gpus;
     const auto list = with_commas(given);
     for (const auto entry : text::split(list, ',')) {
@@ -142,11 +142,11 @@ std::vector<Gpu> typed_gpus(std::string_view given, const Knowledge& knowledge) 
                 throw usage_error(fmt::format(
                     "'{0}' in --gpu '{1}' may be a size or a capability: write {0}GB or sm_{0}", name, given));
             }
-            gpus.push_back(gpu_named(name, given, knowledge));
+            gpus.push_back(gpu_named(name, given, catalog));
             follows_name = !gpus.back().name.empty();
         }
     }
-    if (gpus.empty() && !given.empty()) gpus.push_back(gpu_named(std::string(given), given, knowledge));
+    if (gpus.empty() && !given.empty()) gpus.push_back(gpu_named(std::string(given), given, catalog));
     return gpus;
 }
 

@@ -42,7 +42,7 @@ Inflated inflate_library(const binary::WheelArchive& wheel, const binary::ZipMem
 }
 
 std::vector<const binary::WheelFile*> libraries_of(const binary::WheelArchive& wheel, const TorchProcess* process,
-                                                   const Knowledge& knowledge) {
+                                                   const Catalog& catalog) {
     auto paths = wheel.site_paths();
     std::erase_if(paths, [](const std::string& path) { return !is_library_name(path); });
     drop_other_pythons(paths, process);
@@ -55,7 +55,7 @@ std::vector<const binary::WheelFile*> libraries_of(const binary::WheelArchive& w
     }
     // A byte budget goes to the libraries that matter first, and among those to the largest.
     const auto weight = [&](const binary::WheelFile* file) {
-        return std::pair(listed_as_required(wheel.metadata(), file->path, knowledge), file->member->size);
+        return std::pair(listed_as_required(wheel.metadata(), file->path, catalog), file->member->size);
     };
     std::stable_sort(libraries.begin(), libraries.end(),
                      [&](auto* left, auto* right) { return weight(left) > weight(right); });
@@ -85,11 +85,11 @@ LibraryReport examine_start(const std::string& path, std::string_view start, Tor
 }
 
 std::vector<LibraryReport> examine_wheel(const binary::WheelArchive& wheel, const WheelExamination& examination,
-                                         const Knowledge& knowledge) {
+                                         const Catalog& catalog) {
     auto* process = examination.process;
     auto budget = examination.byte_budget;
     const auto& site = examination.site_packages;
-    const auto libraries = libraries_of(wheel, process, knowledge);
+    const auto libraries = libraries_of(wheel, process, catalog);
     std::vector<LibraryReport> reports;
     binary::Overlay overlay;
     Strings planned_paths;
@@ -121,7 +121,7 @@ std::vector<LibraryReport> examine_wheel(const binary::WheelArchive& wheel, cons
     };
     for (auto& report : reports) {
         // Nothing says which libraries of an unknown package are optional, except that a lone one is not.
-        report.required = listed_as_required(wheel.metadata(), report.path, knowledge)
+        report.required = listed_as_required(wheel.metadata(), report.path, catalog)
                               .value_or(reports.size() == 1 || report.needs.links_torch);
         const std::string path = fs::path(site) / report.path;
         if (overlay.contains(path) && process != nullptr && process->can_judge()) {

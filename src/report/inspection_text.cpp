@@ -55,7 +55,7 @@ void write_judgement(Page& page, const diagnose::Judgement& judgement) {
     }
     if (rows.size() > 1) page.table(rows, 2);
     for (const auto& library : inspection.libraries) {
-        if (!library.spare || page.style().verbose) write_library(page, library);
+        if (!library.is_unused_variant || page.style().verbose) write_library(page, library);
     }
     page.gap();
     if (inspection.bytes_read) page.prose(fmt::format("Read {} of it.", text::byte_count(*inspection.bytes_read)));

@@ -21,7 +21,7 @@ bool holds_here(const ListedRequirement& listed, MarkerValues markers) {
     return *holds;
 }
 
-plan::RequestItem item_of(const ListedRequirement& listed, bool from_source, const Knowledge& knowledge) {
+plan::RequestItem item_of(const ListedRequirement& listed, bool from_source, const Catalog& catalog) {
     plan::RequestItem item{.requirement = listed.requirement,
                            .why = listed.source.empty() ? "it was asked for" : listed.source,
                            .required_by = listed.source,
@@ -34,7 +34,7 @@ plan::RequestItem item_of(const ListedRequirement& listed, bool from_source, con
     auto& requirement = item.requirement;
     requirement.marker.clear();
     if (requirement.url.empty()) {
-        requirement.name = knowledge.packages.real_name(requirement.name);
+        requirement.name = catalog.packages.real_name(requirement.name);
         return item;
     }
     const auto place = std::string(text::before(requirement.url, "#"));
@@ -43,7 +43,7 @@ plan::RequestItem item_of(const ListedRequirement& listed, bool from_source, con
                             url::to_path(place) + (place.ends_with(".whl") ? ": no such file" : " does not exist"));
     }
     if (WheelName::parse(url::file_name(place))) {
-        item.wheel = named_wheel(requirement.url, knowledge);
+        item.wheel = named_wheel(requirement.url, catalog);
         if (item.wheel->name.package() != requirement.name) {
             throw cannot_honour(listed.source, fmt::format("it names {}, and its URL is of {}", requirement.name,
                                                            item.wheel->name.package()));
@@ -52,7 +52,7 @@ plan::RequestItem item_of(const ListedRequirement& listed, bool from_source, con
         requirement.name = probe::package_of_source(url::to_path(place));
         if (requirement.name == "torch") throw usage_error("torch is never compiled here");
         item.compile = plan::Compile::always;
-    } else if (requirement.name == "torch" || plan::is_served(requirement.name, knowledge)) {
+    } else if (requirement.name == "torch" || plan::is_served(requirement.name, catalog)) {
         throw cannot_honour(listed.source,
                             fmt::format("{0} would have to be compiled from there: ask for a wheel of it, or leave it "
                                         "out and run `install --from-source FOLDER` afterwards",
@@ -62,14 +62,14 @@ plan::RequestItem item_of(const ListedRequirement& listed, bool from_source, con
 }
 
 /// What `--no-binary` asks cannot be had for a package whose wheel we choose.
-void require_wheels_allowed(const RequirementList& list, const plan::Request& request, const Knowledge& knowledge) {
+void require_wheels_allowed(const RequirementList& list, const plan::Request& request, const Catalog& catalog) {
     for (const auto& option : list.options) {
         for (const auto word :
              option.name == "--no-binary" ? text::split(option.value, ',') : std::vector<std::string_view>()) {
             for (const auto& item : request.packages) {
                 const auto& name = item.package();
                 if ((word != ":all:" && normalize_name(word) != name) ||
-                    (name != "torch" && !plan::is_served(name, knowledge)))
+                    (name != "torch" && !plan::is_served(name, catalog)))
                     continue;
                 throw cannot_honour(
                     option.source,
@@ -92,14 +92,14 @@ std::vector<RequirementList::Option> index_options_of(const RequirementList& lis
 
 /// Where the address is a folder of PyTorch's index or of a copy of it, torch is to come from there.
 void take_torch_backend(const std::string& address, plan::Request& request, const Environment& environment,
-                        const Knowledge& knowledge) {
+                        const Catalog& catalog) {
     const auto folder = index::torch_backend_of(address);
     if (folder.empty()) return;
     request.torch_indexes[folder] = address.substr(0, address.find_last_not_of('/') + 1);
     if (folder == "cpu" || folder.starts_with("cu")) return void(request.torch_backend = folder);
     const auto* torch = request.find("torch");
     const bool is_settled = torch == nullptr
-                                ? environment.torch || plan::tied_packages(request, knowledge).empty()
+                                ? environment.torch || plan::tied_packages(request, catalog).empty()
                                 : torch->wheel || text::contains(torch->requirement.specifier.str(), "+") ||
                                       plan::is_met_by_present_torch(*torch, environment);
     if (is_settled) return;
@@ -112,7 +112,7 @@ void take_torch_backend(const std::string& address, plan::Request& request, cons
 }  // namespace
 
 plan::Request request_of(const RequirementList& list, bool from_source, const Environment& environment,
-                         const Knowledge& knowledge) {
+                         const Catalog& catalog) {
     if (list.python && !list.python->requirement.specifier.contains(environment.python->version.base_version())) {
         throw cannot_honour(list.python->source,
                             fmt::format("the project needs Python{}, not {}", list.python->requirement.specifier.str(),
@@ -128,7 +128,7 @@ plan::Request request_of(const RequirementList& list, bool from_source, const En
                               list.require_hashes || std::ranges::any_of(list.requirements, has_hashes)};
     for (const auto& listed : list.requirements) {
         if (!holds_here(listed, markers)) continue;
-        auto item = item_of(listed, from_source, knowledge);
+        auto item = item_of(listed, from_source, catalog);
         const auto* earlier = request.find(item.package());
         if (earlier != nullptr && !earlier->requirement.specifier.overlaps(item.requirement.specifier)) {
             throw cannot_honour(listed.source,
@@ -163,18 +163,18 @@ plan::Request request_of(const RequirementList& list, bool from_source, const En
         const bool is_there =
             url::is_remote(requirement.url) || sys::exists(url::to_path(text::before(requirement.url, "#")));
         if (wheel && is_there)
-            request.constraint_wheels.emplace(requirement.name, named_wheel(requirement.url, knowledge));
+            request.constraint_wheels.emplace(requirement.name, named_wheel(requirement.url, catalog));
     }
     request.lists_every_hash = request.lists_every_hash || std::ranges::any_of(request.packages, [&](const auto& item) {
                                    return request.constraint_hashes.contains(item.package());
                                });
     request.index_options = index_options_of(list);
-    for (const auto& option : request.index_options) take_torch_backend(option.value, request, environment, knowledge);
+    for (const auto& option : request.index_options) take_torch_backend(option.value, request, environment, catalog);
     for (const auto& listed : list.requirements) {
         if (listed.requirement.name == "torch" && holds_here(listed, markers))
-            take_torch_backend(listed.index, request, environment, knowledge);
+            take_torch_backend(listed.index, request, environment, catalog);
     }
-    require_wheels_allowed(list, request, knowledge);
+    require_wheels_allowed(list, request, catalog);
     return request;
 }
 

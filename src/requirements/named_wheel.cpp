@@ -9,7 +9,7 @@
 
 namespace fa_doctor::requirements {
 
-Wheel named_wheel(const std::string& argument, const Knowledge& knowledge) {
+Wheel named_wheel(const std::string& argument, const Catalog& catalog) {
     const bool remote = url::is_remote(argument);
     const auto path = remote ? "" : index::local_path(argument);
     if (!remote && !sys::is_file(path)) throw input_error(argument + ": no such file");
@@ -21,7 +21,7 @@ Wheel named_wheel(const std::string& argument, const Knowledge& knowledge) {
     }
     const auto [address, fragment] = text::cut(argument, "#");
     Wheel wheel{.name = *name,
-                .release = knowledge.publishers.make_release(remote ? url::origin(argument) : text::parent_path(path)),
+                .release = catalog.publishers.make_release(remote ? url::origin(argument) : text::parent_path(path)),
                 .listed_url = remote ? std::string(address) : url::from_path(path)};
     if (text::contains(argument, "://") && fragment.starts_with("sha256=")) {
         wheel.sha256 = checked_sha256(text::after(fragment, "="));

@@ -147,7 +147,7 @@ Resolution InstallerResolver::ask_pip(const ResolverInput& input, const std::fil
         return read_report(sys::read_file(folder / "report.json").value_or(""));
     };
 
-    // pip would take the installed copy of these, unless it is held to a stand-in for the replacement.
+    // pip would take the installed copy of these, unless it is pinned to a stand-in for the replacement.
     auto again = input;
     again.offered.clear();
     std::erase_if(again.requirements, [&](const auto& each) {

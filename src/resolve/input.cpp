@@ -18,10 +18,10 @@ Metadata stand_in_of(const Torch& torch) {
     return {.name = "torch", .version = torch.pinned_as().str() + (label.empty() ? "" : "+" + label)};
 }
 
-/// Its pin on torch is left out, since its name and its symbols have been held against torch already.
-Metadata stand_in_of(Metadata metadata, const Wheel& wheel, const Environment& planned, const Knowledge& knowledge) {
+/// Its pin on torch is left out, since its name and its symbols have been checked against torch already.
+Metadata stand_in_of(Metadata metadata, const Wheel& wheel, const Environment& planned, const Catalog& catalog) {
     metadata.version = wheel.name.version.str();
-    const auto* spec = knowledge.packages.find(metadata.name, wheel.name.version);
+    const auto* spec = catalog.packages.find(metadata.name, wheel.name.version);
     for (const auto& need : spec != nullptr ? spec->undeclared_needs : Strings())
         metadata.requirements.push_back(
             text::replace_all(need, "{version}", wheel.name.version.public_version().str()));
@@ -38,10 +38,10 @@ bool is_irreplaceable(const std::string& name, const Environment& environment) {
 /// Leaves out what the resolver could not change anyway: a URL that was followed when the dependency was installed,
 /// and a range that is unmet between two packages which both must stay, as conda's often are.
 Metadata stand_in_of(const InstalledPackage& package, const InstalledPackages& installed,
-                     const Environment& environment, const Knowledge& knowledge) {
+                     const Environment& environment, const Catalog& catalog) {
     auto metadata = package.metadata;
     const auto version = Version::parse(metadata.version).value_or(Version("0"));
-    const auto* spec = knowledge.packages.find(metadata.name, version);
+    const auto* spec = catalog.packages.find(metadata.name, version);
     for (const auto& need : spec != nullptr ? spec->undeclared_needs : Strings())
         metadata.requirements.push_back(text::replace_all(need, "{version}", version.public_version().str()));
     for (auto& line : metadata.requirements) {
@@ -50,7 +50,7 @@ Metadata stand_in_of(const InstalledPackage& package, const InstalledPackages& i
         const bool was_followed = !need->url.empty() && !installed.at(need->name).url.empty();
         const bool both_stay = is_irreplaceable(metadata.name, environment) &&
                                (need->name == "torch" || is_irreplaceable(need->name, environment));
-        const bool is_for_this_torch = need->name == "torch" && plan::is_served(metadata.name, knowledge);
+        const bool is_for_this_torch = need->name == "torch" && plan::is_served(metadata.name, catalog);
         if (was_followed || both_stay || is_for_this_torch)
             line = need->name + (need->extras.empty() ? "" : "[" + need->extras + "]") +
                    (need->marker.empty() ? "" : "; " + need->marker);
@@ -79,7 +79,7 @@ void add_requirement(ResolverInput& input, const plan::RequestItem& item, const 
 
 ResolverInput input_for(const plan::Request& request, const plan::Selection& selection,
                         const std::map<std::string, Metadata>& wheels, Pins pins, const InstalledPackages& installed,
-                        const Environment& environment, const Knowledge& knowledge) {
+                        const Environment& environment, const Catalog& catalog) {
     const auto& planned = selection.nodes.front();
     ResolverInput input{.upgrade = request.upgrade};
     const auto add = [&](const plan::RequestItem& item) { add_requirement(input, item, request, installed); };
@@ -87,29 +87,29 @@ ResolverInput input_for(const plan::Request& request, const plan::Selection& sel
         if (pins != Pins::none || item.torch_backend.empty()) add(item);
     }
     for (const auto& item : selection.builds) {
-        const auto* spec = knowledge.packages.find(item.package());
+        const auto* spec = catalog.packages.find(item.package());
         for (const auto& name : spec != nullptr ? spec->build.run_time_needs : Strings())
             input.requirements.push_back({.requirement = {.name = name}});
     }
     for (auto item : selection.met) {
-        item.requirement.extras = match::extras_for(item.requirement, planned, knowledge);
+        item.requirement.extras = match::extras_for(item.requirement, planned, catalog);
         item.requirement.url.clear();
         item.index.clear();
         item.reinstall = plan::Reinstall::never;
-        if (request.upgrade && plan::is_served(item.package(), knowledge))
+        if (request.upgrade && plan::is_served(item.package(), catalog))
             item.requirement.specifier = Specifier("==" + environment.installed_version(item.package())->str());
         if (item.is_direct) add(item);
     }
     for (const auto& [item, choice] : selection.wheels) {
         const auto& wheel = choice.chosen->wheel;
         Requirement requirement{.name = item.package(),
-                                .extras = match::extras_for(item.requirement, planned, knowledge)};
+                                .extras = match::extras_for(item.requirement, planned, catalog)};
         // Only the index's own wheels can the resolver choose among by their real metadata.
-        const bool is_on_index = wheel.release->known_as == knowledge.publishers.installer_index().name;
+        const bool is_on_index = wheel.release->known_as == catalog.publishers.installer_index().name;
         if (pins != Pins::selected && is_on_index) {
             requirement.specifier = item.requirement.specifier;
         } else if (pins == Pins::selected || item.wheel) {
-            input.pinned.push_back(stand_in_of(wheels.at(item.package()), wheel, planned, knowledge));
+            input.pinned.push_back(stand_in_of(wheels.at(item.package()), wheel, planned, catalog));
         } else {
             input.pinned.push_back({.name = item.package(), .version = wheel.name.version.str()});
         }
@@ -129,7 +129,7 @@ ResolverInput input_for(const plan::Request& request, const plan::Selection& sel
         // conda's torch does not say which triton it was built with.
         const auto triton = planned.is_windows() || installed.contains("triton")
                                 ? std::nullopt
-                                : match::triton_of_torch(planned, knowledge);
+                                : match::triton_of_torch(planned, catalog);
         const auto* asked = request.find("triton");
         if (triton && (asked == nullptr || asked->requirement.specifier.empty()))
             input.constraints.push_back({.name = "triton", .specifier = Specifier("==" + triton->str())});
@@ -152,13 +152,13 @@ ResolverInput input_for(const plan::Request& request, const plan::Selection& sel
         if (goes || name == "torch" || !Version::parse(package.metadata.version)) continue;
         input.preferred[name] = package.metadata.version;
         if (package.has_metadata || !Version(package.metadata.version).local().empty())
-            input.installed.push_back(stand_in_of(package, installed, environment, knowledge));
+            input.installed.push_back(stand_in_of(package, installed, environment, catalog));
         const bool is_to_change = std::ranges::count(selection.ordinary, name, &plan::RequestItem::package) > 0;
         if (is_irreplaceable(name, environment) && !is_to_change)
             input.constraints.push_back({.name = name, .specifier = Specifier("==" + package.metadata.version)});
     }
     for (const auto& limit : request.constraints) {
-        const bool is_ours = limit.package == "torch" || plan::is_served(limit.package, knowledge);
+        const bool is_ours = limit.package == "torch" || plan::is_served(limit.package, catalog);
         const bool keeps_copy = input.preferred.contains(limit.package) && !limit.range.empty() &&
                                 limit.accepts(Version(input.preferred.at(limit.package)));
         if (!is_pinned(limit.package))
@@ -166,10 +166,10 @@ ResolverInput input_for(const plan::Request& request, const plan::Selection& sel
                                             ? Requirement{.name = limit.package, .specifier = limit.range}
                                             : limit.requirement());
     }
-    for (const auto& spec : knowledge.packages.all()) {
-        if (!plan::is_served(spec.name, knowledge)) continue;
+    for (const auto& spec : catalog.packages.all()) {
+        if (!plan::is_served(spec.name, catalog)) continue;
         input.never_built.push_back(spec.name);
-        if (spec.build.on_pypi && !has(spec.publishers, knowledge.publishers.installer_index().name))
+        if (spec.build.on_pypi && !has(spec.publishers, catalog.publishers.installer_index().name))
             input.source_only.push_back(spec.name);
     }
     return input;

@@ -18,14 +18,14 @@ using plan::RequestItem;
 
 constexpr int most_rounds = 40;
 
-bool is_selected_by_us(const std::string& name, const Knowledge& knowledge) {
-    return name == "torch" || plan::is_served(name, knowledge);
+bool is_selected_by_us(const std::string& name, const Catalog& catalog) {
+    return name == "torch" || plan::is_served(name, catalog);
 }
 
 class Rounds {
 public:
     Rounds(plan::Request request, const Context& context)
-        : context_(context), environment_(context.environment), knowledge_(context.knowledge) {
+        : context_(context), environment_(context.environment), catalog_(context.catalog) {
         result_.request = std::move(request);
     }
 
@@ -71,7 +71,7 @@ private:
 
     ResolverInput input(Pins pins) const {
         auto question =
-            input_for(result_.request, result_.selection, wheels_, pins, context_.installed, environment_, knowledge_);
+            input_for(result_.request, result_.selection, wheels_, pins, context_.installed, environment_, catalog_);
         for (const auto& dependency : dependents_ranges_)
             question.constraints.push_back({.name = dependency.package, .specifier = dependency.range});
         return question;
@@ -97,7 +97,7 @@ private:
         auto answer = context_.resolver.resolve(question);
         if (const auto* resolution = std::get_if<Resolution>(&answer)) {
             for (const auto& package : resolution->packages) {
-                if (!package.version.empty() && !is_selected_by_us(package.name, knowledge_))
+                if (!package.version.empty() && !is_selected_by_us(package.name, catalog_))
                     earlier_[package.name] = package.version;
             }
         }
@@ -141,13 +141,13 @@ private:
         const auto& planned = result_.selection.nodes.front();
         for (const auto& [item, choice] : result_.selection.wheels) {
             for (const auto& need :
-                 match::with_all_needs(wheels_.at(item.package()), item.requirement.extras, planned, knowledge_)
+                 match::with_all_needs(wheels_.at(item.package()), item.requirement.extras, planned, catalog_)
                      .needs(planned.marker_values())) {
                 const auto present = planned.installed_version(need.name);
                 const bool is_on_index =
-                    choice.chosen->wheel.release->known_as == knowledge_.publishers.installer_index().name &&
-                    has(knowledge_.packages.publishers_of(need.name), knowledge_.publishers.installer_index().name);
-                if (!plan::is_served(need.name, knowledge_) || !need.url.empty() || is_on_index ||
+                    choice.chosen->wheel.release->known_as == catalog_.publishers.installer_index().name &&
+                    has(catalog_.packages.publishers_of(need.name), catalog_.publishers.installer_index().name);
+                if (!plan::is_served(need.name, catalog_) || !need.url.empty() || is_on_index ||
                     result_.request.find(need.name) != nullptr || (present && need.specifier.contains(*present)))
                     continue;
                 add_derived(need, item.package(), item.package() + " needs " + need.str());
@@ -200,9 +200,9 @@ private:
             const auto* known = plan::item_of(result_.selection, package.name);
             const bool is_delegated =
                 known != nullptr && std::ranges::count(result_.selection.met, package.name, &RequestItem::package) == 0;
-            if (!is_selected_by_us(package.name, knowledge_) || is_delegated) continue;
+            if (!is_selected_by_us(package.name, catalog_) || is_delegated) continue;
             const auto version = Version(package.version).public_version().str();
-            const auto* spec = knowledge_.packages.find(package.name);
+            const auto* spec = catalog_.packages.find(package.name);
             const auto dependent = package.required_by.empty() ? "another package" : package.required_by.front();
             const auto present = environment_.installed_version(package.name);
             const auto range = (spec != nullptr && spec->build.is_quick ? "==" : "<=") + version +
@@ -261,7 +261,7 @@ private:
     void add_selected_wheels(Resolution& changes, const Resolution& whole) const {
         for (const auto& [item, choice] : result_.selection.wheels) {
             const auto& wheel = choice.chosen->wheel;
-            const bool is_on_index = wheel.release->known_as == knowledge_.publishers.installer_index().name;
+            const bool is_on_index = wheel.release->known_as == catalog_.publishers.installer_index().name;
             const auto* resolved = whole.find(item.package());
             changes.packages.push_back(
                 {.name = item.package(),
@@ -431,7 +431,7 @@ private:
 
     const Context& context_;
     const Environment& environment_;
-    const Knowledge& knowledge_;
+    const Catalog& catalog_;
     Resolved result_;
     std::optional<Resolved> first_conflict_;
     std::map<std::string, Metadata> wheels_;

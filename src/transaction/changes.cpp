@@ -171,7 +171,7 @@ void add_replaced(PackageChange& change, const probe::Machine& machine, const Ta
     remove_bytecode(change);
 }
 
-std::map<std::string, std::string> spare_other_distributions(Changes& changes, const probe::Machine& machine) {
+std::map<std::string, std::string> keep_other_distributions_files(Changes& changes, const probe::Machine& machine) {
     std::multimap<std::string_view, PackageChange*> changers;
     for (auto& change : changes) {
         for (const auto& [path, contents] : change.written) changers.emplace(path, &change);

@@ -51,7 +51,7 @@ public:
           forced_(resolved.request.forced),
           space_(workspace),
           before_(workspace.environment),
-          knowledge_(workspace.knowledge),
+          catalog_(workspace.catalog),
           stage_(workspace.machine, workspace.target, workspace.installer) {
         result_.request = resolved.request;
         for (const auto& package : resolved.changes->packages) {
@@ -65,7 +65,7 @@ public:
         if (!forced_) require_room();
         Strings names;
         for (const auto& package : selected_) names.push_back(package.name);
-        index::verify_bundles(space_.installer.sources().find_links, names, knowledge_);
+        index::verify_bundles(space_.installer.sources().find_links, names, catalog_);
         try {
             if (stage_and_check()) move_in_and_import();
         } catch (const Unsafe& reason) {
@@ -111,7 +111,7 @@ private:
     }
 
     probe::Machine preview() {
-        probe::Machine staged(space_.machine, space_.target.sites(), stage_.write_preview(), space_.depth, knowledge_);
+        probe::Machine staged(space_.machine, space_.target.sites(), stage_.write_preview(), space_.depth, catalog_);
         staged.environment.gpus = before_.gpus;
         return staged;
     }
@@ -128,7 +128,7 @@ private:
             stage_.add_packages(fetched_, resolved_.request, selection_);
             if (!downloads.get()) return plan_again();
         }
-        stage_.add_wheels(selected_, files_, selection_, knowledge_);
+        stage_.add_wheels(selected_, files_, selection_, catalog_);
         auto staged = preview();
         if (!verifies_first && !verify_wheels(staged.environment, &staged)) return plan_again();
         if (!selection_.builds.empty()) return build(staged.environment);
@@ -155,8 +155,8 @@ private:
     bool build(const Environment& staged) {
         for (const auto& item : selection_.builds) {
             const auto wheel = installer::build_and_keep(
-                item.package(), plan::source_to_build(item, staged, knowledge_), staged, space_.installer,
-                space_.downloads.lasting_cache, fetched_.empty() ? "" : staged.python->site_packages, knowledge_);
+                item.package(), plan::source_to_build(item, staged, catalog_), staged, space_.installer,
+                space_.downloads.lasting_cache, fetched_.empty() ? "" : staged.python->site_packages, catalog_);
             std::erase_if(result_.request.packages,
                           [&](const plan::RequestItem& each) { return each.package() == item.package(); });
             result_.request.add({.requirement = {.name = wheel.name.package(), .extras = item.requirement.extras},
@@ -182,7 +182,7 @@ private:
                                 !(selection_.torch && staged.is_torch_or_its_dependency(fault.package));
             fault.severity = std::min(fault.severity, Severity::warning);
             if (is_old || request.lists_every_hash) continue;
-            const auto repairs = plan::request_for(fault, {}, staged, knowledge_);
+            const auto repairs = plan::request_for(fault, {}, staged, catalog_);
             for (const auto& item : repairs.packages) {
                 const bool is_removed =
                     std::ranges::count(selection_.removals, item.package(), &plan::RequestItem::package) > 0;
@@ -201,7 +201,7 @@ private:
         auto changes = stage_.changes();
         const auto needs =
             dependencies_among(probe::visible_metadata(staged.distributions), staged.environment.marker_values());
-        for (const auto& [name, overwriter] : spare_other_distributions(changes, space_.machine)) {
+        for (const auto& [name, overwriter] : keep_other_distributions_files(changes, space_.machine)) {
             if (!name.starts_with("nvidia-") || !dependencies_on(name, needs).empty() ||
                 resolved_.request.find(name) != nullptr)
                 continue;
@@ -224,22 +224,22 @@ private:
             const bool is_extension =
                 files_.contains(name) &&
                 (!plan::item_of(selection_, name)->wheel || plan::item_of(selection_, name)->wheel->name.label.torch);
-            if (is_extension || plan::is_served(name, knowledge_)) add_once(must_work, name);
+            if (is_extension || plan::is_served(name, catalog_)) add_once(must_work, name);
         }
         for (const auto* items : {&resolved_.request.packages, &selection_.ordinary}) {
             for (const auto& item : *items) {
                 if (item.is_direct)
-                    add_once(plan::is_served(item.package(), knowledge_) ? must_work : requested, item.package());
+                    add_once(plan::is_served(item.package(), catalog_) ? must_work : requested, item.package());
             }
         }
-        return {must_work, requested, touched_, space_.machine, before_, knowledge_};
+        return {must_work, requested, touched_, space_.machine, before_, catalog_};
     }
 
     /// Returns whether the change may stay.
     bool passes(const ImportTest& test) {
         auto depth = space_.depth;
         for (const auto& package : selected_) add_once(depth.packages, package.name);
-        const probe::Machine after(space_.machine.interpreter->python.executable, depth, knowledge_);
+        const probe::Machine after(space_.machine.interpreter->python.executable, depth, catalog_);
         auto environment = after.environment;
         environment.unfinished_install.clear();
         environment.gpus = before_.gpus;
@@ -264,7 +264,7 @@ private:
     void move_in_and_import() {
         const auto test = prepare_import_test();
         auto changes = stage_.changes();
-        const auto overwritten = spare_other_distributions(changes, space_.machine);
+        const auto overwritten = keep_other_distributions_files(changes, space_.machine);
         Findings patches;
         const auto accept = [&] { return passes(test); };
         for (const auto& step : plan_.steps) {
@@ -277,7 +277,7 @@ private:
             result_.end = End::undone;
             // Whether an installed copy works may show only once its dependencies are there.
             const auto kept = std::ranges::find(selection_.met, culprit_, &plan::RequestItem::package);
-            if (kept == selection_.met.end() || !kept->is_direct || !plan::is_served(culprit_, knowledge_)) return;
+            if (kept == selection_.met.end() || !kept->is_direct || !plan::is_served(culprit_, catalog_)) return;
             result_.request.add({.requirement = {.name = culprit_}, .reinstall = plan::Reinstall::always});
             return void(plan_again());
         }
@@ -290,8 +290,8 @@ private:
             if (plan::item_of(selection_, step.package) != nullptr) asked_for.push_back(step.package);
         }
         append(result_.findings, patches);
-        append(result_.findings, diagnose::check_overwritten(overwritten, knowledge_));
-        append(result_.findings, check_project(*resolved_.changes, plan_.steps, asked_for, *result_.after, knowledge_));
+        append(result_.findings, diagnose::check_overwritten(overwritten, catalog_));
+        append(result_.findings, check_project(*resolved_.changes, plan_.steps, asked_for, *result_.after, catalog_));
     }
 
     Plan& plan_;
@@ -300,7 +300,7 @@ private:
     bool forced_;
     const Workspace& space_;
     const Environment& before_;
-    const Knowledge& knowledge_;
+    const Catalog& catalog_;
     StagingArea stage_;
     std::vector<LockedPackage> selected_;  // we download and verify these ourselves
     std::vector<LockedPackage> fetched_;
@@ -343,15 +343,15 @@ bool can_verify_now(const plan::Selection& selection, const Environment& environ
 }
 
 Findings check_copies_in_front(const plan::RequestItem& item, const probe::Machine& machine,
-                               const Environment& environment, const Target& target, const Knowledge& knowledge) {
-    const auto* spec = knowledge.packages.find(item.package());
+                               const Environment& environment, const Target& target, const Catalog& catalog) {
+    const auto* spec = catalog.packages.find(item.package());
     const auto* present = environment.package(item.package());
-    if (!item.is_direct || (!item.wheel && !plan::is_served(item.package(), knowledge))) return {};
+    if (!item.is_direct || (!item.wheel && !plan::is_served(item.package(), catalog))) return {};
     auto modules = present != nullptr ? present->modules : Strings();
     if (spec != nullptr && !spec->modules.empty()) add_once(modules, spec->top_module());
     auto copies = probe::find_earlier_copies(item.package(), modules, target.site(), *machine.interpreter);
     std::erase_if(copies, [&](const Shadow& copy) { return present != nullptr && copy.folder() == present->location; });
-    return diagnose::check_copies_in_front(item.package(), copies, environment, knowledge);
+    return diagnose::check_copies_in_front(item.package(), copies, environment, catalog);
 }
 
 void require_listed_hash(const net::StoredFile& file, const Strings& hashes) {

@@ -11,10 +11,10 @@ namespace fa_doctor::transaction {
 namespace {
 
 Findings findings_of_trial(const std::string& name, const Package& package, const Environment& environment, bool forced,
-                           const Knowledge& knowledge) {
+                           const Catalog& catalog) {
     const auto& trial = *package.trial;
     auto findings = diagnose::check_trial({.package = name, .label = name + " " + package.version.str()}, trial);
-    findings = explain::with_import_cause(std::move(findings), name, trial, environment, knowledge);
+    findings = explain::with_import_cause(std::move(findings), name, trial, environment, catalog);
     return diagnose::weigh_trial(std::move(findings), trial, forced);
 }
 
@@ -25,7 +25,7 @@ bool has_own_trial(const std::string& name, const Environment& environment) {
 
 /// None for a package that is absent, or has no module.
 Strings modules_of(const std::string& name, const probe::Machine& machine, const Environment& environment,
-                   const Knowledge& knowledge) {
+                   const Catalog& catalog) {
     const auto* distribution = probe::find_distribution(machine.distributions, name);
     if (distribution == nullptr) return {};
     if (has(TransformerEngine::parts(), name)) {
@@ -33,7 +33,7 @@ Strings modules_of(const std::string& name, const probe::Machine& machine, const
         return {"torch", has_extension ? "transformer_engine.pytorch" : "transformer_engine.common"};
     }
     const auto files = distribution->files();
-    auto modules = top_level_modules(files).empty() ? Strings() : probe::key_modules(name, files, knowledge);
+    auto modules = top_level_modules(files).empty() ? Strings() : probe::key_modules(name, files, catalog);
     std::erase_if(modules, [](const std::string& module) { return module.starts_with("__editable__"); });
     return modules;
 }
@@ -47,13 +47,12 @@ std::string proved_by(const std::string& name, const Environment& environment) {
 /// The findings of each package that has a module. The ordinary ones share one interpreter, and so one import of
 /// torch; only if that fails does each get its own.
 std::vector<std::pair<std::string, Findings>> test_all(const Strings& names, const probe::Machine& machine,
-                                                       Environment& environment, bool forced,
-                                                       const Knowledge& knowledge) {
+                                                       Environment& environment, bool forced, const Catalog& catalog) {
     Strings ordinary;
     Package together;
     for (const auto& name : names) {
         const auto modules =
-            has_own_trial(name, environment) ? Strings() : modules_of(name, machine, environment, knowledge);
+            has_own_trial(name, environment) ? Strings() : modules_of(name, machine, environment, catalog);
         if (!modules.empty()) ordinary.push_back(name);
         append(together.modules, modules);
     }
@@ -66,7 +65,7 @@ std::vector<std::pair<std::string, Findings>> test_all(const Strings& names, con
         if (!has(ordinary, name) && !has_own_trial(name, environment)) continue;
         results.emplace_back(name, all_pass && has(ordinary, name)
                                        ? Findings()
-                                       : test_import(name, machine, environment, forced, knowledge));
+                                       : test_import(name, machine, environment, forced, catalog));
     }
     return results;
 }
@@ -74,23 +73,23 @@ std::vector<std::pair<std::string, Findings>> test_all(const Strings& names, con
 }  // namespace
 
 Findings test_import(const std::string& name, const probe::Machine& machine, Environment& environment, bool forced,
-                     const Knowledge& knowledge) {
+                     const Catalog& catalog) {
     if (has_own_trial(name, environment)) {
         Package torch{.version = environment.torch->version};
         auto& package = name == "torch" ? torch : environment.packages[name];
-        package.trial = probe::run_import_trial(machine, environment, name, package, knowledge);
-        return findings_of_trial(name, package, environment, forced, knowledge);
+        package.trial = probe::run_import_trial(machine, environment, name, package, catalog);
+        return findings_of_trial(name, package, environment, forced, catalog);
     }
     Package package{.version = environment.installed_version(name).value_or(Version("0")),
-                    .modules = modules_of(name, machine, environment, knowledge)};
+                    .modules = modules_of(name, machine, environment, catalog)};
     if (package.modules.empty()) return {};
     package.trial = probe::run_plain_import(environment, name, package);
-    return findings_of_trial(name, package, environment, forced, knowledge);
+    return findings_of_trial(name, package, environment, forced, catalog);
 }
 
 ImportTest::ImportTest(Strings must_work, Strings requested, const Strings& touched, const probe::Machine& before,
-                       const Environment& environment, const Knowledge& knowledge)
-    : knowledge_(knowledge), may_fail_(std::move(requested)) {
+                       const Environment& environment, const Catalog& catalog)
+    : catalog_(catalog), may_fail_(std::move(requested)) {
     Strings affected;
     const bool changes_torch = has(touched, "torch");
     for (const auto& name : touched) {
@@ -115,7 +114,7 @@ ImportTest::ImportTest(Strings must_work, Strings requested, const Strings& touc
         if (!has(must_work_, proved_by(name, environment))) add_once(uncertain, proved_by(name, environment));
     }
     auto unchanged = environment;
-    for (const auto& [name, findings] : test_all(uncertain, before, unchanged, true, knowledge))
+    for (const auto& [name, findings] : test_all(uncertain, before, unchanged, true, catalog))
         add_once(has_severity(findings, Severity::error) ? may_fail_ : must_work_, name);
     std::ranges::stable_partition(must_work_, [](const std::string& name) { return name == "torch"; });
 }
@@ -124,7 +123,7 @@ ImportTest::Outcome ImportTest::run(const probe::Machine& after, Environment& en
     auto names = must_work_;
     for (const auto& name : may_fail_) add_once(names, name);
     Outcome outcome;
-    for (const auto& [name, findings] : test_all(names, after, environment, forced, knowledge_)) {
+    for (const auto& [name, findings] : test_all(names, after, environment, forced, catalog_)) {
         const bool fails = has_severity(findings, Severity::error);
         append(outcome.findings, has(must_work_, name) ? findings : errors_as_warnings(findings));
         if (!fails) outcome.imported.push_back(name);

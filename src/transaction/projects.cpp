@@ -29,7 +29,7 @@ std::multimap<std::string, Version> locked_versions(const std::string& path) {
 }  // namespace
 
 Findings check_project(const Resolution& changes, const Steps& steps, const Strings& asked_for,
-                       const Environment& after, const Knowledge& knowledge) {
+                       const Environment& after, const Catalog& catalog) {
     const bool is_uv = !after.python->uv_project.empty();
     const auto& project = is_uv ? after.python->uv_project : after.python->poetry_project;
     if (project.empty()) return {};
@@ -54,7 +54,7 @@ Findings check_project(const Resolution& changes, const Steps& steps, const Stri
         const bool is_locked = std::any_of(first, last, [&](const auto& entry) { return entry.second == *version; });
         if (is_locked && (step.url.empty() || step.from != step.to)) continue;
         const auto folder =
-            step.url.empty() && !version->local().empty() && after.torch ? plan::folder_of_torch(after, knowledge) : "";
+            step.url.empty() && !version->local().empty() && after.torch ? plan::folder_of_torch(after, catalog) : "";
         (folder.empty() ? added : by_folder[folder])
             .push_back(step.package +
                        (step.url.empty() ? "==" + version->str() : " @ " + url::without_credentials(step.url)));

@@ -136,11 +136,11 @@ void StagingArea::add_packages(const std::vector<LockedPackage>& packages, const
 
 void StagingArea::add_wheels(const std::vector<LockedPackage>& packages,
                              const std::map<std::string, net::StoredFile>& files, const plan::Selection& selection,
-                             const Knowledge& knowledge) {
+                             const Catalog& catalog) {
     // A package that is meant to overwrite another's files is staged apart, and moved in after it.
     std::map<bool, std::vector<LockedPackage>> groups;
     for (auto package : packages) {
-        const auto* spec = knowledge.packages.find(package.name);
+        const auto* spec = catalog.packages.find(package.name);
         package.files.front().sha256 = files.at(package.name).sha256;
         groups[spec != nullptr && !spec->overwrites.empty()].push_back(std::move(package));
     }
@@ -175,7 +175,7 @@ void StagingArea::add_removal(const std::string& package) {
 
 std::string StagingArea::write_preview() {
     auto changes = changes_;
-    spare_other_distributions(changes, machine_);
+    keep_other_distributions_files(changes, machine_);
     const auto view = new_folder();
     write_view(view, changes, machine_, target_);
     return view;

@@ -27,7 +27,7 @@ def test_a_layer_includes_only_the_rows_below_it():
 
 
 def test_the_deciding_layers_do_no_input_or_output():
-    pure = {"plan", "explain", "diagnose", "match", "knowledge", "model", "pep", "util"}
+    pure = {"plan", "explain", "diagnose", "match", "catalog", "model", "pep", "util"}
     assert [path.name for path in SOURCES if path.parent.name in pure and not layers_used_by(path) <= pure] == []
 
 

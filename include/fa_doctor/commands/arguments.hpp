@@ -8,11 +8,11 @@ namespace fa_doctor::commands {
 
 // The requirements on a command line, and the command that asks for the same again.
 
-Requirements or_default_package(Requirements given, const Knowledge& knowledge);
+Requirements or_default_package(Requirements given, const Catalog& catalog);
 
 /// Reads the arguments and files, before anything is probed or locked.
 RequirementList read_arguments(const Requirements& given, const WheelOptions& options, net::Settings& network,
-                               const Knowledge& knowledge);
+                               const Catalog& catalog);
 
 /// With `torch`, that takes the place of any that was asked for.
 Strings install_words(const Requirements& given, bool with_change_torch, const plan::SelectedTorch* torch = nullptr);

@@ -7,14 +7,13 @@
 namespace fa_doctor::commands {
 
 /// Throws a usage error for an argument that is no package's name.
-diagnose::Scope scope_of(const Strings& packages, const Strings& required, bool all_extensions,
-                         const Knowledge& knowledge);
+diagnose::Scope scope_of(const Strings& packages, const Strings& required, bool all_extensions, const Catalog& catalog);
 
 probe::Depth depth_for(const diagnose::Scope& scope);
 
 /// A look at all that is installed is not about a default package that is absent.
-diagnose::Scope fitted_to(diagnose::Scope scope, const std::vector<Environment>& nodes, const Knowledge& knowledge);
+diagnose::Scope fitted_to(diagnose::Scope scope, const std::vector<Environment>& nodes, const Catalog& catalog);
 
-Findings examine(const std::vector<Environment>& nodes, const diagnose::Scope& scope, const Knowledge& knowledge);
+Findings examine(const std::vector<Environment>& nodes, const diagnose::Scope& scope, const Catalog& catalog);
 
 }  // namespace fa_doctor::commands

@@ -9,7 +9,7 @@ namespace fa_doctor::commands {
 /// One environment, locked for as long as the object lives. A dry run takes no lock.
 class LockedEnvironment {
 public:
-    LockedEnvironment(const MachineOptions& options, bool is_dry_run, const Knowledge& knowledge);
+    LockedEnvironment(const MachineOptions& options, bool is_dry_run, const Catalog& catalog);
 
     bool has_unfinished_install() const;
     /// Clears up after an install that was killed, and says so in `result`.

@@ -25,7 +25,7 @@ struct Machines {
 enum class Describing { python_and_torch, python };
 
 /// From saved reports, from a description, or by probing this machine to the given depth.
-Machines find_machines(const MachineOptions& options, const probe::Depth& depth, const Knowledge& knowledge,
+Machines find_machines(const MachineOptions& options, const probe::Depth& depth, const Catalog& catalog,
                        Describing describing = Describing::python_and_torch);
 
 /// What all the nodes have: a package counts as missing if any of them lacks it.

@@ -48,7 +48,7 @@ struct Progress {
 
 class Pipeline {
 public:
-    Pipeline(Machines& machines, RequirementList list, PipelineOptions options, const Knowledge& knowledge);
+    Pipeline(Machines& machines, RequirementList list, PipelineOptions options, const Catalog& catalog);
 
     /// The list's requirements, with the installer's own constraints, and with another torch where this one cannot run.
     plan::Request request();
@@ -92,7 +92,7 @@ private:
     Environment environment_;  // what every node has
     RequirementList list_;
     PipelineOptions options_;
-    const Knowledge& knowledge_;
+    const Catalog& catalog_;
     resolve::InstalledPackages installed_;
     installer::Downloads downloads_;
     installer::WheelVerifier verifier_;

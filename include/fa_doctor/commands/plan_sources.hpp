@@ -10,7 +10,7 @@ class PlanSources {
 public:
     /// `network` must outlive it.
     PlanSources(const index::SourceOptions& options, const net::Settings& network,
-                const std::vector<Environment>& nodes, index::IndexFinder find_indexes, const Knowledge& knowledge);
+                const std::vector<Environment>& nodes, index::IndexFinder find_indexes, const Catalog& catalog);
 
     /// Fetches the lists that the request needs, side by side, and others when they are first asked about.
     void refresh(const plan::Request& request, const Environment& environment);
@@ -27,7 +27,7 @@ private:
     bool reaches_torch_index(const std::string& folder);
 
     const net::Settings& network_;
-    const Knowledge& knowledge_;
+    const Catalog& catalog_;
     std::optional<std::vector<Metadata>> published_;
     std::map<std::string, std::string> folder_failures_;  // empty for one that answered
 };

@@ -15,23 +15,21 @@ Strings nearest_misses(const match::MatchResult& choice);
 Findings check_torch_learning(const Strings& failures);
 
 /// That the nodes differ, and why no wheel fits, where none does.
-Findings check_search(const match::MatchResult& choice, const std::vector<Environment>& nodes,
-                      const Knowledge& knowledge);
+Findings check_search(const match::MatchResult& choice, const std::vector<Environment>& nodes, const Catalog& catalog);
 
 /// Doubts about a wheel that only its name has vouched for.
 Findings check_doubts(const match::Candidate& chosen, const Environment& environment);
 
 /// The limits of other packages that the wheel breaks, or that kept a better one back.
 Findings check_limits_of_choice(const match::Candidate& chosen, const std::optional<match::Candidate>& held_back,
-                                const Knowledge& knowledge);
+                                const Catalog& catalog);
 
 /// A warning for each package that the chosen wheel imports without saying so, and of which no wheel fits.
 Findings check_undeclared_needs(const match::MatchResult& choice, const match::CandidateProvider& supply,
-                                const std::vector<Environment>& nodes, const Knowledge& knowledge);
+                                const std::vector<Environment>& nodes, const Catalog& catalog);
 
 /// The search, the doubts and the limits, for a choice that will not be looked into.
-Findings check_choice(const match::MatchResult& choice, const std::vector<Environment>& nodes,
-                      const Knowledge& knowledge);
+Findings check_choice(const match::MatchResult& choice, const std::vector<Environment>& nodes, const Catalog& catalog);
 
 Finding not_made_for(const std::string& package, const std::string& platform);
 

@@ -9,12 +9,12 @@ namespace fa_doctor::diagnose {
 
 /// One finding for each package whose version is at fault, and one for each whose needs are missing. The pins on torch
 /// itself are left to `check_packages`.
-Findings check_pins(const Environment& environment, const Scope& scope, const Knowledge& knowledge);
+Findings check_pins(const Environment& environment, const Scope& scope, const Catalog& catalog);
 
 Findings check_damage(const Environment& environment, const Scope& scope);
 
 /// Whether `check_limits` tells of this one, as it does for the packages that a command is about.
-bool is_dependency_in_scope(const Dependency& dependency, const Scope& scope, const Knowledge& knowledge);
+bool is_dependency_in_scope(const Dependency& dependency, const Scope& scope, const Catalog& catalog);
 
 /// The two requirements, and what giving up each would allow. `first_by` and `second_by` name who asks.
 Strings describe_conflict(const Dependency& first, const std::string& first_by, const Dependency& second,

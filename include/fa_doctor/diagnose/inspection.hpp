@@ -18,10 +18,9 @@ struct Judgement {
 };
 
 /// Judges by the binaries that were read.
-Judgement judge_contents(Inspection inspection, const Environment& environment, const Knowledge& knowledge);
+Judgement judge_contents(Inspection inspection, const Environment& environment, const Catalog& catalog);
 
 /// Judges by a wheel's name and its publisher's recipe alone.
-Judgement judge_name(Inspection inspection, const Wheel& wheel, const Environment& environment,
-                     const Knowledge& knowledge);
+Judgement judge_name(Inspection inspection, const Wheel& wheel, const Environment& environment, const Catalog& catalog);
 
 }  // namespace fa_doctor::diagnose

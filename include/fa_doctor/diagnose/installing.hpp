@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "fa_doctor/knowledge/knowledge.hpp"
+#include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/match/choice.hpp"
 #include "fa_doctor/model/environment.hpp"
 #include "fa_doctor/model/finding.hpp"
@@ -20,11 +20,10 @@ struct Readiness {
 
 /// Whether Python, torch and the GPUs allow an install of the packages. With none that is tied to torch, torch need not
 /// be there.
-Readiness check_readiness(const Environment& environment, const Strings& packages, bool forced,
-                          const Knowledge& knowledge);
+Readiness check_readiness(const Environment& environment, const Strings& packages, bool forced, const Catalog& catalog);
 
 /// What would stand in the way of the packages in the environment that a plan leaves.
-Findings check_plan_prerequisites(const Environment& planned, const Strings& packages, const Knowledge& knowledge);
+Findings check_plan_prerequisites(const Environment& planned, const Strings& packages, const Catalog& catalog);
 
 /// What is left to say of the packages that were installed, after an install that succeeded.
 Findings about_installed(Findings findings, const Steps& steps, const Findings& said_already);
@@ -35,7 +34,7 @@ Findings weigh_trial(Findings findings, const ImportTrial& trial, bool forced);
 
 /// An error for each copy that Python would go on importing after the install.
 Findings check_copies_in_front(const std::string& package, std::vector<Shadow> copies, const Environment& environment,
-                               const Knowledge& knowledge);
+                               const Catalog& catalog);
 
 /// Says whether a constraint allows a version: as a note if it does, and else with `severity`.
 Finding name_constraint(const Dependency& constraint, const Version& version, Severity severity);
@@ -79,7 +78,7 @@ Finding undone_by_sync(const std::string& tool, const std::vector<Command>& comm
 
 Finding owned_by_conda(const std::string& package);
 /// `overwritten` has each package whose files another one took the place of.
-Findings check_overwritten(const std::map<std::string, std::string>& overwritten, const Knowledge& knowledge);
+Findings check_overwritten(const std::map<std::string, std::string>& overwritten, const Catalog& catalog);
 Finding unsafe_wheel(const std::string& package, const std::string& label, const std::string& reason);
 Finding vanished_wheel(const Wheel& wheel, const std::string& reason);
 Finding unverified_wheel(const Wheel& wheel, const std::string& sha256);

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "fa_doctor/knowledge/knowledge.hpp"
+#include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/model/environment.hpp"
 #include "fa_doctor/model/remedy.hpp"
 
@@ -26,12 +26,12 @@ struct Cause {
     Remedies remedies;
 };
 
-Cause classify(const FailedLoad& load, const Environment& environment, const Knowledge& knowledge);
+Cause classify(const FailedLoad& load, const Environment& environment, const Catalog& catalog);
 
 /// Whether the C++ string ABI, and not the release, is why torch lacks the symbol.
-bool blames_string_abi(const FailedLoad& load, const Environment& environment, const Knowledge& knowledge);
+bool blames_string_abi(const FailedLoad& load, const Environment& environment, const Catalog& catalog);
 
 /// Whether the table says that this torch exports the symbol.
-bool torch_exports(const Torch& torch, const std::string& symbol, const Knowledge& knowledge);
+bool torch_exports(const Torch& torch, const std::string& symbol, const Catalog& catalog);
 
 }  // namespace fa_doctor::diagnose

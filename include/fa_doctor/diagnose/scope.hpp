@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "fa_doctor/knowledge/knowledge.hpp"
+#include "fa_doctor/catalog/catalog.hpp"
 
 namespace fa_doctor::diagnose {
 
@@ -18,13 +18,13 @@ struct Scope {
     bool includes(const std::string& package) const { return named.empty() || has(named, package); }
 
     /// The specs of the named packages that have one, or the default package's.
-    std::vector<const knowledge::PackageSpec*> specs(const Knowledge& knowledge) const;
+    std::vector<const catalog::PackageSpec*> specs(const Catalog& catalog) const;
 
     /// The package to name a wheel for; null where only packages without wheels were named.
-    const knowledge::PackageSpec* wheel_package(const Knowledge& knowledge) const;
+    const catalog::PackageSpec* wheel_package(const Catalog& catalog) const;
 
     /// Some packages are always examined, but their faults count only where one is named or imported.
-    bool cares_about(const std::string& package, const Knowledge& knowledge) const;
+    bool cares_about(const std::string& package, const Catalog& catalog) const;
 };
 
 }  // namespace fa_doctor::diagnose

@@ -4,27 +4,27 @@
 #include <string>
 #include <vector>
 
-#include "fa_doctor/knowledge/knowledge.hpp"
+#include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/model/finding.hpp"
 #include "fa_doctor/model/wheel.hpp"
 
 namespace fa_doctor::diagnose {
 
 /// The package's recipe, or the plain one for a package without a spec.
-knowledge::BuildRecipe recipe_of(const std::string& package, const Knowledge& knowledge);
+catalog::BuildRecipe recipe_of(const std::string& package, const Catalog& catalog);
 
 /// The C++ standard that a build must be made to use, where torch's headers need a newer one than it may ask for.
-std::optional<int> forced_cxx_standard(const Environment& environment, const knowledge::BuildRecipe& recipe,
-                                       const Knowledge& knowledge);
+std::optional<int> forced_cxx_standard(const Environment& environment, const catalog::BuildRecipe& recipe,
+                                       const Catalog& catalog);
 
 /// Why no toolchain could build from PyPI's source a package that works here, if that is so. Such a build is never
 /// offered. `known_wheels` tell which versions exist.
 std::optional<std::string> source_build_obstacle(const Environment& environment, const Requirement& requirement,
-                                                 const std::vector<Wheel>& known_wheels, const Knowledge& knowledge);
+                                                 const std::vector<Wheel>& known_wheels, const Catalog& catalog);
 
 /// The toolchain, the package's own floor for nvcc, the C++ standard, and memory. `severity` is for what stops the
 /// build.
 Findings check_source_build(const Environment& environment, const std::string& package, Severity severity,
-                            const Knowledge& knowledge);
+                            const Catalog& catalog);
 
 }  // namespace fa_doctor::diagnose

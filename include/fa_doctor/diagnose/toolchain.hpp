@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "fa_doctor/knowledge/knowledge.hpp"
+#include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/model/environment.hpp"
 #include "fa_doctor/model/finding.hpp"
 
@@ -19,7 +19,7 @@ struct Compilation {
 };
 
 /// The toolkit, the host compiler, ninja and the headers. Not nvcc against torch, whose rule differs by package.
-Findings check_toolchain(const Environment& environment, const Compilation& compilation, const Knowledge& knowledge);
+Findings check_toolchain(const Environment& environment, const Compilation& compilation, const Catalog& catalog);
 
 /// A finding that nvcc and torch differ.
 Finding nvcc_mismatch(const Environment& environment, const Compilation& compilation);
@@ -27,6 +27,6 @@ Finding nvcc_mismatch(const Environment& environment, const Compilation& compila
 /// The toolchain for a package's setup.py, under torch's own rule that nvcc's major version must be its CUDA's.
 /// ninja is left out, since such a build is given it or does without.
 Findings check_setup_build(const Environment& environment, const std::string& package, Severity severity,
-                           const Knowledge& knowledge);
+                           const Catalog& catalog);
 
 }  // namespace fa_doctor::diagnose

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "fa_doctor/explain/log_knowledge.hpp"
+#include "fa_doctor/explain/log_catalog.hpp"
 #include "fa_doctor/model/environment.hpp"
 #include "fa_doctor/model/finding.hpp"
 
@@ -21,7 +21,7 @@ struct Explanation {
 /// Reads a log of any size in pieces, in bounded memory and linear time.
 class LogReader {
 public:
-    explicit LogReader(const LogKnowledge& tables);
+    explicit LogReader(const LogCatalog& tables);
     ~LogReader();
     LogReader(const LogReader&) = delete;
     LogReader& operator=(const LogReader&) = delete;

@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/explain/scanner.hpp"
-#include "fa_doctor/knowledge/knowledge.hpp"
 #include "fa_doctor/model/environment.hpp"
 
 namespace fa_doctor::explain {
@@ -21,9 +21,9 @@ struct Facts {
 };
 
 /// What the clues reveal. Where they disagree, as after an upgrade, the last one before `line` counts.
-Facts revealed_facts(const Hits& hits, uint64_t line, const Knowledge& knowledge);
+Facts revealed_facts(const Hits& hits, uint64_t line, const Catalog& catalog);
 
 /// What is known replaces what was revealed.
-Facts with_known(const Facts& revealed, const Environment& known, const Knowledge& knowledge);
+Facts with_known(const Facts& revealed, const Environment& known, const Catalog& catalog);
 
 }  // namespace fa_doctor::explain

@@ -7,25 +7,25 @@
 namespace fa_doctor::explain {
 
 /// The distribution whose file, traceback or build a message belongs to; empty where the log does not show it.
-std::string owner_of(const Hit& hit, const Hits& hits, const LogKnowledge& tables);
+std::string owner_of(const Hit& hit, const Hits& hits, const LogCatalog& tables);
 
 /// Whether a name is known to be that of a distribution, and so is safe to hand to an installer.
-bool is_known_distribution(const std::string& name, const LogKnowledge& tables);
+bool is_known_distribution(const std::string& name, const LogCatalog& tables);
 
 /// The same for the ordinary packages around torch, which are not followed through a traceback.
-bool is_listed_distribution(const std::string& name, const LogKnowledge& tables);
+bool is_listed_distribution(const std::string& name, const LogCatalog& tables);
 
 /// The row of an extension that the planner has no wheels for, or null.
-const knowledge::Row* other_extension(const std::string& name, const LogKnowledge& tables);
+const catalog::Row* other_extension(const std::string& name, const LogCatalog& tables);
 
 /// The distribution that a dotted module belongs to; empty for one that the tables do not have.
-std::string distribution_of(std::string_view module, const LogKnowledge& tables);
+std::string distribution_of(std::string_view module, const LogCatalog& tables);
 
 /// The innermost installed package in the traceback above the message, other than `callee`.
-std::string caller_of(const Hit& hit, const std::string& callee, const LogKnowledge& tables);
+std::string caller_of(const Hit& hit, const std::string& callee, const LogCatalog& tables);
 
 /// The innermost package that the traceback above the message was importing, among torch and the known ones.
-std::string importer_of(const Hit& hit, const LogKnowledge& tables);
+std::string importer_of(const Hit& hit, const LogCatalog& tables);
 
 /// The line of that traceback which names the file that raised.
 std::string last_frame(const Hit& hit);

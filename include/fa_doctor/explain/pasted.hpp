@@ -27,7 +27,7 @@ std::string_view without_prefix(std::string_view line);
 std::string_view up_to_line_break(std::string_view text);
 std::string_view since_line_break(std::string_view text);
 
-enum class Voice {
+enum class LineKind {
     output,
     warning,
     statement,  // a traceback's copy of the statement that raised it
@@ -35,6 +35,6 @@ enum class Voice {
 };
 
 /// How a message was printed, given the text before it on its line.
-Voice voice_after(std::string_view lead);
+LineKind line_kind_after(std::string_view lead);
 
 }  // namespace fa_doctor::explain

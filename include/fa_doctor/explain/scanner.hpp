@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "fa_doctor/explain/log_knowledge.hpp"
+#include "fa_doctor/explain/log_catalog.hpp"
 #include "fa_doctor/explain/pasted.hpp"
 #include "fa_doctor/explain/signature.hpp"
 
@@ -17,7 +17,7 @@ namespace fa_doctor::explain {
 struct Hit {
     const Signature* signature = nullptr;
     std::array<std::string, capture_names.size()> captures;
-    Voice voice = Voice::output;
+    LineKind line_kind = LineKind::output;
     uint64_t line = 0;  // of the program's own text
     uint64_t last_line = 0;
     uint64_t file_line = 0;  // differs from `line` where the text was kept in JSON strings
@@ -49,7 +49,7 @@ bool was_seen(const Hits& hits, std::string_view id, uint64_t since_line = 0);
 /// the length of a line nor where the stream is cut makes a difference.
 class Scanner {
 public:
-    explicit Scanner(const LogKnowledge& tables);
+    explicit Scanner(const LogCatalog& tables);
 
     /// `text` holds that many line breaks, and starts on that line of the file.
     void feed(std::string_view text, uint64_t line_breaks, uint64_t file_line);
@@ -77,7 +77,7 @@ private:
     void try_pattern(uint32_t index, size_t anchor_end);
     void record(const Signature& signature, const Match& match, uint64_t line);
 
-    const LogKnowledge& tables_;
+    const LogCatalog& tables_;
     std::string unread_;
     std::string window_;
     uint64_t window_offset_ = 0;

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "fa_doctor/catalog/data_files.hpp"
 #include "fa_doctor/explain/pattern.hpp"
-#include "fa_doctor/knowledge/data_files.hpp"
 #include "fa_doctor/model/code.hpp"
 #include "fa_doctor/util/text.hpp"
 
@@ -43,7 +43,7 @@ struct Signature {
     Code code() const { return parse_code(text::before(id, "/")).value(); }
 };
 
-std::vector<Signature> read_signatures(const knowledge::DataFiles& files);
+std::vector<Signature> read_signatures(const catalog::DataFiles& files);
 
 /// Throws where there is none.
 const Signature& signature_named(const std::vector<Signature>& signatures, std::string_view id);

@@ -3,12 +3,12 @@
 #include <string>
 #include <string_view>
 
-#include "fa_doctor/explain/log_knowledge.hpp"
+#include "fa_doctor/explain/log_catalog.hpp"
 
 namespace fa_doctor::explain {
 
 /// The requirement that a message asks for in its own words: "torchao>=0.6" for "needs `torchao` version 0.6 or later",
 /// and the bare name where it gives no range. Empty unless the tables know the package.
-std::string stated_need(std::string_view message, const LogKnowledge& tables);
+std::string stated_need(std::string_view message, const LogCatalog& tables);
 
 }  // namespace fa_doctor::explain

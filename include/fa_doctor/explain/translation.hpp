@@ -6,14 +6,14 @@
 #include <utility>
 #include <vector>
 
-#include "fa_doctor/knowledge/data_files.hpp"
+#include "fa_doctor/catalog/data_files.hpp"
 
 namespace fa_doctor::explain {
 
 /// Puts the messages of data/signatures/translations.tsv back into English, since patterns see only ASCII.
 class Translator {
 public:
-    explicit Translator(const knowledge::DataFiles& files);
+    explicit Translator(const catalog::DataFiles& files);
 
     /// The text before `from` is done, but a message may start there and end after it.
     void translate(std::string& text, size_t from) const;

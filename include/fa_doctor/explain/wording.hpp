@@ -6,6 +6,6 @@
 namespace fa_doctor::explain {
 
 /// Fills in a signature's summary, advice and remedies, and quotes the log. The caller sets the severity.
-Finding word_finding(const Reading& reading, const Facts& facts, const LogKnowledge& tables);
+Finding word_finding(const Reading& reading, const Facts& facts, const LogCatalog& tables);
 
 }  // namespace fa_doctor::explain

@@ -2,14 +2,14 @@
 
 #include <string>
 
-#include "fa_doctor/knowledge/knowledge.hpp"
+#include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/net/settings.hpp"
 
 // The tables of data/ that scripts/update-index writes.
 namespace fa_doctor::index {
 
 /// The date of the newest built-in listing.
-std::string built_in_date(const Knowledge& knowledge);
+std::string built_in_date(const Catalog& catalog);
 
 struct TableOrder {
     std::string name;          // a publisher's, or "torch"
@@ -18,6 +18,6 @@ struct TableOrder {
 };
 
 std::string export_table(const TableOrder& order, const net::Settings& settings, const Strings& installer_indexes,
-                         const Knowledge& knowledge);
+                         const Catalog& catalog);
 
 }  // namespace fa_doctor::index

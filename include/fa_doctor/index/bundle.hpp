@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "fa_doctor/knowledge/knowledge.hpp"
+#include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/model/finding.hpp"
 #include "fa_doctor/model/wheel.hpp"
 #include "fa_doctor/net/downloads.hpp"
@@ -24,7 +24,7 @@ LocalWheels read_bundle(const std::string& path);
 
 /// Throws where a file does not have its listed hash. The wheels of the `chosen` packages are left out, since
 /// the one that matters is checked when it is used.
-void verify_bundles(const Strings& find_links, Strings chosen, const Knowledge& knowledge);
+void verify_bundles(const Strings& find_links, Strings chosen, const Catalog& catalog);
 
 /// Copies a wheel into the folder and lists it. Throws rather than replace a file or a listed hash that differs.
 net::StoredFile add_to_bundle(const std::string& folder, net::StoredFile wheel);

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "fa_doctor/knowledge/knowledge.hpp"
+#include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/model/wheel.hpp"
 #include "fa_doctor/net/settings.hpp"
 
@@ -13,7 +13,7 @@ namespace fa_doctor::index {
 /// What is known of the insides of wheels: from the built-in list of PyPI, and from earlier looks, which are cached.
 class FactStore {
 public:
-    FactStore(const net::Settings& settings, const Knowledge& knowledge) : settings_(settings), knowledge_(knowledge) {}
+    FactStore(const net::Settings& settings, const Catalog& catalog) : settings_(settings), catalog_(catalog) {}
 
     /// Gives the wheels of one package the facts that are known of them.
     void recall(const std::string& package, std::vector<Wheel>& wheels);
@@ -35,7 +35,7 @@ private:
     static std::string key_of(const Wheel& wheel, const Known& known);
 
     const net::Settings& settings_;
-    const Knowledge& knowledge_;
+    const Catalog& catalog_;
     std::map<std::string, Known> packages_;
 };
 

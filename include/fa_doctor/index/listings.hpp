@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "fa_doctor/knowledge/knowledge.hpp"
+#include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/model/wheel.hpp"
 
 // The forms in which publishers list wheels. Each reader skips other files, and throws Malformed for a reply that is
@@ -15,8 +15,7 @@ namespace fa_doctor::index {
 std::optional<Wheel> wheel_named(std::string_view filename, const std::shared_ptr<const Release>& release);
 
 /// One page of GitHub's list of releases.
-std::vector<Wheel> read_github_releases(std::string_view json, const std::string& repository,
-                                        const Knowledge& knowledge);
+std::vector<Wheel> read_github_releases(std::string_view json, const std::string& repository, const Catalog& catalog);
 
 /// A PEP 691 project page.
 std::vector<Wheel> read_json_page(std::string_view json, const std::string& page_url, const std::string& publisher);
@@ -26,6 +25,6 @@ std::vector<Wheel> read_html_page(std::string_view html, const std::string& page
 
 /// Rows under a header that names the columns `filename` and any of `tag`, `size`, `sha256`, `url` and `publisher`.
 /// Rows of another publisher are skipped.
-std::vector<Wheel> read_tab_separated(std::string_view rows, const std::string& publisher, const Knowledge& knowledge);
+std::vector<Wheel> read_tab_separated(std::string_view rows, const std::string& publisher, const Catalog& catalog);
 
 }  // namespace fa_doctor::index

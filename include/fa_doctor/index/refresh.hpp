@@ -27,6 +27,6 @@ net::Settings in_a_hurry(net::Settings settings);
 /// Asks the sources, 16 at a time, and stores what they answer. One that fails does not stop the others.
 /// The results are in the order of `orders`, and no thread outlives the call.
 std::vector<Refreshed> refresh_listings(const net::Settings& settings, const std::vector<RefreshOrder>& orders,
-                                        const Knowledge& knowledge);
+                                        const Catalog& catalog);
 
 }  // namespace fa_doctor::index

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "fa_doctor/knowledge/knowledge.hpp"
+#include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/net/settings.hpp"
 
 // Each of these returns a table with `page` lines that hold the ETags, reusing the pages of `previous` that have not
@@ -18,7 +18,7 @@ struct GithubQuery {
 };
 
 /// Starts with the page size that worked for `previous`, and shrinks it when GitHub answers 5xx.
-std::string fetch_github(const net::Settings& settings, const GithubQuery& query, const Knowledge& knowledge);
+std::string fetch_github(const net::Settings& settings, const GithubQuery& query, const Catalog& catalog);
 
 /// What it means that a server has no page at an address.
 enum class Absence {
@@ -29,7 +29,7 @@ enum class Absence {
 
 /// Pages of links, in HTML or in PEP 691's JSON.
 std::string fetch_link_pages(const net::Settings& settings, const Strings& addresses, std::string_view previous,
-                             Absence absence, const Knowledge& knowledge);
+                             Absence absence, const Catalog& catalog);
 
 /// The address of a project's page on a PEP 503 index.
 std::string project_page(const std::string& index_url, const std::string& project);

@@ -22,8 +22,8 @@ struct SourceStatus {
 /// One list of wheels: a repository's releases, a page of links, a folder, or one project of an index.
 struct Source {
     SourceStatus status;
-    const knowledge::Publisher* publisher = nullptr;  // null for one that the user added
-    bool is_named = false;                            // by the user, so that the run cannot do without it
+    const catalog::Publisher* publisher = nullptr;  // null for one that the user added
+    bool is_named = false;                          // by the user, so that the run cannot do without it
     std::string address;
     std::string project;  // on an index
     Strings pages;        // the addresses to fetch, unless it is on GitHub
@@ -31,7 +31,7 @@ struct Source {
     std::optional<StoredListing> stored;
     LocalWheels local;
 
-    bool is_of_kind(knowledge::Publisher::Kind kind) const { return publisher != nullptr && publisher->kind == kind; }
+    bool is_of_kind(catalog::Publisher::Kind kind) const { return publisher != nullptr && publisher->kind == kind; }
     bool has_list() const { return stored || !built_in.empty(); }
 
     /// Whether the list has the pages for this machine, and not only those for another CUDA.
@@ -44,7 +44,7 @@ struct Source {
 
     std::string_view table() const { return stored ? std::string_view(stored->contents) : built_in; }
     void read(const std::string& package, const WheelFilter& keep, std::vector<Wheel>& wheels,
-              const Knowledge& knowledge) const;
+              const Catalog& catalog) const;
     uint64_t count_wheels() const;
 };
 
@@ -55,15 +55,15 @@ struct TorchTarget {
 };
 
 /// The publisher's address for one folder.
-std::string address_for(const knowledge::Publisher& publisher, Series torch, const std::string& folder);
+std::string address_for(const catalog::Publisher& publisher, Series torch, const std::string& folder);
 
 Source added_source(const char* kind, const std::string& address, const std::string& project = "");
 
 /// The pages of the installer's index are left out, since its address is asked for only when it is needed.
-Source published_source(const knowledge::Publisher& publisher, const std::string& package,
-                        const std::vector<TorchTarget>& targets, const Knowledge& knowledge);
+Source published_source(const catalog::Publisher& publisher, const std::string& package,
+                        const std::vector<TorchTarget>& targets, const Catalog& catalog);
 
 /// Empty for a publisher without one.
-std::string_view built_in_table(const knowledge::Publisher& publisher, const Knowledge& knowledge);
+std::string_view built_in_table(const catalog::Publisher& publisher, const Catalog& catalog);
 
 }  // namespace fa_doctor::index

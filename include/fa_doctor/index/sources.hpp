@@ -56,7 +56,7 @@ using IndexFinder = std::function<InstallerIndexes()>;
 class Sources {
 public:
     /// With no `nodes`, it is about every platform and the recent builds of torch.
-    Sources(SourceOptions options, const net::Settings& settings, const Knowledge& knowledge,
+    Sources(SourceOptions options, const net::Settings& settings, const Catalog& catalog,
             const std::vector<Environment>& nodes = {}, IndexFinder find_indexes = {});
 
     /// Fetches the packages' sources that are due, side by side, each once in a run. Throws where one that the user
@@ -90,7 +90,7 @@ private:
 
     SourceOptions options_;
     const net::Settings& settings_;
-    const Knowledge& knowledge_;
+    const Catalog& catalog_;
     Strings platforms_;
     std::vector<TorchTarget> targets_;
     IndexFinder find_indexes_;
@@ -101,6 +101,6 @@ private:
 };
 
 /// Adds every source that an earlier run was given and left in the cache. Returns the projects of their indexes.
-Strings add_stored_sources(SourceOptions& options, const std::string& cache_folder, const Knowledge& knowledge);
+Strings add_stored_sources(SourceOptions& options, const std::string& cache_folder, const Catalog& catalog);
 
 }  // namespace fa_doctor::index

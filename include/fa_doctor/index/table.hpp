@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "fa_doctor/knowledge/knowledge.hpp"
+#include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/model/wheel.hpp"
 
 // The text form of a list of wheels, for data/index/ and the cache; docs/matching.md describes it.
@@ -15,7 +15,7 @@ std::string write_table(std::vector<Wheel> wheels);
 /// Appends the wheels of `package` that `keep` takes, and spends little on the others. Skips lines that it does not
 /// know. An empty `package` is every one, here and below.
 void read_table(std::string_view table, const std::string& publisher, const std::string& package,
-                const WheelFilter& keep, std::vector<Wheel>& wheels, const Knowledge& knowledge);
+                const WheelFilter& keep, std::vector<Wheel>& wheels, const Catalog& catalog);
 
 uint64_t count_in_table(std::string_view table, const std::string& package);
 

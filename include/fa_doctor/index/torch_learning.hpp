@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "fa_doctor/knowledge/knowledge.hpp"
+#include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/net/settings.hpp"
 
 // Learning of torch releases that came after this program.
@@ -16,19 +16,19 @@ enum class Relearn {
 };
 
 struct LearntTorch {
-    std::vector<knowledge::TorchRelease> releases;  // the known ones too, oldest first
-    Strings failures;                               // of the indexes that could not be asked
+    std::vector<catalog::TorchRelease> releases;  // the known ones too, oldest first
+    Strings failures;                             // of the indexes that could not be asked
 };
 
 /// From the installer's `indexes` and from PyTorch's own: the Pythons from the file names, PyPI's CUDA and triton from
 /// the requirements, and torchvision and torchaudio from their pins.
 LearntTorch learn_torch_releases(const net::Settings& settings, const Strings& indexes, Relearn relearn,
-                                 const Knowledge& knowledge);
+                                 const Catalog& catalog);
 
 /// The header and rows of torch_releases.tsv.
-std::string torch_table_text(const std::vector<knowledge::TorchRelease>& releases);
+std::string torch_table_text(const std::vector<catalog::TorchRelease>& releases);
 
-void store_torch_table(const std::string& cache_folder, const std::vector<knowledge::TorchRelease>& releases);
+void store_torch_table(const std::string& cache_folder, const std::vector<catalog::TorchRelease>& releases);
 
 struct StoredTorchTable {
     std::string text;    // empty where nothing was learnt

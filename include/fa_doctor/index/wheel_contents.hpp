@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fa_doctor/knowledge/knowledge.hpp"
+#include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/model/wheel.hpp"
 #include "fa_doctor/net/settings.hpp"
 #include "fa_doctor/pep/metadata.hpp"
@@ -12,6 +12,6 @@ namespace fa_doctor::index {
 Metadata read_metadata(const Wheel& wheel, const net::Settings& settings);
 
 /// The metadata's pins; and where the name does not tell, the CUDA and how torch is linked, from the wheel's files.
-WheelFacts read_facts(const Wheel& wheel, const net::Settings& settings, const Knowledge& knowledge);
+WheelFacts read_facts(const Wheel& wheel, const net::Settings& settings, const Catalog& catalog);
 
 }  // namespace fa_doctor::index

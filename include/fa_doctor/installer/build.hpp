@@ -12,6 +12,6 @@ namespace fa_doctor::installer {
 /// and build.log stay in a new folder of the cache. `view` holds packages that are not installed yet, or is empty.
 Wheel build_and_keep(const std::string& package, const std::string& source, const Environment& environment,
                      Installer& installer, const std::string& cache_folder, const std::string& view,
-                     const Knowledge& knowledge);
+                     const Catalog& catalog);
 
 }  // namespace fa_doctor::installer

@@ -24,8 +24,7 @@ std::string name_of_tied_index(const std::string& address);
 class Installer {
 public:
     /// `environment` is this machine's. `network` must outlive the object, and gets the logins of the indexes.
-    Installer(const Environment& environment, InstallerOptions options, net::Settings& network,
-              const Knowledge& knowledge);
+    Installer(const Environment& environment, InstallerOptions options, net::Settings& network, const Catalog& catalog);
 
     const UserSettings& user_settings();
     /// The indexes in force: the user's, or those that the command names in their place. They hold no login.
@@ -79,7 +78,7 @@ private:
     std::optional<Version> pip_version_;
     InstallerOptions options_;
     net::Settings& network_;
-    const Knowledge& knowledge_;
+    const Catalog& catalog_;
     UvBinary uv_;
     std::optional<UserSettings> user_settings_;
     std::optional<index::InstallerIndexes> indexes_;

@@ -25,7 +25,7 @@ Strings pip_list(const UserSettings& settings, const std::string& name);
 bool is_true(std::string_view setting);
 
 /// Throws an InstallerError where pip cannot read its own files.
-UserSettings read_pip_settings(const Python& python, const Knowledge& knowledge);
+UserSettings read_pip_settings(const Python& python, const Catalog& catalog);
 
 /// Asks that uv which files it reads, and which indexes they come to. `python` may be empty.
 UserSettings read_uv_settings(const std::string& uv, const std::string& python, bool keeps_proxies);

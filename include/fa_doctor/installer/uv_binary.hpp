@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fa_doctor/knowledge/knowledge.hpp"
+#include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/net/settings.hpp"
 
 namespace fa_doctor::installer {
@@ -17,8 +17,7 @@ struct UvBinary {
 UvBinary find_uv(const std::string& python_prefix, const std::string& cache_folder);
 
 /// One short try for the pinned release, in these folders and then on these indexes. It never throws for the network.
-UvBinary fetch_uv(const Strings& folders, const Strings& indexes, const net::Settings& network,
-                  const Knowledge& knowledge);
+UvBinary fetch_uv(const Strings& folders, const Strings& indexes, const net::Settings& network, const Catalog& catalog);
 
 /// The folder of the fetched uv and of its own cache.
 std::string own_uv_folder(const std::string& cache_folder);

@@ -38,8 +38,8 @@ class WheelVerifier {
 public:
     /// Under `forced`, only damage refuses a wheel. With `will_download`, a publisher's wheel is fetched at the first
     /// look.
-    WheelVerifier(const Downloads& downloads, bool forced, bool will_download, const Knowledge& knowledge)
-        : downloads_(downloads), forced_(forced), will_download_(will_download), knowledge_(knowledge) {}
+    WheelVerifier(const Downloads& downloads, bool forced, bool will_download, const Catalog& catalog)
+        : downloads_(downloads), forced_(forced), will_download_(will_download), catalog_(catalog) {}
 
     /// Looks at the fitting wheels, best first and a few at most, by ranged reads where the server allows.
     /// The first that passes becomes `choice.chosen`, and the refusals before it become warnings. If none passes, none
@@ -60,7 +60,7 @@ private:
     const Downloads& downloads_;
     bool forced_;
     bool will_download_;
-    const Knowledge& knowledge_;
+    const Catalog& catalog_;
     std::map<std::pair<std::string, std::string>, Verification> known_;  // by URL and torch
 };
 

@@ -27,7 +27,7 @@ struct Candidate {
     std::string reason;
     Strings doubts;
     std::vector<Dependency> broken_dependencies;
-    knowledge::BuildProfile profile;
+    catalog::BuildProfile profile;
     bool is_for_other_torch = false;  // it was built for a neighbouring release of torch
 
     bool fits() const { return rejection == Rejection::none; }
@@ -44,12 +44,12 @@ bool could_fit(const WheelOutline& name, const Environment& environment);
 /// Whether a wheel takes part in a search at all. These do only on request:
 /// - one that is yanked, or that is on PyPI and could not be read in this run: for an exact pin;
 /// - one before its package's `oldest_version`: where no later version is accepted, or where it pins this torch.
-bool is_candidate(const Wheel& wheel, const Environment& environment, const Query& query, const Knowledge& knowledge);
+bool is_candidate(const Wheel& wheel, const Environment& environment, const Query& query, const Catalog& catalog);
 
 /// Unknown facts reject nothing. The environment must pass `can_match`.
-Candidate judge(const Wheel& wheel, const Environment& environment, const Query& query, const Knowledge& knowledge);
+Candidate judge(const Wheel& wheel, const Environment& environment, const Query& query, const Catalog& catalog);
 
 std::vector<Dependency> dependencies_broken_by(const Wheel& wheel, const Environment& environment,
-                                               const Knowledge& knowledge);
+                                               const Catalog& catalog);
 
 }  // namespace fa_doctor::match

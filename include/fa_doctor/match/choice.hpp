@@ -53,6 +53,6 @@ struct MatchResult {
 enum class Listing { fitting, best, all };
 
 MatchResult choose(const CandidateProvider& supply, const std::vector<Environment>& nodes, const Query& query,
-                   const Knowledge& knowledge, Listing listing = Listing::best);
+                   const Catalog& catalog, Listing listing = Listing::best);
 
 }  // namespace fa_doctor::match

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "fa_doctor/knowledge/knowledge.hpp"
+#include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/model/compatibility.hpp"
 #include "fa_doctor/model/environment.hpp"
 #include "fa_doctor/model/wheel.hpp"
@@ -20,13 +20,13 @@ struct Fit {
 };
 
 /// What the name, the publisher's recipe and the package's spec say of a wheel.
-knowledge::BuildProfile profile_of(const Wheel& wheel, const Knowledge& knowledge);
+catalog::BuildProfile profile_of(const Wheel& wheel, const Catalog& catalog);
 
 /// What a library says of itself.
 Compatibility compatibility_of(const BinaryNeeds& needs);
 
 /// What the version and the build label of an installed package say.
-Compatibility compatibility_of(const std::string& name, const Package& package, const Knowledge& knowledge);
+Compatibility compatibility_of(const std::string& name, const Package& package, const Catalog& catalog);
 
 Fit compare(const Compatibility& needs, const Environment& environment);
 
@@ -37,7 +37,7 @@ Fit compare(const WheelName& name, const Compatibility& needs, const Environment
 bool is_prerelease_neighbour(Series built_for, const Torch& torch);
 
 /// "12.8", "12", "12 or 13", or "the CPU". Empty where it is not known.
-std::string describe_device(const knowledge::BuildProfile& profile);
+std::string describe_device(const catalog::BuildProfile& profile);
 
 /// "new C++ ABI", and whether that contradicts the name.
 std::string describe_abi(const BuildLabel& label, const Need<bool>& abi);
@@ -54,7 +54,6 @@ struct FieldComparison {
 const char* to_string(FieldComparison::Field field);
 
 /// Each thing that a name says, beside what this machine has.
-std::vector<FieldComparison> compare_fields(const Wheel& wheel, const Environment& environment,
-                                            const Knowledge& knowledge);
+std::vector<FieldComparison> compare_fields(const Wheel& wheel, const Environment& environment, const Catalog& catalog);
 
 }  // namespace fa_doctor::match

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fa_doctor/knowledge/knowledge.hpp"
+#include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/model/environment.hpp"
 #include "fa_doctor/model/wheel.hpp"
 
@@ -8,26 +8,25 @@
 namespace fa_doctor::match {
 
 /// The one that torch pins. An installed torch's own requirement outranks the table.
-std::optional<Version> triton_of_torch(const Environment& environment, const Knowledge& knowledge);
+std::optional<Version> triton_of_torch(const Environment& environment, const Catalog& catalog);
 
 /// Why an installer would have to replace torch or a companion to put this wheel in; empty if it would not.
-std::string clash_with_installed(const WheelName& name, const Compatibility& needs, const Environment& environment,
-                                 const Knowledge& knowledge);
+std::string conflict_with_installed(const WheelName& name, const Compatibility& needs, const Environment& environment,
+                                    const Catalog& catalog);
 
 /// The same for the pins on torch and triton in a wheel's own metadata.
-std::string clash_with_torch(const Metadata& metadata, const Environment& environment, const Knowledge& knowledge);
+std::string conflict_with_torch(const Metadata& metadata, const Environment& environment, const Catalog& catalog);
 
 /// For a source build, which takes the newest version: leaves out the newest versions if their spec says that they
 /// need another triton than torch does, and holds a companion to the version of its package.
-Requirement without_clashing_versions(Requirement requirement, const Environment& environment,
-                                      const Knowledge& knowledge);
+Requirement without_clashing_versions(Requirement requirement, const Environment& environment, const Catalog& catalog);
 
 /// Those of the requirement, and the one that torch's CUDA calls for.
-std::string extras_for(const Requirement& requirement, const Environment& environment, const Knowledge& knowledge);
+std::string extras_for(const Requirement& requirement, const Environment& environment, const Catalog& catalog);
 
 /// The metadata with exactly the requirements that hold here: those of the `extras`, of the extra that torch's CUDA
 /// calls for, and the ones that only its spec knows.
 Metadata with_all_needs(Metadata metadata, const std::string& extras, const Environment& environment,
-                        const Knowledge& knowledge);
+                        const Catalog& catalog);
 
 }  // namespace fa_doctor::match

@@ -5,6 +5,6 @@
 namespace fa_doctor::match {
 
 /// Why a wheel that nothing rules out may still not work.
-Strings doubts_about(const Candidate& candidate, const Environment& environment, const Knowledge& knowledge);
+Strings doubts_about(const Candidate& candidate, const Environment& environment, const Catalog& catalog);
 
 }  // namespace fa_doctor::match

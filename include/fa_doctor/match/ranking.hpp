@@ -20,13 +20,13 @@ struct Ranking {
 
 /// Whether wheels can be matched at all: there is a Python, and a torch with a known CUDA, or one without for a package
 /// that has a use beside it.
-bool can_match(const Environment& environment, const std::string& package, const Knowledge& knowledge);
+bool can_match(const Environment& environment, const std::string& package, const Catalog& catalog);
 
 /// A measure of how far apart two releases of torch are.
 int releases_between(Series one, Series other);
 
 /// A wheel fits only if it fits every node. `wheels` are all of the query's package.
 Ranking rank(const std::vector<Wheel>& wheels, const std::vector<Environment>& nodes, const Query& query,
-             const Knowledge& knowledge);
+             const Catalog& catalog);
 
 }  // namespace fa_doctor::match

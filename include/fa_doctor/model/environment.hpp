@@ -52,7 +52,7 @@ struct Torch {
         return !rocm.empty() ? "rocm" : version.local().starts_with("xpu") ? "xpu" : "cpu";
     }
 
-    /// The version that other packages' pins are held against: conda's 2.5.1.post303 is 2.5.1.
+    /// The version that other packages' pins are checked against: conda's 2.5.1.post303 is 2.5.1.
     Version pinned_as() const { return build == Build::release ? version.base_version() : version.public_version(); }
 };
 

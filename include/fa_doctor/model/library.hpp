@@ -43,7 +43,7 @@ struct LibraryReport {
     bool required = true;               // false where importing the package does not load it
     bool complete = true;               // false where having no failure proves nothing
     bool first_container_only = false;  // of its GPU code
-    bool spare = false;                 // one of several builds of a library, and not the one for this machine
+    bool is_unused_variant = false;     // one of several builds of a library, and not the one for this machine
 
     std::optional<std::vector<Series>> torch_releases;  // those that export all that it needs of torch
 

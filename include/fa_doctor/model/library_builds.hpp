@@ -7,8 +7,8 @@
 namespace fa_doctor {
 
 /// Some packages ship one library several times: for each CUDA, torch or FFmpeg. Among the `exchangeable` libraries
-/// whose names differ only in numbers or in a device, this keeps the one for this torch, and marks the others spare.
-void mark_spare_builds(std::vector<LibraryReport>& libraries, const Fact<Torch>& torch,
-                       const std::function<bool(const LibraryReport&)>& exchangeable);
+/// whose names differ only in numbers or in a device, this keeps the one for this torch, and marks the others unused.
+void mark_unused_variants(std::vector<LibraryReport>& libraries, const Fact<Torch>& torch,
+                          const std::function<bool(const LibraryReport&)>& exchangeable);
 
 }  // namespace fa_doctor

@@ -47,7 +47,7 @@ struct Advice {
 /// What advice is worked out from.
 struct AdviceInput {
     const std::vector<Environment>& nodes;
-    const Knowledge& knowledge;
+    const Catalog& catalog;
     const match::CandidateProvider& wheels;
 
     /// The command's own search for a wheel, if it made one.

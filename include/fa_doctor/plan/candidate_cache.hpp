@@ -18,7 +18,7 @@ public:
     /// Whether a --find-links folder has a wheel of it that links torch, although its name does not say so.
     bool has_local_extension(const std::string& package);
     /// Only the wheels that will do for the item. It must not outlive either.
-    match::CandidateProvider supply_for(const RequestItem& item);
+    match::CandidateProvider provider_for(const RequestItem& item);
 
 private:
     void look_inside(const std::vector<Wheel*>& batch);

@@ -9,7 +9,7 @@ namespace fa_doctor::plan {
 /// The plan that puts in the `changes`, which are the packages of a resolution that the environment lacks.
 /// torch comes first, then what was asked for, then the dependencies.
 Plan plan_of(const Selection& selection, const Resolution& changes, const Environment& environment,
-             const Knowledge& knowledge);
+             const Catalog& catalog);
 
 /// The item of the selection that installs the package, or null for a dependency.
 const RequestItem* item_of(const Selection& selection, const std::string& package);

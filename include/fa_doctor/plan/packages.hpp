@@ -12,14 +12,14 @@ Step package_step(const std::string& package, const Environment& environment);
 
 /// `fa-doctor install` for the query, or the installer itself on Windows, where fa-doctor does not run.
 Step wheel_step(const match::Query& query, const std::optional<Wheel>& wheel, const Environment& environment,
-                const Knowledge& knowledge, const Strings& options = {});
+                const Catalog& catalog, const Strings& options = {});
 
 /// The words of the `install` command line that asks for the same as the query.
-Strings install_words(const match::Query& query, const Knowledge& knowledge);
+Strings install_words(const match::Query& query, const Catalog& catalog);
 
 /// `fa-doctor install`, which fetches the publisher's list; on Windows, the installer with that list's address.
 std::optional<Step> asking_step(const match::Query& query, const match::UnaskedList& list,
-                                const Environment& environment, const Knowledge& knowledge);
+                                const Environment& environment, const Catalog& catalog);
 
 /// Puts a forced install of the package alone before the installer's command for it, since pip would take a broken copy
 /// of the same version for the wanted one.
@@ -42,7 +42,7 @@ Fix pin_fix(const Requirement& requirement, const Environment& environment);
 Fix restore_fix(const std::string& package, const Environment& environment);
 
 /// Installs the present torch again, in the same version and build.
-Fix restore_torch(const Environment& environment, const Knowledge& knowledge);
+Fix restore_torch(const Environment& environment, const Catalog& catalog);
 
 /// Nothing unless conda installed the package into its own environment.
 std::optional<Fix> conda_fix(const Requirement& requirement, const Environment& environment);

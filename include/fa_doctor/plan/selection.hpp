@@ -49,13 +49,13 @@ enum class TorchPolicy { keep, may_change };
 /// certain; then is the installed one; then is of its release; then replaces fewest packages; then comes first in
 /// `torch_candidates`.
 Selection select_packages(const Request& request, TorchPolicy policy, const std::vector<Environment>& nodes,
-                          const match::CandidateProvider& supply, const Knowledge& knowledge);
+                          const match::CandidateProvider& supply, const Catalog& catalog);
 
 /// Whether fa-doctor chooses the wheel of such a package, and not the installer.
-bool is_served(const std::string& package, const Knowledge& knowledge);
+bool is_served(const std::string& package, const Catalog& catalog);
 
 /// The request's packages that are torch, or whose wheels fa-doctor chooses.
-Strings tied_packages(const Request& request, const Knowledge& knowledge);
+Strings tied_packages(const Request& request, const Catalog& catalog);
 
 /// Whether the installed torch is there and within the range, or at the place, that is asked for.
 bool is_met_by_present_torch(const RequestItem& item, const Environment& environment);
@@ -63,6 +63,6 @@ bool is_met_by_present_torch(const RequestItem& item, const Environment& environ
 /// The torches that could replace the installed one: those of an index that the user named first, and then the nearest
 /// first. With none installed, the newest is first, in PyPI's CUDA where that runs.
 std::vector<SelectedTorch> torch_candidates(const Request& request, const std::vector<Environment>& nodes,
-                                            const Knowledge& knowledge);
+                                            const Catalog& catalog);
 
 }  // namespace fa_doctor::plan

@@ -17,16 +17,16 @@ struct SourceBuild {
 };
 
 /// A forced build, for this machine's GPUs only, with as many jobs as its memory bears.
-SourceBuild plan_source_build(const std::string& package, const Environment& environment, const Knowledge& knowledge);
+SourceBuild plan_source_build(const std::string& package, const Environment& environment, const Catalog& catalog);
 
 /// The installer's command that builds `source`, a requirement or a path, in the package's own C++ standard.
 Command source_build_command(const std::string& package, const std::string& source, const Environment& environment,
-                             const Knowledge& knowledge);
+                             const Catalog& catalog);
 
 /// `install --from-source`.
-Fix own_build_fix(const Requirement& requirement, const Environment& environment, const Knowledge& knowledge);
+Fix own_build_fix(const Requirement& requirement, const Environment& environment, const Catalog& catalog);
 
 /// The installer's commands, or `install --from-source` where the C++ standard must be changed.
-Fix source_build_fix(const Requirement& requirement, const Environment& environment, const Knowledge& knowledge);
+Fix source_build_fix(const Requirement& requirement, const Environment& environment, const Catalog& catalog);
 
 }  // namespace fa_doctor::plan

@@ -12,17 +12,17 @@ std::optional<Suggestion> looser_query(const match::Query& query, const WheelSea
 std::optional<Suggestion> other_python(const match::Query& query, const AdviceInput& input);
 
 std::optional<Suggestion> source_build(const match::MatchResult& choice, const Environment& environment,
-                                       const Knowledge& knowledge);
+                                       const Catalog& catalog);
 
 /// A list of the package's makers that has not been fetched may well have the wheel.
 std::optional<Suggestion> asking_makers(const match::MatchResult& choice, const Environment& environment,
-                                        const Knowledge& knowledge);
+                                        const Catalog& catalog);
 
 /// The other packages that the spec names for these GPUs and for what is installed. One that must be installed is
 /// given only if a wheel of it fits.
 std::vector<Suggestion> alternatives_to(const std::string& package, const Environment& environment, WheelSearch& search,
-                                        const Knowledge& knowledge);
+                                        const Catalog& catalog);
 
-std::optional<Suggestion> going_without(const std::string& package, const Knowledge& knowledge);
+std::optional<Suggestion> going_without(const std::string& package, const Catalog& catalog);
 
 }  // namespace fa_doctor::plan

@@ -8,7 +8,7 @@ namespace fa_doctor::plan {
 Step manual_step(Command command);
 Step variables_step(std::vector<Assignment> assignments);
 
-Fix toolkit_fix(const remedy::GetToolkit& wanted, const Environment& environment, const Knowledge& knowledge);
+Fix toolkit_fix(const remedy::GetToolkit& wanted, const Environment& environment, const Catalog& catalog);
 Fix compiler_fix(const remedy::GetCompiler& wanted, const Environment& environment);
 
 /// Nothing where the system has no known package manager.

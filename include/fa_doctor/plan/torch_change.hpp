@@ -22,7 +22,7 @@ bool provides(const Selection& selection, const std::string& package);
 
 /// The steps of a selection that changes torch. One `install` does them all where it can run and would not refuse;
 /// elsewhere the commands are the installer's.
-Fix torch_change_fix(const Selection& selection, const Environment& environment, const Knowledge& knowledge);
+Fix torch_change_fix(const Selection& selection, const Environment& environment, const Catalog& catalog);
 
 /// The words of the `install` that carries out a selection that changes torch.
 Strings install_words(const Selection& selection, const Environment& environment);

@@ -3,14 +3,14 @@
 #include <string>
 #include <vector>
 
-#include "fa_doctor/knowledge/knowledge.hpp"
+#include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/model/environment.hpp"
 
 namespace fa_doctor::plan {
 
 /// One of torch's official builds.
 struct TorchBuild {
-    const knowledge::TorchRelease* release = nullptr;
+    const catalog::TorchRelease* release = nullptr;
     Series cuda;
     uint64_t patches_back = 0;  // for a package that pins an earlier patch release than the newest
 
@@ -22,18 +22,18 @@ struct TorchBuild {
 };
 
 /// The builds that every node's Python, driver, GPUs and glibc can run, in the order of `torch_candidates`.
-std::vector<TorchBuild> runnable_torches(const std::vector<Environment>& nodes, const Knowledge& knowledge);
+std::vector<TorchBuild> runnable_torches(const std::vector<Environment>& nodes, const Catalog& catalog);
 
-Environment with_torch(Environment environment, const TorchBuild& build, const Knowledge& knowledge);
+Environment with_torch(Environment environment, const TorchBuild& build, const Catalog& catalog);
 Environment with_torch(Environment environment, Torch torch);
 
 /// The torchvision or torchaudio that was released with the build; empty for any other package.
-std::string companion_version(const std::string& package, const TorchBuild& build, const Knowledge& knowledge);
+std::string companion_version(const std::string& package, const TorchBuild& build, const Catalog& catalog);
 
 /// The address of one folder of PyTorch's index.
 std::string torch_index(const std::string& folder);
 
 /// The folder of PyTorch's index that has this very torch; empty where it is PyPI's.
-std::string folder_of_torch(const Environment& environment, const Knowledge& knowledge);
+std::string folder_of_torch(const Environment& environment, const Catalog& catalog);
 
 }  // namespace fa_doctor::plan

@@ -14,8 +14,7 @@ std::optional<Damage> find_damage(const Distribution& distribution, const std::v
 /// Looks at torch, and at the packages of NVIDIA's libraries that it needs. Also at the `named` extensions; with
 /// `Files::all`, at every one that has a spec, and at NVIDIA's other packages.
 std::vector<Damage> find_damage(const std::vector<Distribution>& distributions, const std::vector<Dependency>& needs,
-                                const Strings& torch_needs, const Strings& named, Files files,
-                                const Knowledge& knowledge);
+                                const Strings& torch_needs, const Strings& named, Files files, const Catalog& catalog);
 
 /// Whether a distribution is torch, or holds libraries that torch loads.
 bool is_part_of_torch(const std::string& name, const Strings& torch_needs);

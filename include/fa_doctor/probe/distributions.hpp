@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "fa_doctor/knowledge/knowledge.hpp"
+#include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/model/environment.hpp"
 #include "fa_doctor/pep/metadata.hpp"
 #include "fa_doctor/probe/interpreter.hpp"

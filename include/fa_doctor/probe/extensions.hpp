@@ -4,7 +4,7 @@
 #include <string>
 
 #include "fa_doctor/binary/wheel_archive.hpp"
-#include "fa_doctor/knowledge/knowledge.hpp"
+#include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/probe/distributions.hpp"
 #include "fa_doctor/probe/torch.hpp"
 
@@ -18,7 +18,7 @@ enum class Selection { any, only_torch_extensions };
 /// Gives nothing for a distribution outside the selection. Adds the copies that hide its modules to `shadows`.
 std::optional<Package> examine_distribution(const Distribution& distribution, const Interpreter& interpreter,
                                             TorchProcess* process, Selection selection, std::vector<Shadow>& shadows,
-                                            const Knowledge& knowledge);
+                                            const Catalog& catalog);
 
 struct WheelExamination {
     TorchProcess* process = nullptr;
@@ -29,17 +29,17 @@ struct WheelExamination {
 
 /// Paths in the reports are relative to site-packages. Throws Malformed for a corrupt archive.
 std::vector<LibraryReport> examine_wheel(const binary::WheelArchive& wheel, const WheelExamination& examination,
-                                         const Knowledge& knowledge);
+                                         const Catalog& catalog);
 
 /// Judges a file by its first bytes.
 LibraryReport examine_start(const std::string& path, std::string_view start, TorchProcess* process);
 
 /// Whether its spec says that the package needs this file; nothing for a package that has no spec.
 std::optional<bool> listed_as_required(const Metadata& package, const std::string& relative_path,
-                                       const Knowledge& knowledge);
+                                       const Catalog& catalog);
 
 /// The top-level modules among a package's files that make it what it is. A stray `tests` or `examples` is not one.
-Strings key_modules(const std::string& package, const Strings& relative_paths, const Knowledge& knowledge);
+Strings key_modules(const std::string& package, const Strings& relative_paths, const Catalog& catalog);
 
 /// Of files that differ only in their Python suffix, keeps those that this interpreter would load, if any.
 void drop_other_pythons(Strings& paths, const TorchProcess* process);

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "fa_doctor/knowledge/knowledge.hpp"
+#include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/model/environment.hpp"
 #include "fa_doctor/sys/path.hpp"
 #include "fa_doctor/sys/process.hpp"
@@ -41,7 +41,7 @@ std::vector<Gpu> visible_gpus(std::vector<Device> devices, const std::optional<s
 class GpuProbe {
 public:
     GpuProbe();
-    void finish(Environment& environment, const Knowledge& knowledge);
+    void finish(Environment& environment, const Catalog& catalog);
 
 private:
     sys::Child nvml_;

@@ -11,11 +11,11 @@ namespace fa_doctor::probe {
 class HeadStart {
 public:
     HeadStart() = default;
-    HeadStart(const InterpreterChoice& choice, bool models_loading, const Knowledge& knowledge);
+    HeadStart(const InterpreterChoice& choice, bool models_loading, const Catalog& catalog);
 
     /// As `read_torch`.
     std::optional<Torch> torch_in(const std::string& folder, const Interpreter& interpreter,
-                                  const Knowledge& knowledge) const;
+                                  const Catalog& catalog) const;
 
     /// Throws as TorchProcess does.
     std::unique_ptr<TorchProcess> take_process(TorchStart start);

@@ -23,7 +23,7 @@ struct Inspector {
     TorchProcess* process = nullptr;  // null for a machine that is only described
     std::string site_packages;        // where the wheel would go
     std::string scratch_folder;       // for inflated libraries, which have no name there and vanish afterwards
-    const Knowledge& knowledge;
+    const Catalog& catalog;
 
     /// `byte_budget` counts compressed bytes.
     Inspection inspect_file(const std::string& path, std::optional<uint64_t> byte_budget = {}) const;

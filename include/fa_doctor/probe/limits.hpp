@@ -9,11 +9,11 @@ namespace fa_doctor::probe {
 /// and of the `named`; the unmet ones that concern torch, its needs or its users; and the other ranges of those.
 std::vector<Dependency> needs_that_matter(const std::vector<Dependency>& needs, const Strings& named,
                                           const std::vector<Distribution>& distributions,
-                                          const Environment& environment, const Knowledge& knowledge);
+                                          const Environment& environment, const Catalog& catalog);
 
 /// The ranges that only a package's code states.
 std::vector<Dependency> limits_in_code(const std::vector<Distribution>& distributions, const Interpreter& interpreter,
-                                       const Environment& environment, const Knowledge& knowledge);
+                                       const Environment& environment, const Catalog& catalog);
 
 /// The NumPy that the compiled modules of torch and of NumPy's users were built for.
 std::vector<Dependency> limits_on_numpy(const std::vector<Dependency>& needs,

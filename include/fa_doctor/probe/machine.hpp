@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "fa_doctor/knowledge/knowledge.hpp"
+#include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/model/environment.hpp"
 #include "fa_doctor/probe/distributions.hpp"
 #include "fa_doctor/probe/head_start.hpp"
@@ -30,11 +30,11 @@ struct Depth {
 class Machine {
 public:
     /// It forks, so no other thread may be running.
-    Machine(const std::string& stated_python, const Depth& depth, const Knowledge& knowledge);
+    Machine(const std::string& stated_python, const Depth& depth, const Catalog& catalog);
 
     /// The same machine, were `view` to stand in the place of the `sites`.
     Machine(const Machine& real, const Strings& sites, const std::string& view, const Depth& depth,
-            const Knowledge& knowledge);
+            const Catalog& catalog);
 
     /// Null where the loader cannot be modelled.
     TorchProcess* process();
@@ -44,13 +44,13 @@ public:
     std::vector<Distribution> distributions;
 
 private:
-    void read_python_environment(const Depth& depth, const Knowledge& knowledge);
-    void read_dependencies(const Depth& depth, const Knowledge& knowledge);
+    void read_python_environment(const Depth& depth, const Catalog& catalog);
+    void read_dependencies(const Depth& depth, const Catalog& catalog);
     void find_torch_shadows();
-    bool is_suspect(const Distribution& distribution, const Knowledge& knowledge) const;
-    void examine_files(const Depth& depth, const Knowledge& knowledge);
-    void examine_packages(const Depth& depth, const Knowledge& knowledge);
-    void add_examined(const Distribution& distribution, Package package, const Knowledge& knowledge);
+    bool is_suspect(const Distribution& distribution, const Catalog& catalog) const;
+    void examine_files(const Depth& depth, const Catalog& catalog);
+    void examine_packages(const Depth& depth, const Catalog& catalog);
+    void add_examined(const Distribution& distribution, Package package, const Catalog& catalog);
 
     HeadStart head_start_;
     std::vector<Dependency> needs_;  // of all installed packages

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "fa_doctor/knowledge/knowledge.hpp"
+#include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/model/environment.hpp"
 
 namespace fa_doctor::probe {
@@ -24,6 +24,6 @@ struct StatedFacts {
 };
 
 /// Stated beats derived beats probed. Throws a usage error that names a malformed value.
-void apply_stated(const StatedFacts& facts, Environment& environment, const Knowledge& knowledge);
+void apply_stated(const StatedFacts& facts, Environment& environment, const Catalog& catalog);
 
 }  // namespace fa_doctor::probe

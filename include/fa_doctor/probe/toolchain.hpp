@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "fa_doctor/knowledge/knowledge.hpp"
+#include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/model/environment.hpp"
 #include "fa_doctor/probe/interpreter.hpp"
 #include "fa_doctor/sys/process.hpp"
@@ -21,7 +21,7 @@ Strings compiler_command();
 class ToolchainProbe {
 public:
     ToolchainProbe();
-    void finish(Environment& environment, const std::optional<Interpreter>& interpreter, const Knowledge& knowledge);
+    void finish(Environment& environment, const std::optional<Interpreter>& interpreter, const Catalog& catalog);
 
 private:
     struct Question {

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "fa_doctor/binary/loader.hpp"
-#include "fa_doctor/knowledge/knowledge.hpp"
+#include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/model/environment.hpp"
 #include "fa_doctor/probe/interpreter.hpp"
 #include "fa_doctor/sys/path.hpp"
@@ -11,7 +11,7 @@
 namespace fa_doctor::probe {
 
 /// Reads torch's facts from its files. Nothing where `folder` has no readable version.py.
-std::optional<Torch> read_torch(const fs::path& folder, const Interpreter& interpreter, const Knowledge& knowledge);
+std::optional<Torch> read_torch(const fs::path& folder, const Interpreter& interpreter, const Catalog& catalog);
 
 /// The inputs to the model of `import torch`, other than the libraries' contents.
 struct TorchStart {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "fa_doctor/knowledge/knowledge.hpp"
+#include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/model/environment.hpp"
 
 // Values as people type them, or copy them from wheel names and from the output of other programs.
@@ -30,6 +30,6 @@ std::optional<std::string> typed_platform(std::string_view given);
 
 /// Every card in one value, such as "RTX 4090", "T4 A100", "8xA100" or "8.0;8.6+PTX". Throws a usage error that names
 /// the part that is not understood.
-std::vector<Gpu> typed_gpus(std::string_view given, const Knowledge& knowledge);
+std::vector<Gpu> typed_gpus(std::string_view given, const Catalog& catalog);
 
 }  // namespace fa_doctor::probe

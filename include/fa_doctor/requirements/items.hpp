@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fa_doctor/knowledge/knowledge.hpp"
+#include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/pep/requirement_list.hpp"
 #include "fa_doctor/plan/request.hpp"
 
@@ -9,6 +9,6 @@ namespace fa_doctor::requirements {
 /// Leaves out the lines whose markers do not hold. Throws an error that names the line where one cannot be honoured.
 /// With `from_source`, a served package may be given as a source folder or archive.
 plan::Request request_of(const RequirementList& list, bool from_source, const Environment& environment,
-                         const Knowledge& knowledge);
+                         const Catalog& catalog);
 
 }  // namespace fa_doctor::requirements

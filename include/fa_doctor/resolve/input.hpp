@@ -21,7 +21,7 @@ enum class Pins { selected, only_torch, none };
 /// `wheels` has the metadata of each of the selection's wheels.
 ResolverInput input_for(const plan::Request& request, const plan::Selection& selection,
                         const std::map<std::string, Metadata>& wheels, Pins pins, const InstalledPackages& installed,
-                        const Environment& environment, const Knowledge& knowledge);
+                        const Environment& environment, const Catalog& catalog);
 
 /// Whether the stand-ins alone meet every requirement, so that no resolver need be started.
 bool is_satisfied(const ResolverInput& input, const InstalledPackages& installed, const MarkerValues& markers);

@@ -17,7 +17,7 @@ struct WheelReading {
 struct Context {
     const Environment& environment;  // what every node has
     const InstalledPackages& installed;
-    const Knowledge& knowledge;
+    const Catalog& catalog;
     Resolver& resolver;
     std::function<plan::Selection(const plan::Request&)> select;
     std::function<WheelReading(plan::SelectedWheel&, const plan::Selection&)> read_wheel;

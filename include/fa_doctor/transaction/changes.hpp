@@ -39,7 +39,7 @@ void add_replaced(PackageChange& change, const probe::Machine& machine, const Ta
 
 /// Keeps the files that another distribution lists too from being removed, as where two share a folder.
 /// Returns the distributions whose files would still be overwritten, each with the package that does it.
-std::map<std::string, std::string> spare_other_distributions(Changes& changes, const probe::Machine& machine);
+std::map<std::string, std::string> keep_other_distributions_files(Changes& changes, const probe::Machine& machine);
 
 /// The first of the changed paths that belongs to torch.
 std::optional<std::string> path_in_torch(const PackageChange& change, const probe::Machine& machine,

@@ -21,7 +21,7 @@ struct Workspace {
     installer::Installer& installer;
     installer::WheelVerifier& verifier;
     const installer::Downloads& downloads;
-    const Knowledge& knowledge;
+    const Catalog& catalog;
 };
 
 struct Execution {
@@ -49,7 +49,7 @@ bool can_verify_now(const plan::Selection& selection, const Environment& environ
 
 /// An error for each copy of a served package that would hide the new one. The installed copy is not among them.
 Findings check_copies_in_front(const plan::RequestItem& item, const probe::Machine& machine,
-                               const Environment& environment, const Target& target, const Knowledge& knowledge);
+                               const Environment& environment, const Target& target, const Catalog& catalog);
 
 /// Throws unless the file has one of the `hashes`, if there are any.
 void require_listed_hash(const net::StoredFile& file, const Strings& hashes);

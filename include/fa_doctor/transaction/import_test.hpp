@@ -10,7 +10,7 @@ namespace fa_doctor::transaction {
 /// Imports an examined package, and runs its kernel where there is a GPU for it; or imports an ordinary package's
 /// modules. An error among the findings means that it does not work. A trial is kept in `environment`.
 Findings test_import(const std::string& name, const probe::Machine& machine, Environment& environment, bool forced,
-                     const Knowledge& knowledge);
+                     const Catalog& catalog);
 
 /// What is imported after a change.
 class ImportTest {
@@ -19,7 +19,7 @@ public:
     /// a warning. The packages that the `touched` ones could affect are imported now, since only one that works
     /// beforehand can be harmed.
     ImportTest(Strings must_work, Strings requested, const Strings& touched, const probe::Machine& before,
-               const Environment& environment, const Knowledge& knowledge);
+               const Environment& environment, const Catalog& catalog);
 
     struct Outcome {
         Findings findings;
@@ -29,7 +29,7 @@ public:
     Outcome run(const probe::Machine& after, Environment& environment, bool forced) const;
 
 private:
-    const Knowledge& knowledge_;
+    const Catalog& catalog_;
     Strings must_work_;
     Strings may_fail_;
 };

@@ -22,7 +22,7 @@ public:
                       const plan::Selection& selection);
     /// `files` has the downloaded wheel of each package.
     void add_wheels(const std::vector<LockedPackage>& packages, const std::map<std::string, net::StoredFile>& files,
-                    const plan::Selection& selection, const Knowledge& knowledge);
+                    const plan::Selection& selection, const Catalog& catalog);
     void add_removal(const std::string& package);
 
     /// In the order in which they were added. Of two that hold one path, the later one's file is taken.

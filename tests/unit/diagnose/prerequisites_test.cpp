@@ -125,10 +125,10 @@ TEST_CASE("low limits of the host are notes") {
 }
 
 TEST_CASE("a spec alone teaches the diagnosis a package") {
-    auto files = knowledge::built_in_files();
+    auto files = catalog::built_in_files();
     files.texts["packages/hopper-only.txt"] = "modules hopper_only\noldest_gpu 9.0 Hopper\nwithout use the plain one\n";
-    const Knowledge knowledge(files);
-    const auto found = diagnose::check_gpus(healthy(), {.named = {"hopper-only"}}, knowledge);
+    const Catalog catalog(files);
+    const auto found = diagnose::check_gpus(healthy(), {.named = {"hopper-only"}}, catalog);
     CHECK(codes(found) == "error gpu.unsupported");
     CHECK(found.at(0).advice == "go without hopper-only: use the plain one");
 }

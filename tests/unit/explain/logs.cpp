@@ -10,8 +10,8 @@
 
 namespace logs {
 
-const explain::LogKnowledge& tables() {
-    static const explain::LogKnowledge built_in(known());
+const explain::LogCatalog& tables() {
+    static const explain::LogCatalog built_in(known());
     return built_in;
 }
 
@@ -63,7 +63,7 @@ Cure cure_of(std::string_view log) {
     const net::Settings offline{.cache_folder = "/nonexistent"};
     index::Sources sources({}, offline, known(), nodes);
     const auto advice =
-        plan::advise(explanation.findings, {.nodes = nodes, .knowledge = known(), .wheels = sources.supply()});
+        plan::advise(explanation.findings, {.nodes = nodes, .catalog = known(), .wheels = sources.supply()});
     auto worded_for = explanation.machine;
     if (explanation.interpreter) worded_for.python = *explanation.interpreter;
     const auto& fix = advice.findings.at(0).fix;

@@ -24,7 +24,7 @@ struct Cure {
     Strings commands;
 };
 
-const explain::LogKnowledge& tables();
+const explain::LogCatalog& tables();
 std::string read(const std::string& name);
 std::vector<Case> cases(const std::string& name);
 explain::Explanation explained(std::string_view log, const Environment& known = {}, size_t piece = 1 << 16);

@@ -22,7 +22,7 @@ plan::Advice checked(const Environment& machine, const char* wanted = flash_attn
     const auto findings =
         diagnose::with_need_of_wheel(diagnose::check_environment(machine, {}, known()), choice, nodes, known());
     return plan::advise(findings, {.nodes = nodes,
-                                   .knowledge = known(),
+                                   .catalog = known(),
                                    .wheels = wheels,
                                    .choice = &choice,
                                    .keeps_working_copy = true,
@@ -134,7 +134,7 @@ TEST_CASE("where a wheel moves torch, the other fixes say so and build on it; a 
                                 {.remedies = {remedy::Install{.package = "deepspeed"}}},
                                 {.remedies = {remedy::GetToolkit{}}}};
         return plan::advise(findings,
-                            {.nodes = nodes, .knowledge = known(), .wheels = supply({wheel("2.8.3", "cu12torch2.8")})});
+                            {.nodes = nodes, .catalog = known(), .wheels = supply({wheel("2.8.3", "cu12torch2.8")})});
     };
     const auto moved = advised(Severity::error);
     CHECK(moved.findings[1].fix.summary.starts_with("change to torch 2.8.0"));

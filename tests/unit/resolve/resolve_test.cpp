@@ -76,7 +76,7 @@ struct Scene {
         };
         auto resolved = resolve::resolve_request(request, {.environment = machine,
                                                            .installed = installed,
-                                                           .knowledge = known(),
+                                                           .catalog = known(),
                                                            .resolver = resolver,
                                                            .select =
                                                                [&](const plan::Request& asked) {

@@ -4,8 +4,8 @@
 
 namespace machines {
 
-const Knowledge& known() {
-    static const Knowledge built_in;
+const Catalog& known() {
+    static const Catalog built_in;
     return built_in;
 }
 
@@ -93,7 +93,7 @@ Strings commands(const Steps& steps, const Environment& machine) {
 
 Strings commands(const Finding& finding, const Environment& machine, const std::vector<Wheel>& wheels) {
     const std::vector nodes{machine};
-    const auto advice = plan::advise({finding}, {.nodes = nodes, .knowledge = known(), .wheels = supply(wheels)});
+    const auto advice = plan::advise({finding}, {.nodes = nodes, .catalog = known(), .wheels = supply(wheels)});
     return commands(advice.findings.at(0).fix.steps, machine);
 }
 

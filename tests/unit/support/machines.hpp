@@ -13,7 +13,7 @@ using namespace fa_doctor;
 
 inline constexpr const char* flash_attn = "flash-attn";
 
-const Knowledge& known();
+const Catalog& known();
 Torch torch_of(const char* version);
 
 /// Python 3.12, an A100, a driver for CUDA 13, nvcc 12.8 and gcc 12. No package but torch is installed.

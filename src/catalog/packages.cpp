@@ -1,8 +1,8 @@
-#include "fa_doctor/knowledge/packages.hpp"
+#include "fa_doctor/catalog/packages.hpp"
 
 #include <stdexcept>
 
-namespace fa_doctor::knowledge {
+namespace fa_doctor::catalog {
 
 bool is_library_like(const std::string& pattern, std::string_view path) {
     return text::glob_matches(pattern, path) || (path.starts_with('/') && text::glob_matches("*/" + pattern, path));
@@ -98,4 +98,4 @@ const LimitRule* PackageTable::find_limit_rule(std::string_view package, std::st
     return found == spec->limits.end() ? nullptr : &*found;
 }
 
-}  // namespace fa_doctor::knowledge
+}  // namespace fa_doctor::catalog

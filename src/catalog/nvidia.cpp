@@ -1,6 +1,6 @@
-#include "fa_doctor/knowledge/nvidia.hpp"
+#include "fa_doctor/catalog/nvidia.hpp"
 
-namespace fa_doctor::knowledge {
+namespace fa_doctor::catalog {
 
 std::optional<Series> NvidiaTable::capability_of_card(const std::string& lower_name) const {
     auto spaced = text::replace_all(text::replace_all(lower_name, "rtx", " rtx "), "gtx", " gtx ");
@@ -81,4 +81,4 @@ std::optional<Series> NvidiaTable::gpu_beyond(Series toolkit, const std::vector<
     return std::nullopt;
 }
 
-}  // namespace fa_doctor::knowledge
+}  // namespace fa_doctor::catalog

@@ -5,12 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "fa_doctor/knowledge/data_files.hpp"
+#include "fa_doctor/catalog/data_files.hpp"
 #include "fa_doctor/model/code.hpp"
 #include "fa_doctor/pep/requirement.hpp"
 
 // data/packages/README.md describes each field.
-namespace fa_doctor::knowledge {
+namespace fa_doctor::catalog {
 
 /// Whether a path, whole or inside site-packages, ends as a spec's pattern says.
 bool is_library_like(const std::string& pattern, std::string_view path);
@@ -166,4 +166,4 @@ private:
     std::vector<PackageSpec> version_ranges_;
 };
 
-}  // namespace fa_doctor::knowledge
+}  // namespace fa_doctor::catalog

@@ -1,4 +1,4 @@
-#include "fa_doctor/knowledge/symbols.hpp"
+#include "fa_doctor/catalog/symbols.hpp"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 #include "fa_doctor/util/text.hpp"
 
 // scripts/make_symbol_table.py writes the table and describes its format.
-namespace fa_doctor::knowledge {
+namespace fa_doctor::catalog {
 namespace {
 
 constexpr size_t entry_size = 6;
@@ -107,4 +107,4 @@ std::string SymbolTable::describe_exporters(std::string_view symbol) const {
     return fmt::format("torch {} export this; the extension was built for one of those", text::join(runs, " and "));
 }
 
-}  // namespace fa_doctor::knowledge
+}  // namespace fa_doctor::catalog

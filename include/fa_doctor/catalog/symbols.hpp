@@ -5,10 +5,10 @@
 #include <string_view>
 #include <vector>
 
-#include "fa_doctor/knowledge/data_files.hpp"
+#include "fa_doctor/catalog/data_files.hpp"
 #include "fa_doctor/pep/version.hpp"
 
-namespace fa_doctor::knowledge {
+namespace fa_doctor::catalog {
 
 /// Which torch releases export which symbols. It is built from PyPI's Linux x86_64 wheels, so the names have the old
 /// C++ ABI up to torch 2.6 and the new one from 2.7.
@@ -37,4 +37,4 @@ private:
     std::string_view entries_;
 };
 
-}  // namespace fa_doctor::knowledge
+}  // namespace fa_doctor::catalog

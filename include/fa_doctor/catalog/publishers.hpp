@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "fa_doctor/knowledge/data_files.hpp"
+#include "fa_doctor/catalog/data_files.hpp"
 #include "fa_doctor/model/wheel.hpp"
 
-namespace fa_doctor::knowledge {
+namespace fa_doctor::catalog {
 
 /// A row of data/publishers.tsv, which describes each column.
 struct Publisher {
@@ -52,4 +52,4 @@ private:
     std::vector<Publisher> publishers_;
 };
 
-}  // namespace fa_doctor::knowledge
+}  // namespace fa_doctor::catalog

@@ -1,4 +1,4 @@
-#include "fa_doctor/explain/log_knowledge.hpp"
+#include "fa_doctor/explain/log_catalog.hpp"
 
 namespace fa_doctor::explain {
 namespace {
@@ -13,8 +13,8 @@ Strings anchors_of(const std::vector<Signature>& signatures) {
 
 }  // namespace
 
-LogKnowledge::LogKnowledge(const Knowledge& general)
-    : knowledge(general),
+LogCatalog::LogCatalog(const Catalog& general)
+    : catalog(general),
       signatures(read_signatures(general.files)),
       owners(general.files.table("signatures/owners.tsv")),
       modules(general.files.table("signatures/modules.tsv")),

@@ -1,10 +1,10 @@
-#include "fa_doctor/knowledge/data_files.hpp"
+#include "fa_doctor/catalog/data_files.hpp"
 
 #include <stdexcept>
 
 #include "fa_doctor/util/text.hpp"
 
-namespace fa_doctor::knowledge {
+namespace fa_doctor::catalog {
 
 std::string_view Row::operator[](std::string_view column) const {
     auto header = header_;
@@ -42,4 +42,4 @@ std::vector<Row> DataFiles::table(std::string_view path) const {
     return rows;
 }
 
-}  // namespace fa_doctor::knowledge
+}  // namespace fa_doctor::catalog

@@ -3,11 +3,11 @@
 #include <string>
 #include <vector>
 
-#include "fa_doctor/knowledge/torch.hpp"
+#include "fa_doctor/catalog/torch.hpp"
 #include "fa_doctor/model/compatibility.hpp"
 #include "fa_doctor/model/wheel.hpp"
 
-namespace fa_doctor::knowledge {
+namespace fa_doctor::catalog {
 
 /// What a wheel is really like, as far as its name, its metadata and its publisher's recipe tell.
 struct BuildProfile {
@@ -49,4 +49,4 @@ private:
     std::vector<Rule> rules_;
 };
 
-}  // namespace fa_doctor::knowledge
+}  // namespace fa_doctor::catalog

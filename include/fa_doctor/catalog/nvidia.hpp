@@ -4,10 +4,10 @@
 #include <string_view>
 #include <vector>
 
-#include "fa_doctor/knowledge/data_files.hpp"
+#include "fa_doctor/catalog/data_files.hpp"
 #include "fa_doctor/model/environment.hpp"
 
-namespace fa_doctor::knowledge {
+namespace fa_doctor::catalog {
 
 struct CudaRelease {
     Series version;
@@ -49,4 +49,4 @@ private:
     std::vector<Row> cards_;
 };
 
-}  // namespace fa_doctor::knowledge
+}  // namespace fa_doctor::catalog

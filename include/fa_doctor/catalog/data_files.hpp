@@ -6,7 +6,7 @@
 
 #include "fa_doctor/pep/version.hpp"
 
-namespace fa_doctor::knowledge {
+namespace fa_doctor::catalog {
 
 /// One row of a tab-separated table. A cell that holds `-` reads as empty.
 class Row {
@@ -35,4 +35,4 @@ DataFiles built_in_files();
 /// A cell such as "12.6 12.8".
 std::vector<Series> series_list(std::string_view list);
 
-}  // namespace fa_doctor::knowledge
+}  // namespace fa_doctor::catalog

@@ -7,7 +7,7 @@
 #include "support/machines.hpp"
 
 using namespace machines;
-using namespace fa_doctor::knowledge;
+using namespace fa_doctor::catalog;
 
 namespace {
 

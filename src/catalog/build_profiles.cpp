@@ -1,10 +1,10 @@
-#include "fa_doctor/knowledge/build_profiles.hpp"
+#include "fa_doctor/catalog/build_profiles.hpp"
 
 #include <stdexcept>
 
 #include "fa_doctor/pep/tags.hpp"
 
-namespace fa_doctor::knowledge {
+namespace fa_doctor::catalog {
 namespace {
 
 constexpr auto recipe = NeedOrigin::build_profile;
@@ -187,4 +187,4 @@ BuildProfile BuildProfileTable::profile_of(const Wheel& wheel, const TorchTable&
     return profile;
 }
 
-}  // namespace fa_doctor::knowledge
+}  // namespace fa_doctor::catalog

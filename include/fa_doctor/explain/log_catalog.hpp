@@ -3,25 +3,25 @@
 #include <utility>
 #include <vector>
 
+#include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/explain/literal_finder.hpp"
 #include "fa_doctor/explain/signature.hpp"
 #include "fa_doctor/explain/translation.hpp"
-#include "fa_doctor/knowledge/knowledge.hpp"
 
 namespace fa_doctor::explain {
 
 /// The tables of data/signatures/, beside the rest of what is known. They are read only where there is a log to read.
-struct LogKnowledge {
-    explicit LogKnowledge(const Knowledge& general);
-    LogKnowledge(const LogKnowledge&) = delete;  // `patterns` points into `signatures`
-    LogKnowledge& operator=(const LogKnowledge&) = delete;
+struct LogCatalog {
+    explicit LogCatalog(const Catalog& general);
+    LogCatalog(const LogCatalog&) = delete;  // `patterns` points into `signatures`
+    LogCatalog& operator=(const LogCatalog&) = delete;
 
-    const Knowledge& knowledge;
+    const Catalog& catalog;
     std::vector<Signature> signatures;
-    std::vector<knowledge::Row> owners;
-    std::vector<knowledge::Row> modules;
-    std::vector<knowledge::Row> moved_names;
-    std::vector<knowledge::Row> other_extensions;
+    std::vector<catalog::Row> owners;
+    std::vector<catalog::Row> modules;
+    std::vector<catalog::Row> moved_names;
+    std::vector<catalog::Row> other_extensions;
     Translator translator;
     std::vector<std::pair<const Pattern*, size_t>> patterns;  // each with the index of its signature
     LiteralFinder anchors;                                    // one for each pattern

@@ -1,4 +1,4 @@
-#include "fa_doctor/knowledge/publishers.hpp"
+#include "fa_doctor/catalog/publishers.hpp"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 
 #include "fa_doctor/util/url.hpp"
 
-namespace fa_doctor::knowledge {
+namespace fa_doctor::catalog {
 namespace {
 
 Strings words_of(std::string_view cell) {
@@ -68,4 +68,4 @@ Release PublisherTable::release_of(const std::string& label, const std::string& 
                             : fmt::format("https://github.com/{}/releases/download/{}/", label, url::encode_path(tag))};
 }
 
-}  // namespace fa_doctor::knowledge
+}  // namespace fa_doctor::catalog

@@ -1,8 +1,8 @@
-#include "fa_doctor/knowledge/torch.hpp"
+#include "fa_doctor/catalog/torch.hpp"
 
 #include "fa_doctor/model/wheel.hpp"
 
-namespace fa_doctor::knowledge {
+namespace fa_doctor::catalog {
 namespace {
 
 TorchRelease release_in(const Row& row) {
@@ -150,4 +150,4 @@ Torch TorchTable::derive(const Version& version, std::optional<Series> stated_cu
     return torch;
 }
 
-}  // namespace fa_doctor::knowledge
+}  // namespace fa_doctor::catalog

@@ -1,8 +1,8 @@
 #include <stdexcept>
 
-#include "fa_doctor/knowledge/packages.hpp"
+#include "fa_doctor/catalog/packages.hpp"
 
-namespace fa_doctor::knowledge {
+namespace fa_doctor::catalog {
 namespace {
 
 /// One line of a spec. Each `into` takes the value if the line has that key, in the form that the target's type asks.
@@ -181,4 +181,4 @@ std::vector<PackageSpec> read_specs(std::string_view name, std::string_view cont
     return specs;
 }
 
-}  // namespace fa_doctor::knowledge
+}  // namespace fa_doctor::catalog

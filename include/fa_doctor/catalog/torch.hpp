@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "fa_doctor/knowledge/data_files.hpp"
+#include "fa_doctor/catalog/data_files.hpp"
 #include "fa_doctor/model/environment.hpp"
 
-namespace fa_doctor::knowledge {
+namespace fa_doctor::catalog {
 
 struct TorchRelease {
     Version newest;
@@ -71,4 +71,4 @@ private:
     std::vector<BuildRule> builds_;
 };
 
-}  // namespace fa_doctor::knowledge
+}  // namespace fa_doctor::catalog

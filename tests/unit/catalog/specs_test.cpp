@@ -68,17 +68,17 @@ TEST_CASE("each publisher's way of writing a build is understood") {
 }
 
 TEST_CASE("a package is added with data alone") {
-    auto files = knowledge::built_in_files();
+    auto files = catalog::built_in_files();
     files.texts["packages/new-kernels.txt"] = "publishers astral\nmodules new_kernels\noldest_gpu 9.0 Hopper\n";
-    const Knowledge knowledge(files);
+    const Catalog catalog(files);
     const Wheel wheel{
         .name = *WheelName::parse("new_kernels-1.0+cu.12.8.torch.2.8-cp312-cp312-manylinux_2_28_x86_64.whl"),
-        .release = knowledge.publishers.make_release("wheels.astral.sh")};
-    CHECK(knowledge.packages.has_wheels("new-kernels"));
-    CHECK(match::judge(wheel, healthy(), {}, knowledge).rejection == match::Rejection::gpu);
-    CHECK(match::judge(wheel, with_gpu(healthy(), {9, 0}), {}, knowledge).fits());
+        .release = catalog.publishers.make_release("wheels.astral.sh")};
+    CHECK(catalog.packages.has_wheels("new-kernels"));
+    CHECK(match::judge(wheel, healthy(), {}, catalog).rejection == match::Rejection::gpu);
+    CHECK(match::judge(wheel, with_gpu(healthy(), {9, 0}), {}, catalog).fits());
     files.texts["packages/new-kernels.txt"] = "module new_kernels\n";
-    CHECK_THROWS_WITH(Knowledge(files), Catch::Contains("unknown field in the spec of new-kernels: module"));
+    CHECK_THROWS_WITH(Catalog(files), Catch::Contains("unknown field in the spec of new-kernels: module"));
 }
 
 TEST_CASE("vLLM's module follows its version") {
