@@ -227,7 +227,7 @@ Repair select_repair(const Findings& findings, const Strings& named, Request req
                      const std::vector<Environment>& nodes, const match::CandidateProvider& supply,
                      const Catalog& catalog) {
     Repair repair{.named = named, .request = std::move(request)};
-    if (repair.request.empty()) return repair;
+    if (repair.request.empty()) return {.named = named, .selection = {.nodes = nodes}};
     repair.selection =
         choose_repair(repair.request, has_severity(findings, Severity::error), policy, nodes, supply, catalog);
     if (!repair.selection.torch) drop_half_remedies(repair, findings, nodes, catalog);
@@ -238,6 +238,7 @@ Repair plan_repair(const Findings& findings, const Strings& named, Request reque
                    const std::vector<Environment>& nodes, const match::CandidateProvider& supply,
                    const Catalog& catalog) {
     for (const auto& finding : findings) request.add(request_for(finding, named, nodes.at(finding.node), catalog));
+    if (request.empty()) return {.named = named, .request = std::move(request)};  // spares `check` a copy of the nodes
     return select_repair(findings, named, std::move(request), policy, nodes, supply, catalog);
 }
 
