@@ -3,7 +3,7 @@ file(GLOB fuzzed CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/binary/*.cpp ${PROJ
      ${PROJECT_SOURCE_DIR}/src/pep/*.cpp ${PROJECT_SOURCE_DIR}/src/util/*.cpp
      ${PROJECT_SOURCE_DIR}/src/sys/*.cpp ${PROJECT_SOURCE_DIR}/src/explain/labels.cpp
      ${PROJECT_SOURCE_DIR}/src/explain/json_text.cpp ${PROJECT_SOURCE_DIR}/src/explain/unwrapper.cpp)
-list(FILTER fuzzed EXCLUDE REGEX "environment|needs|loader|process|sha256")
+list(FILTER fuzzed EXCLUDE REGEX "environment|needs|loader|process|sys/hash")
 add_library(fuzzed STATIC ${fuzzed})
 compile_by_folder(fuzzed ${fuzzed})
 target_include_directories(fuzzed PUBLIC ${PROJECT_SOURCE_DIR}/include)

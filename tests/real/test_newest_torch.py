@@ -139,7 +139,8 @@ def run_command(copies, command, environment, gpu):
             plan = command.replace(" install ", " plan ") + " --offline --format requirements"
             series = ".".join(real_torch(environment)["version"].split(".")[:2])
             expected = "flash_attn_3-" if "flash-attn-3" in words else f"torch{series}"  # that one has the stable ABI
-            assert expected in copies.shell(plan, environment).stdout
+            # The environment's own cache may hold the loopback server's made-up lists.
+            assert expected in copies.shell(f"FA_DOCTOR_CACHE_DIR=empty-cache {plan}", environment).stdout
     elif words[1] == "index":
         print("  left out: GitHub; a loopback server stands in")
         copies.shell(command, copies.copy(environment))
