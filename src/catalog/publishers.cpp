@@ -62,6 +62,7 @@ Release PublisherTable::release_of(const std::string& label, const std::string& 
     return {.publisher = label,
             .official = known != nullptr && known->is_official_for(package),
             .known_as = known != nullptr ? known->name : "",
+            .is_installers_index = known != nullptr && known->kind == Publisher::Kind::installer,
             .tag = tag,
             .base_url = tag.empty()
                             ? ""

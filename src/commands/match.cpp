@@ -10,15 +10,14 @@
 namespace fa_doctor::commands {
 namespace {
 
-std::string snippet_address(const Wheel& wheel, const MatchRequest& request, const Catalog& catalog) {
+std::string snippet_address(const Wheel& wheel, const MatchRequest& request) {
     if (wheel.url().empty() && request.format == SnippetFormat::url) {
         throw Error(Exit::failed, request.network.offline ? "offline" : "network",
                     "only the installer's package index knows the address of " + wheel.name.filename() +
                         ", and it could not be asked");
     }
     // A pin by version works with whichever index the file's reader uses.
-    if (request.format != SnippetFormat::url && wheel.release->known_as == catalog.publishers.installer_index().name &&
-        wheel.release->folder.empty())
+    if (request.format != SnippetFormat::url && wheel.release->is_installers_index && wheel.release->folder.empty())
         return "";
     auto address = request.network.sources_for(wheel.url()).front();
     if (request.format != SnippetFormat::url && !url::is_remote(address) && !is_utf8(url::to_path(address))) {
@@ -55,7 +54,7 @@ void run(const MatchRequest& request, const Catalog& catalog, Result& result) {
             choice = std::move(*again);
     }
     if (choice.chosen && request.format != SnippetFormat::none) {
-        result.snippet_address = snippet_address(choice.chosen->wheel, request, catalog);
+        result.snippet_address = snippet_address(choice.chosen->wheel, request);
         result.snippet_extras = match::extras_for(query.requirement, nodes.front(), catalog);
     }
     if (!choice.chosen) result.exit = Exit::no;

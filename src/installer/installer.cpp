@@ -134,6 +134,8 @@ bool Installer::must_not_cache() {
 // Whatever may hold a secret goes by variable, since any user can read a command line.
 void Installer::add_network_variables(sys::Invocation& command) {
     command.inherited_descriptor = options_.lock_descriptor;
+    // pip and uv wait for as long as any byte arrives. Their own time-outs and retries get to end first.
+    command.stall_limit = 20 * network_.timeout;
     command.variables["NO_COLOR"] = "1";
     command.variables["PYTHONINSPECT"] = std::nullopt;
     command.variables["TMPDIR"] = scratch();  // an interrupted installer leaves its downloads behind

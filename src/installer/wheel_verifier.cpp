@@ -69,7 +69,7 @@ Verification WheelVerifier::look_remotely(const Wheel& wheel, const Environment&
     hurried.retries = 0;
     try {
         // The index's own wheels were chosen by their contents already.
-        const bool is_known = wheel.facts && wheel.release->known_as == catalog_.publishers.installer_index().name;
+        const bool is_known = wheel.facts && wheel.release->is_installers_index;
         if (is_known || forced_) return {.metadata = index::read_metadata(wheel, hurried)};
         auto judgement = diagnose::judge_contents(inspector_for(environment, machine, downloads_, catalog_)
                                                       .inspect_url(hurried, wheel.url(), probe::quick_look_limit),
@@ -117,7 +117,7 @@ const Verification& WheelVerifier::examine(const Wheel& wheel, bool is_named, bo
     const bool is_enough =
         downloads ? result.is_final || (result.file && machine == nullptr) : result.metadata.has_value();
     if (is_enough || !result.passes()) return result;
-    const bool is_on_index = wheel.release->known_as == catalog_.publishers.installer_index().name;
+    const bool is_on_index = wheel.release->is_installers_index;
     if (!downloads && (!will_download_ || is_on_index) && !net::is_cached(downloads_.network, wheel))
         result = look_remotely(wheel, environment, machine);
     if (result.passes() && (downloads || !result.metadata)) result = look_at_file(wheel, environment, machine);

@@ -41,7 +41,7 @@ RequestItem pin_of(RequestItem item, const Wheel& wheel, const Selection& select
     requirement.extras = match::extras_for(requirement, selection.nodes.front(), catalog);
     requirement.specifier = Specifier("==" + wheel.name.version.public_version().str());
     // A pin by version works with whichever index the installer uses.
-    requirement.url = wheel.release->known_as == catalog.publishers.installer_index().name ? "" : wheel.url();
+    requirement.url = wheel.release->is_installers_index ? "" : wheel.url();
     item.wheel = wheel;
     return item;
 }

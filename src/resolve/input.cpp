@@ -18,13 +18,18 @@ Metadata stand_in_of(const Torch& torch) {
     return {.name = "torch", .version = torch.pinned_as().str() + (label.empty() ? "" : "+" + label)};
 }
 
+Metadata with_undeclared_needs(Metadata metadata, const Catalog& catalog) {
+    const auto version = Version::parse(metadata.version).value_or(Version("0"));
+    const auto* spec = catalog.packages.find(metadata.name, version);
+    for (const auto& need : spec != nullptr ? spec->undeclared_needs : Strings())
+        metadata.requirements.push_back(text::replace_all(need, "{version}", version.public_version().str()));
+    return metadata;
+}
+
 /// Its pin on torch is left out, since its name and its symbols have been checked against torch already.
 Metadata stand_in_of(Metadata metadata, const Wheel& wheel, const Environment& planned, const Catalog& catalog) {
     metadata.version = wheel.name.version.str();
-    const auto* spec = catalog.packages.find(metadata.name, wheel.name.version);
-    for (const auto& need : spec != nullptr ? spec->undeclared_needs : Strings())
-        metadata.requirements.push_back(
-            text::replace_all(need, "{version}", wheel.name.version.public_version().str()));
+    metadata = with_undeclared_needs(std::move(metadata), catalog);
     std::erase_if(metadata.requirements, [&](const std::string& line) {
         return planned.torch && Requirement::parse(line).value_or(Requirement()).name == "torch";
     });
@@ -39,11 +44,7 @@ bool is_irreplaceable(const std::string& name, const Environment& environment) {
 /// and a range that is unmet between two packages which both must stay, as conda's often are.
 Metadata stand_in_of(const InstalledPackage& package, const InstalledPackages& installed,
                      const Environment& environment, const Catalog& catalog) {
-    auto metadata = package.metadata;
-    const auto version = Version::parse(metadata.version).value_or(Version("0"));
-    const auto* spec = catalog.packages.find(metadata.name, version);
-    for (const auto& need : spec != nullptr ? spec->undeclared_needs : Strings())
-        metadata.requirements.push_back(text::replace_all(need, "{version}", version.public_version().str()));
+    auto metadata = with_undeclared_needs(package.metadata, catalog);
     for (auto& line : metadata.requirements) {
         auto need = Requirement::parse(line);
         if (!need || !installed.contains(need->name)) continue;
@@ -105,8 +106,7 @@ ResolverInput input_for(const plan::Request& request, const plan::Selection& sel
         Requirement requirement{.name = item.package(),
                                 .extras = match::extras_for(item.requirement, planned, catalog)};
         // Only the index's own wheels can the resolver choose among by their real metadata.
-        const bool is_on_index = wheel.release->known_as == catalog.publishers.installer_index().name;
-        if (pins != Pins::selected && is_on_index) {
+        if (pins != Pins::selected && wheel.release->is_installers_index) {
             requirement.specifier = item.requirement.specifier;
         } else if (pins == Pins::selected || item.wheel) {
             input.pinned.push_back(stand_in_of(wheels.at(item.package()), wheel, planned, catalog));

@@ -145,7 +145,7 @@ private:
                      .needs(planned.marker_values())) {
                 const auto present = planned.installed_version(need.name);
                 const bool is_on_index =
-                    choice.chosen->wheel.release->known_as == catalog_.publishers.installer_index().name &&
+                    choice.chosen->wheel.release->is_installers_index &&
                     has(catalog_.packages.publishers_of(need.name), catalog_.publishers.installer_index().name);
                 if (!plan::is_served(need.name, catalog_) || !need.url.empty() || is_on_index ||
                     result_.request.find(need.name) != nullptr || (present && need.specifier.contains(*present)))
@@ -261,7 +261,7 @@ private:
     void add_selected_wheels(Resolution& changes, const Resolution& whole) const {
         for (const auto& [item, choice] : result_.selection.wheels) {
             const auto& wheel = choice.chosen->wheel;
-            const bool is_on_index = wheel.release->known_as == catalog_.publishers.installer_index().name;
+            const bool is_on_index = wheel.release->is_installers_index;
             const auto* resolved = whole.find(item.package());
             changes.packages.push_back(
                 {.name = item.package(),

@@ -15,6 +15,7 @@
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/sys/signals.hpp"
+#include "fa_doctor/sys/stall.hpp"
 #include "fa_doctor/sys/system.hpp"
 
 namespace fa_doctor::sys {
@@ -52,6 +53,7 @@ void write_all(int descriptor, std::string_view bytes) {
 
 std::string Outcome::describe() const {
     if (timed_out) return "timed out; if it is only slow, set FA_DOCTOR_PROBE_TIMEOUT to more seconds";
+    if (stalled) return "was stopped, since its download is too slow; a larger --timeout waits longer";
     if (signal != 0) return fmt::format("was killed by signal {} ({})", signal, strsignal(signal));
     const auto said = text::last_line(text::trim(err).empty() ? out : err);
     return fmt::format("exited with {}{}{}", exit_code, said.empty() ? "" : ": ", text::shortened(said, 300));
@@ -157,12 +159,14 @@ bool Child::read_output(Outcome& outcome, int wait_milliseconds) {
 Outcome Child::wait() {
     Outcome outcome;
     int status = 0;
+    StallWatch watch(pid_, command_.stall_limit);
     for (unsigned pause = 50; waitpid(pid_, &status, WNOHANG) == 0;) {
         if (is_interrupted()) end_group();
         throw_if_interrupted();
-        if (command_.time_limit > 0 && monotonic_seconds() - started_ > command_.time_limit) {
+        outcome.timed_out = command_.time_limit > 0 && monotonic_seconds() - started_ > command_.time_limit;
+        outcome.stalled = watch.has_stalled();
+        if (outcome.timed_out || outcome.stalled) {
             end_group();
-            outcome.timed_out = true;
             return outcome;
         }
         if (pipes_[0].descriptor >= 0 || pipes_[1].descriptor >= 0) {

@@ -10,6 +10,7 @@ import pytest
 import servers
 from binaries import flash_name, flash_wheel, sha256
 from sandbox import finish, write_files
+from servers import drip
 
 NAME = flash_name()
 PATH = f"/wheels/{NAME}"
@@ -69,14 +70,6 @@ def test_a_faulty_server(box, server, contents, order, misbehave):
     server.routes[PATH] = lambda request: misbehave(request, contents, next(counter))
     box.json(*order, "--timeout", "2", exit=0)
     assert saved(box) == contents
-
-
-def drip(request, body, size, pause):
-    """Without ranges, `size` bytes at a time."""
-    request.reply(200, headers={"Content-Length": len(body)})
-    for start in range(0, len(body), size):
-        request.wfile.write(body[start : start + size])
-        time.sleep(pause)
 
 
 @pytest.mark.parametrize("path", [PATH, "/wheels/"])

@@ -247,3 +247,12 @@ def test_cert_adds_to_what_the_installer_trusts(box, any_installer):
         install = ("install", path, "--extra-index-url", second.url)
         assert box.json(*install, exit=3)["error"]["code"] == "installer"
         assert len(box.json(*install, "--cert", second.authority, exit=0)["installed"]) == 3
+
+
+def test_a_trickle_inside_the_installer_ends(box, server, installer):
+    name, contents = next(iter(TINY.items()))
+    server.add_page("/simple/tiny/", {name: contents}, metadata=True)
+    server.routes[f"/simple/tiny/{name}"] = lambda request: servers.drip(request, contents, 1, 0.2)
+    before = box.snapshot()
+    report = box.json("install", "tiny", "--no-publishers", "--timeout", "0.5", exit=3)
+    assert ("too slow" in report["error"]["message"], box.snapshot()) == (True, before)

@@ -51,7 +51,8 @@ struct WheelFacts {
 struct Release {
     std::string publisher;  // "owner/repo", an index's address, or a folder
     bool official = false;
-    std::string known_as;  // its name in publishers.tsv; empty for a source that the user added
+    std::string known_as;              // its name in publishers.tsv; empty for a source that the user added
+    bool is_installers_index = false;  // PyPI, or what stands in for it
     std::string tag;
     std::string base_url;          // what a file name is appended to
     std::string folder;            // "cu128" or "cpu", on an index that has one for each

@@ -14,6 +14,7 @@ struct Invocation {
     Strings arguments;
     double time_limit = 0;                                        // in seconds; 0 is none
     std::map<std::string, std::optional<std::string>> variables;  // to set, or with no value to unset
+    double stall_limit = 0;  // the seconds for which it and its children may neither compute nor write; 0 is no limit
 
     int inherited_descriptor = -1;  // a lock that the child holds for as long as it lives
     std::function<void(std::string_view)> on_line;
@@ -23,6 +24,7 @@ struct Outcome {
     int exit_code = -1;
     int signal = 0;
     bool timed_out = false;
+    bool stalled = false;
     std::string out;  // of each stream, the last few megabytes
     std::string err;
 
