@@ -15,13 +15,10 @@ public:
     RequirementList read() {
         const auto project = file_["project"];
         const auto uv = file_["tool"]["uv"];
-        if (const auto* overrides = uv["override-dependencies"].as_array();
-            overrides != nullptr && !overrides->empty()) {
-            throw cannot_honour(source_of(*overrides), "override-dependencies is not supported");
-        }
         if (!project["dependencies"]) read_dynamic_dependencies();
         for (auto& listed : requirements_in(project["dependencies"].node())) add_with_sources(std::move(listed));
         list_.constraints = requirements_in(uv["constraint-dependencies"].node());
+        list_.overrides = requirements_in(uv["override-dependencies"].node());
         if (const auto* range = project["requires-python"].node()) {
             list_.python = read_requirement("python" + text_of(*range), source_of(*range));
         }

@@ -92,6 +92,7 @@ public:
     void add(RequirementList list, const std::string& place, bool is_constraints) {
         for (auto& listed : list.requirements) add_requirement(std::move(listed), is_constraints);
         for (auto& listed : list.constraints) add_requirement(std::move(listed), true);
+        append(all.overrides, list.overrides);
         add_options(list, place);
         for (auto& included : list.includes) {
             included.place = place_beside(place, included.place);

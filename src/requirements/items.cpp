@@ -126,8 +126,16 @@ plan::Request request_of(const RequirementList& list, bool from_source, const En
     };
     plan::Request request{.lists_every_hash =
                               list.require_hashes || std::ranges::any_of(list.requirements, has_hashes)};
-    for (const auto& listed : list.requirements) {
+    for (const auto& listed : list.overrides) {
         if (!holds_here(listed, markers)) continue;
+        const auto& requirement = request.overrides.emplace_back(listed.requirement);
+        // As a constraint, it also binds our own choice of torch and its wheels.
+        request.constraints.push_back(
+            {.package = requirement.name, .required_by = listed.source, .range = requirement.specifier});
+    }
+    for (auto listed : list.requirements) {
+        if (!holds_here(listed, markers)) continue;
+        if (request.is_overridden(listed.requirement.name)) listed.requirement.specifier = {};
         auto item = item_of(listed, from_source, catalog);
         const auto* earlier = request.find(item.package());
         if (earlier != nullptr && !earlier->requirement.specifier.overlaps(item.requirement.specifier)) {

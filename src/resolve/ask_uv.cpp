@@ -66,6 +66,10 @@ Resolution InstallerResolver::ask_uv(const ResolverInput& input, const std::file
     const auto files = write_files(input, folder, true);
     const sys::MemoryFile constraints(files.constraints);
     Strings arguments{"compile", "--no-header", "--quiet", "--constraint", constraints.path()};
+    std::string lines;
+    for (const auto& requirement : input.overrides) lines += requirement.str() + "\n";
+    const sys::MemoryFile overrides(lines);
+    if (!lines.empty()) append(arguments, {"--override", overrides.path()});
     if (target_ == Target::other_machine)
         append(arguments, {"--python-version", environment_.python->version.base_version().str(), "--python-platform",
                            uv_platform(environment_, glibc_minor())});

@@ -82,7 +82,7 @@ ResolverInput input_for(const plan::Request& request, const plan::Selection& sel
                         const std::map<std::string, Metadata>& wheels, Pins pins, const InstalledPackages& installed,
                         const Environment& environment, const Catalog& catalog) {
     const auto& planned = selection.nodes.front();
-    ResolverInput input{.upgrade = request.upgrade};
+    ResolverInput input{.overrides = request.overrides, .upgrade = request.upgrade};
     const auto add = [&](const plan::RequestItem& item) { add_requirement(input, item, request, installed); };
     for (const auto& item : selection.ordinary) {
         if (pins != Pins::none || item.torch_backend.empty()) add(item);

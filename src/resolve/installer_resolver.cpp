@@ -71,6 +71,8 @@ InstallerResolver::Files InstallerResolver::write_files(const ResolverInput& inp
 
 Answer InstallerResolver::resolve(const ResolverInput& input) {
     const bool uses_uv = installer_.uses_uv();
+    if (!uses_uv && !input.overrides.empty())
+        throw input_error("the project has override-dependencies, which only uv can honour; use --installer uv");
     const sys::ScratchFolder scratch(installer_.scratch());
     const auto stand_ins = url::from_path(scratch.path());
     try {
@@ -84,7 +86,7 @@ Answer InstallerResolver::resolve(const ResolverInput& input) {
         }
         return resolution;
     } catch (const installer::InstallerError& error) {
-        if (uses_uv && may_suit_pip(error) && installer_.switch_to_pip()) {
+        if (uses_uv && input.overrides.empty() && may_suit_pip(error) && installer_.switch_to_pip()) {
             sys::log_info("uv rejects a package, so pip is asked");
             return resolve(input);
         }

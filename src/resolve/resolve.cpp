@@ -230,7 +230,7 @@ private:
             const bool was_broken =
                 environment_.installed_version(dependency.package) && !environment_.is_met(dependency);
             if (version && !dependency.accepts(*version) && !was_broken && dependency.package != "torch" &&
-                stays(dependency.required_by, changes))
+                !result_.request.is_overridden(dependency.package) && stays(dependency.required_by, changes))
                 dependents_ranges_.push_back(dependency);
         }
         return dependents_ranges_.size() > known;

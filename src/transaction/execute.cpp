@@ -140,10 +140,10 @@ private:
         auto at_stake = touched_;
         append(at_stake, selection_.mended_by_torch);
         auto harm = diagnose::harm_of_change(before_, space_.faults, staged.environment, faults, at_stake);
-        // A wheel that the user named wins over other packages' pins, which have been warned of.
+        // A wheel that the user named wins over other packages' pins, and so does a project's override.
         std::erase_if(harm, [&](const Finding& each) {
             const auto* item = plan::item_of(selection_, each.package);
-            return item != nullptr && item->wheel &&
+            return ((item != nullptr && item->wheel) || resolved_.request.is_overridden(each.package)) &&
                    (each.code == Code::package_pin || each.code == Code::package_conflict);
         });
         result_.findings = wheel_findings_;
@@ -181,7 +181,7 @@ private:
             const bool is_old = std::ranges::any_of(space_.faults, is_same) &&
                                 !(selection_.torch && staged.is_torch_or_its_dependency(fault.package));
             fault.severity = std::min(fault.severity, Severity::warning);
-            if (is_old || request.lists_every_hash) continue;
+            if (is_old || request.lists_every_hash || request.is_overridden(fault.package)) continue;
             const auto repairs = plan::request_for(fault, {}, staged, catalog_);
             for (const auto& item : repairs.packages) {
                 const bool is_removed =

@@ -141,3 +141,14 @@ def test_a_login_in_a_file_is_used_and_never_shown(world, box, server, installer
     report = world.run("install", "-v", "-r", box.save("r.txt", f"--extra-index-url {index}/own\nsecret\n"))
     assert report["installed"] == ["secret==1"]
     assert "hunter2" not in f"{report} {report.stderr} {box.snapshot()}"
+
+
+def test_a_projects_overrides_outrank_every_other_range(world, box):
+    world.have_torch()
+    world.publish(Package("old", "1", requires=["torch", "base<2"]), *(Package("base", number) for number in "123"))
+    project = '[project]\nname = "p"\ndependencies = ["old", "base==1"]\n[tool.uv]\noverride-dependencies = ["base==2"]'
+    box.save("pyproject.toml", project)
+    assert "only uv" in world.refuses("install", "-r", "pyproject.toml", exit=2)["error"]["message"]
+    box.add_uv()
+    assert sorted(world.run("install", "-r", "pyproject.toml")["installed"]) == ["base==2", "old==1"]
+    assert world.run("install", "-r", "pyproject.toml")["changed"] is False

@@ -36,6 +36,7 @@ struct RequirementList {
 
     std::vector<ListedRequirement> requirements;
     std::vector<ListedRequirement> constraints;
+    std::vector<ListedRequirement> overrides;  // each takes the place of every requirement on its package
     std::vector<Include> includes;
     std::string index;  // in the place of the installer's own
     Strings extra_indexes;
@@ -72,7 +73,7 @@ ListedRequirement read_requirement(std::string_view written, const std::string& 
 
 RequirementList read_requirements_text(std::string_view bytes, const std::string& name, const VariableLookup& variable);
 
-/// Its `[project]` dependencies, with uv's sources and constraints. Relative paths are taken from `folder`.
+/// Its `[project]` dependencies, with uv's sources, constraints and overrides. Relative paths are taken from `folder`.
 RequirementList read_pyproject(std::string_view bytes, const std::string& name, const std::string& folder);
 
 }  // namespace fa_doctor

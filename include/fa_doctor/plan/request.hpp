@@ -46,6 +46,7 @@ struct Request {
     std::vector<Dependency> constraints;
     std::map<std::string, Strings> constraint_hashes;
     std::map<std::string, Wheel> constraint_wheels;
+    std::vector<Requirement> overrides;  // a project's: other packages' ranges for these do not count
     Strings tried;  // repairs that were added after a preview, each of which is asked for only once
     bool upgrade = false;
     bool official_only = false;
@@ -64,6 +65,9 @@ struct Request {
     void add(RequestItem item);
     void add(const Request& more);
     const RequestItem* find(const std::string& package) const;
+    bool is_overridden(const std::string& package) const {
+        return std::ranges::count(overrides, package, &Requirement::name) > 0;
+    }
     bool empty() const { return packages.empty() && removals.empty() && !other_torch; }
     /// Those of the package's own line, else those of a constraint.
     Strings hashes_of(const std::string& package) const;

@@ -14,6 +14,7 @@ namespace fa_doctor::resolve {
 struct ResolverInput {
     std::vector<ListedRequirement> requirements;
     std::vector<Requirement> constraints;
+    std::vector<Requirement> overrides;
     std::vector<Metadata> pinned;     // stand-ins that are the only version of their package
     std::vector<Metadata> installed;  // stand-ins of what is installed
     std::vector<Metadata> offered;    // stand-ins without dependencies, for versions that no index has as a wheel
