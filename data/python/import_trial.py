@@ -1,7 +1,7 @@
 """Imports a package for real, tries plain torch on the GPUs, and then the package's own kernel.
 
 Arguments:
-  1. the modules to import, separated by blanks
+  1. the modules to import, separated by blanks: `a.b`, `a.b:name`, or `a:Name.member?` where a release may lack the name
   2. the package's top-level modules, whose files are reported
   3. the compute capabilities of the cards to try, or `all`, or nothing
   4. the source of a file of kernels/, or nothing
@@ -28,12 +28,13 @@ import warnings
 from typing import Any, Dict, Iterator, List
 
 TOLERANCE = 0.02  # of the largest value; half precision is good to about a tenth of that
+job = ""  # starts each message, where import_lanes.py runs several trials
 BUSY_SIGNS = ("out of memory", "busy or unavailable", "ALLOC_FAILED")
 
 
 def say(step: str, detail: str = "") -> None:
     """Not through sys.stdout, which start-up code or a package may have replaced."""
-    os.write(1, os.fsencode(f"\0fa-doctor {step} {detail}\0"))
+    os.write(1, os.fsencode(f"\0fa-doctor {job}{step} {detail}\0"))
 
 
 def one_line(reason: object) -> str:
@@ -161,30 +162,49 @@ def run_kernel(torch: Any, module: str, devices: List[str], source: str) -> None
     say("passed" if error <= TOLERANCE else "wrong-result", f"largest relative error {error:.2g}")
 
 
-def main() -> None:
-    modules, top_modules, cards = (argument.split() for argument in sys.argv[1:4])
-    kernel_source = sys.argv[4]
+def import_one(wanted: str) -> None:
+    module, _, name = wanted.partition(":")
+    if name.endswith("?"):
+        found = importlib.import_module(module)
+        path = name[:-1].split(".")
+        for part in path if path[0] in dir(found) else []:
+            found = getattr(found, part)
+    elif all(part.isidentifier() for part in [*module.split("."), name]):
+        exec(f"from {module} import {name}", {})
+    else:
+        importlib.import_module(module)
+
+
+def run_trial(arguments: List[str]) -> None:
+    """Ends the process where the import fails."""
+    modules, top_modules, cards = (argument.split() for argument in arguments[:3])
+    kernel_source = arguments[3]
     try:
-        torch = None if sys.argv[5:] else importlib.import_module("torch")
+        torch = None if "alone" in arguments[4:] else importlib.import_module("torch")
         if torch and not modules:
             load_cudnn(torch)
         for module in modules:
-            importlib.import_module(module)
-    except Exception:
+            import_one(module)
+    except BaseException:
         os.write(2, traceback.format_exc().encode(errors="replace"))
         os._exit(1)
     for module in top_modules:
         path = getattr(sys.modules.get(module), "__file__", None)
         if path:
             say("file", os.path.abspath(path))
+    for module in os.environ.get("FA_DOCTOR_WATCHED_MODULES", "").split():
+        if module in sys.modules:
+            say("loaded", module)
     say("imported")
     devices = usable_devices(torch, cards) if cards else []
     say("torch-tried")
     if kernel_source and devices:
         say("kernel")
         run_kernel(torch, modules[0], devices, kernel_source)
-    os._exit(0)  # tearing torch down takes longer than the kernel
 
 
 if __name__ == "__main__":
-    main()
+    os.chdir(os.environ.get("FA_DOCTOR_SCRATCH", "."))
+    trial_arguments, sys.argv[1:] = sys.argv[1:], []  # some packages parse them as they are imported
+    run_trial(trial_arguments)
+    os._exit(0)  # tearing torch down takes longer than the kernel

@@ -74,7 +74,9 @@ bool PackageTable::is_always_checked(std::string_view name) const {
 
 Strings PackageTable::names() const {
     Strings names;
-    for (const auto& spec : specs_) names.push_back(spec.name);
+    for (const auto& spec : specs_) {
+        if (spec.has_wheels() || !spec.modules.empty()) names.push_back(spec.name);
+    }
     return names;
 }
 

@@ -130,6 +130,8 @@ void read_field(Field& field, PackageSpec& spec) {
     field.into("imports", spec.imports);
     field.into("extra_for_cuda", spec.extra_cuda_major, spec.cuda_extra);
     field.into("overwrites", spec.overwrites);
+    field.into("feature", spec.feature);
+    field.into("lazy_names", spec.lazy_names);
     field.into("kernel", spec.kernel);
     field.into("without", spec.without);
     if (const auto need = field.take("undeclared_need")) spec.undeclared_needs.emplace_back(*need);

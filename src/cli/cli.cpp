@@ -75,9 +75,9 @@ report::Launch shortened(const CommandLine& line, const commands::Result& result
 }
 
 /// Shows the plan and asks. It all goes to standard error, which leaves standard output to the report.
-bool ask_on_terminal(const Plan& plan, const report::Launch& launch) {
+bool ask_on_terminal(const Plan& plan, const std::string& more, const report::Launch& launch) {
     const report::Style style{.width = std::min<size_t>(sys::terminal_width(), 110)};
-    std::fputs((report::plan_as_text(plan, launch, style) + "\nCarry this out? [y/N] ").c_str(), stderr);
+    std::fputs((report::plan_as_text(plan, more, launch, style) + "\nCarry this out? [y/N] ").c_str(), stderr);
     std::array<char, 64> line{};
     const bool has_answer = std::fgets(line.data(), line.size(), stdin) != nullptr;
     sys::throw_if_interrupted();
@@ -98,7 +98,8 @@ int run(std::vector<std::string> words) {
         line.launch.program = words.front();
         words.erase(words.begin());
     }
-    const bool json = has(words, "--json");  // also where the rest cannot be parsed
+    const bool json = has(std::ranges::subrange(words.begin(), std::ranges::find(words, "--")),
+                          "--json");  // also where the rest cannot be parsed
     commands::Result result;
     std::string reply;
     try {
@@ -108,7 +109,9 @@ int run(std::vector<std::string> words) {
                                                  : sys::Verbosity::normal);
         if (auto* fix = std::get_if<commands::FixRequest>(&line.request);
             fix != nullptr && sys::is_terminal(sys::Stream::in) && sys::is_terminal(sys::Stream::err)) {
-            fix->confirm = [&line](const Plan& plan) { return ask_on_terminal(plan, line.launch); };
+            fix->confirm = [&line](const Plan& plan, const std::string& more) {
+                return ask_on_terminal(plan, more, line.launch);
+            };
         }
         const auto learnt_torch = index::load_torch_table(cache_folder()).text;
         auto files = catalog::built_in_files();

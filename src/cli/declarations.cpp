@@ -146,7 +146,7 @@ void add_policy(CLI::App& app, commands::Policy& policy) {
 void declare_check(CLI::App& app, CommandLine& line) {
     auto& request = line.request.emplace<commands::CheckRequest>();
     const auto own = own_options(app);
-    own.value("PACKAGE", "", request.packages, "Packages to check fully, installed or not");
+    own.value("PACKAGE", "", request.packages, "Check these fully; with --run, also paths");
     own.list("--require", "PACKAGE", request.required, "Its absence is an error; repeatable");
     own.flag("--all", request.all_extensions, "Check every installed torch extension");
     own.flag("--run", request.run, "Also import for real and launch a kernel");
@@ -197,7 +197,8 @@ void declare_download(CLI::App& app, CommandLine& line) {
 void declare_fix(CLI::App& app, CommandLine& line) {
     auto& request = line.request.emplace<commands::FixRequest>();
     const auto own = own_options(app);
-    own.value("PACKAGE", "", request.packages, "Mend only these; default all that is installed");
+    own.value("PACKAGE", "", request.packages, "Only these, or what a path's code imports");
+    own.value("--log", "FILE", request.log, "Mend what this log shows; - is stdin");
     own.flag("-y,--yes", request.yes, "Do not ask");
     add_change_torch(app, request.change_torch);
     add_policy(app, request.policy);
@@ -281,8 +282,8 @@ std::vector<Subcommand> subcommands() {
          .examples = {"check", "check deepspeed transformer-engine", "check --all --gpu H100 --json"},
          .declare = declare_check},
         {.name = "fix",
-         .summary = "Mend what `check` finds, all or nothing",
-         .examples = {"fix", "fix --yes --change-torch", "fix deepspeed --dry-run"},
+         .summary = "Mend what fails to import, or what a command fails on",
+         .examples = {"fix", "fix --yes --change-torch", "fix deepspeed --dry-run", "fix -- python train.py --help"},
          .declare = declare_fix},
         {.name = "plan",
          .summary = "Choose a torch and wheels that work together",

@@ -83,6 +83,13 @@ Descriptions describe_commands() {
 
 void parse(Strings arguments, CommandLine& line) {
     move_command_to_front(arguments);
+    // What follows `fix --` is the user's own command, with options of its own.
+    const auto dashes =
+        !arguments.empty() && arguments.front() == "fix" ? std::ranges::find(arguments, "--") : arguments.end();
+    const Strings users_command(dashes == arguments.end() ? dashes : dashes + 1, arguments.end());
+    if (dashes != arguments.end() && users_command.empty())
+        throw usage_error("`fix --` takes the command that fails, as in: fix -- python train.py");
+    arguments.erase(dashes, arguments.end());
     const bool wants_help =
         has(arguments, "--help") || has(arguments, "-h") || (!arguments.empty() && arguments.front() == "help");
     if (wants_help && arguments.front() == "help") {
@@ -124,6 +131,7 @@ void parse(Strings arguments, CommandLine& line) {
     for (const auto& extra : app.remaining(true)) {
         if (extra != "--") throw unexpected(extra, chosen->name);
     }
+    if (auto* fix = std::get_if<commands::FixRequest>(&line.request)) fix->command = users_command;
     if (complaint) throw usage_error(fmt::format("{}; see `{} --help`", *complaint, chosen->name));
 }
 

@@ -5,19 +5,18 @@
 #include "fa_doctor/diagnose/diagnose.hpp"
 #include "fa_doctor/diagnose/review.hpp"
 #include "fa_doctor/plan/next_step.hpp"
-#include "fa_doctor/probe/import_trial.hpp"
 
 namespace fa_doctor::commands {
 namespace {
 
-void run_trials(Machines& machines, const diagnose::Scope& scope, const Catalog& catalog) {
+Findings run_trials(Machines& machines, const diagnose::Scope& scope, const Strings& paths, const Catalog& catalog) {
     if (!machines.here) throw usage_error("--run imports for real, so it needs this machine, not a described one");
     auto& node = machines.nodes.front();
     if (!scope.named.empty() && std::ranges::none_of(scope.specs(catalog), &catalog::PackageSpec::always_checked)) {
         std::erase_if(node.packages,
                       [&](const auto& entry) { return catalog.packages.is_always_checked(entry.first); });
     }
-    probe::run_import_trials(*machines.here, node, catalog);
+    return import_for_real(scope, paths, *machines.here, node, catalog);
 }
 
 plan::NextStep real_import(const CheckRequest& request, const diagnose::Scope& scope) {
@@ -42,10 +41,16 @@ QuietSearch search_for_default(const CheckRequest& request, const std::vector<En
 
 void run(const CheckRequest& request, const Catalog& catalog, Result& result) {
     result.as_annotations = request.as_annotations;
-    auto scope = scope_of(request.packages, request.required, request.all_extensions, catalog);
+    auto packages = request.packages;
+    const auto paths = take_paths(packages);
+    if (!paths.empty() && !request.run)
+        throw usage_error("a path stands for the imports of its code, so it needs --run");
+    auto scope = scope_of(packages, request.required, request.all_extensions, catalog);
+    scope.leaves_out_default = !paths.empty();
     auto machines = find_machines(request.machine, depth_for(scope), catalog);
-    scope = fitted_to(std::move(scope), machines.nodes, catalog);
-    if (request.run) run_trials(machines, scope, catalog);
+    if (paths.empty()) scope = fitted_to(std::move(scope), machines.nodes, catalog);
+    if (request.run) append(machines.findings, run_trials(machines, scope, paths, catalog));
+    result.imports = machines.nodes.front().imports;
     const auto& nodes = result.nodes = std::move(machines.nodes);
     auto findings = machines.findings;
     append(findings, examine(nodes, scope, catalog));
@@ -83,8 +88,8 @@ void run(const CheckRequest& request, const Catalog& catalog, Result& result) {
     }
     const plan::Request limits{.official_only = request.wheels.official_only,
                                .require_hashes = request.wheels.require_hashes};
-    const auto repair =
-        plan::plan_repair(findings, scope.named, limits, plan::TorchPolicy::keep, nodes, wheels, catalog);
+    auto repair = plan::plan_repair(findings, scope.named, limits, plan::TorchPolicy::keep, nodes, wheels, catalog);
+    append(repair.named, paths);
     result.advice = plan::advise(findings, {.nodes = nodes,
                                             .catalog = catalog,
                                             .wheels = wheels,
@@ -94,9 +99,10 @@ void run(const CheckRequest& request, const Catalog& catalog, Result& result) {
                                             .repair = &repair});
     result.shows_plan = !result.advice.plan.steps.empty();
     const auto is_untried = [](const auto& entry) { return !entry.second.trial; };
-    if (!result.advice.next && result.exit == Exit::ok && std::ranges::any_of(nodes.front().packages, is_untried))
+    if (!result.advice.next && result.exit == Exit::ok && !request.run &&
+        std::ranges::any_of(nodes.front().packages, is_untried))
         result.advice.next = real_import(request, scope);
-    if (request.as_json && scope.named.empty() && scope.leaves_out_default)
+    if (request.as_json && scope.named.empty() && scope.leaves_out_default && paths.empty())
         result.quiet_search = search_for_default(request, nodes, sources, catalog);
 }
 

@@ -73,7 +73,8 @@ void run(const ExplainRequest& request, const Catalog& catalog, Result& result) 
                                             .catalog = catalog,
                                             .wheels = wheels,
                                             .choice = result.choice ? &*result.choice : nullptr,
-                                            .repair = &repair});
+                                            .repair = &repair,
+                                            .log = path});
     result.shows_plan = repair.selection.changes_anything();
     if (result.shows_plan) result.advice.plan = plan::plan_of(repair.selection, nodes.front(), catalog);
     if (explanation.interpreter) result.advice.plan.after.python = *explanation.interpreter;

@@ -110,8 +110,8 @@ void install_requirements(const InstallRequest& options, const Catalog& catalog,
         pipeline.report(planned, result);  // in case the work ends in an error
         return true;
     };
-    auto progress = pipeline.carry_out(request, {.policy = pipeline.torch_policy(request, given.change_torch)}, depth,
-                                       faults, diagnose, show, result);
+    auto progress = pipeline.carry_out(request, {.policy = pipeline.torch_policy(request, given.change_torch)},
+                                       {.depth = depth, .faults = faults, .diagnose = diagnose, .agree = show}, result);
     if (progress.after)
         append(progress.findings,
                diagnose::about_installed(diagnose(*progress.after), progress.plan.steps, progress.findings));

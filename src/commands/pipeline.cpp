@@ -54,6 +54,7 @@ Pipeline::Pipeline(Machines& machines, RequirementList list, PipelineOptions opt
     installed_ = read_installed(nodes_.size() > 1 ? environment_ : machines.nodes.front(),
                                 machines.here ? &*machines.here : nullptr, catalog);
     if (nodes_.size() == 1) environment_ = nodes_.front();
+    known_imports_ = environment_.imports;
 
     // Another machine's packages are resolved by this machine's installer.
     const bool reads_settings =
@@ -99,6 +100,12 @@ plan::Request Pipeline::request() {
     for (const auto& node : scope.named.empty() ? std::vector<Environment>() : nodes_)
         plan::request_torch_that_runs(request, diagnose::check_prerequisites(node, scope, catalog_));
     return request;
+}
+
+std::vector<index::ProjectRelease> Pipeline::releases_of(const std::string& project) {
+    auto sources = installer_->sources();
+    append(sources.find_links, installer::pip_list(installer_->user_settings(), "find-links"));
+    return index::list_releases(project, installer_->indexes(), sources, environment_, network());
 }
 
 TorchPolicy Pipeline::torch_policy(const plan::Request& request, bool change_torch) const {
@@ -324,7 +331,8 @@ void Pipeline::report(const Progress& progress, Result& result) {
     result.advice.plan.complete =
         progress.plan.complete && progress.kind != Ended::refused && progress.kind != Ended::undone;
     result.shows_plan = true;
-    result.ending = PlanEnding{.kind = progress.kind, .imported = progress.imported};
+    result.ending = PlanEnding{.kind = progress.kind};
+    result.imports = progress.imports;
     result.exit =
         has(std::array{Ended::planned, Ended::nothing_to_do, Ended::done}, progress.kind) ? Exit::ok : Exit::no;
     sources_->sources.refresh_on_demand(index::Refresh::when_stale);

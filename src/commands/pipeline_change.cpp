@@ -2,6 +2,7 @@
 #include "fa_doctor/diagnose/companions.hpp"
 #include "fa_doctor/diagnose/diagnose.hpp"
 #include "fa_doctor/explain/causes.hpp"
+#include "fa_doctor/probe/import_trial.hpp"
 #include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/transaction/execute.hpp"
 #include "fa_doctor/transaction/import_test.hpp"
@@ -24,33 +25,37 @@ void require_virtual_environment(installer::Installer& installer, const probe::I
 bool Pipeline::replace_what_fails_to_import(plan::Request& request, Progress& progress) {
     bool found_any = false;
     auto environment = environment_;
+    std::vector<ImportTarget> targets;
     for (const auto& item : progress.resolved.selection.met) {
-        const auto& name = item.package();
-        if (!item.is_direct || !environment.packages.contains(name)) continue;
-        const auto findings = transaction::test_import(name, *machines_.here, environment, request.forced, catalog_);
+        if (item.is_direct && environment.packages.contains(item.package()))
+            targets.push_back({.package = item.package()});
+    }
+    progress.imports = probe::run_imports(targets, *machines_.here, environment, catalog_);
+    for (const auto& tried : progress.imports) {
+        const auto& name = tried.target.package;
+        const auto findings = transaction::weigh_import(tried, environment, request.forced, catalog_);
         if (has_severity(findings, Severity::error)) {
             sys::log_info("The installed copy will be replaced: " + findings.front().summary);
             request.add({.requirement = {.name = name}, .reinstall = plan::Reinstall::always});
             found_any = true;
         }
-        progress.imported.push_back(name);
         append(progress.findings, findings);
         append(progress.findings, diagnose::check_companions(name, environment, catalog_));
     }
     return found_any;
 }
 
-Progress Pipeline::carry_out(plan::Request request, const Selector& selector, const probe::Depth& depth,
-                             const Findings& faults, const std::function<Findings(const Environment&)>& diagnose,
-                             const std::function<bool(const Progress&)>& agree, Result& result) {
+Progress Pipeline::carry_out(plan::Request request, const Selector& selector, const Judges& judges, Result& result) {
     using End = transaction::Execution::End;
     using Kind = PlanEnding::Kind;
     const auto& target = *options_.locked->target;
     const transaction::Workspace workspace{.machine = *machines_.here,
-                                           .depth = depth,
+                                           .depth = judges.depth,
                                            .environment = environment_,
-                                           .faults = faults,
-                                           .diagnose = diagnose,
+                                           .faults = judges.faults,
+                                           .diagnose = judges.diagnose,
+                                           .prove = judges.prove,
+                                           .known_imports = known_imports_,
                                            .target = target,
                                            .installer = *installer_,
                                            .verifier = verifier_,
@@ -63,6 +68,8 @@ Progress Pipeline::carry_out(plan::Request request, const Selector& selector, co
             append(progress.findings, findings_before_build);
             if (progress.kind == Kind::nothing_to_do && replace_what_fails_to_import(request, progress)) continue;
             if (progress.kind != Kind::planned) return progress;
+            if (judges.is_worth_trying && !judges.is_worth_trying(progress))
+                return progress.kind = Kind::refused, progress;
             transaction::require_changeable(target, *environment_.python, options_.policy.break_system_packages);
             require_virtual_environment(*installer_, *machines_.here->interpreter);
             if (options_.policy.dry_run) {
@@ -71,7 +78,7 @@ Progress Pipeline::carry_out(plan::Request request, const Selector& selector, co
                 if (!errors.empty()) progress.kind = Kind::refused;
                 return progress;
             }
-            if (!agree(progress)) return progress.kind = Kind::declined, progress;
+            if (!judges.agree(progress)) return progress.kind = Kind::declined, progress;
 
             auto execution = transaction::execute(progress.plan, progress.resolved, workspace);
             request = std::move(execution.request);
@@ -81,7 +88,8 @@ Progress Pipeline::carry_out(plan::Request request, const Selector& selector, co
                             : execution.end == End::undone ? Kind::undone
                                                            : Kind::refused;
             append(progress.findings, execution.findings);
-            progress.imported = execution.imported;
+            progress.imports = execution.imports;
+            progress.broken = execution.broken;
             progress.after = execution.after;
             if (progress.after) result.changed = true, result.installed = execution.installed;
             return progress;

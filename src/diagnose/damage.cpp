@@ -32,6 +32,7 @@ Finding finding_of(const Damage& damage, const Environment& environment) {
             finding.severity = Severity::error;
             finding.summary =
                 fmt::format("{} has overwritten {} of {}", environment.label_of(damage.overwritten_by), files, label);
+            if (!damage.lost_feature.empty()) finding.summary += ", which so loses " + damage.lost_feature;
             if (damage.overwriter_is_needed) break;
             finding.advice =
                 fmt::format("remove {}, which nothing needs, and put the files back", damage.overwritten_by);
@@ -57,6 +58,36 @@ Finding all_missing(const std::vector<const Damage*>& missing) {
 }
 
 }  // namespace
+
+Findings check_leftovers(const Environment& environment) {
+    Finding finding{.code = Code::install_unfinished, .severity = Severity::warning};
+    Strings lost;
+    Strings names;
+    for (const auto& [path, package, version] : environment.leftovers) {
+        names.emplace_back(text::file_name(path));
+        if (package.empty()) continue;
+        if (lost.empty() || package == "torch") finding.package = package;
+        lost.push_back(package + "==" + version);
+    }
+    if (names.empty()) return {};
+    finding.evidence = {"it left " + text::shortened(text::join(names, ", "), 200) + " in site-packages"};
+    finding.summary = "an installer was stopped before it had cleared up";
+    finding.advice = "remove what it left";
+    if (!lost.empty()) {
+        finding.severity = Severity::error;
+        finding.summary =
+            "an installer was stopped while it replaced " + text::replace_all(text::join(lost, ", "), "==", " ");
+        finding.advice = "put the same version back, and remove what it left";
+        finding.remedies = {remedy::AddPackages{.requirements = lost}};
+    }
+    for (const auto& each : environment.leftovers) {
+        // Installing the package fills its own .dist-info again.
+        const std::string name(text::file_name(each.path));
+        if (each.package.empty() || name.starts_with('~'))
+            finding.remedies.emplace_back(remedy::Remove{.package = name, .path = each.path});
+    }
+    return {finding};
+}
 
 Findings check_damage(const Environment& environment, const Scope& scope) {
     Findings findings;

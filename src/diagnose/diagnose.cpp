@@ -56,8 +56,9 @@ Findings check_environment(const Environment& environment, const Scope& scope, c
     }
     auto faults = check_pins(environment, scope, catalog);
     append(faults, check_damage(environment, scope));
+    append(faults, check_leftovers(environment));
+    append(faults, check_shadows(environment, scope, catalog));
     findings = with_each_fault_once(findings, faults);
-    append(findings, check_shadows(environment, scope, catalog));
     append(findings, check_limits(environment, scope, catalog));
     append(findings, check_deepspeed(environment, scope, catalog));
     append(findings, check_transformer_engine(environment, scope, catalog));

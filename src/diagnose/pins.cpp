@@ -166,6 +166,14 @@ Findings check_pins(const Environment& environment, const Scope& scope, const Ca
         const bool is_of_interest = scope.includes(dependency.required_by) || scope.includes(dependency.package) ||
                                     environment.is_torch_or_its_dependency(dependency.required_by);
         if (dependency.package == "torch" || !is_of_interest || environment.is_met(dependency)) continue;
+        // Another version mends neither a package that is hidden, nor one that is to be put back as it was.
+        const auto hides_it = [&](const Shadow& each) {
+            return each.package == dependency.package && !each.module.empty() &&
+                   each.kind == Shadow::Kind::other_install;
+        };
+        if (std::ranges::any_of(environment.shadows, hides_it) ||
+            std::ranges::count(environment.leftovers, dependency.package, &Leftover::package) > 0)
+            continue;
         if (environment.installed_version(dependency.package)) {
             if (!is_dependency_in_scope(dependency, scope, catalog))
                 by_package[dependency.package].push_back(dependency);

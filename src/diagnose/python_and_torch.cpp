@@ -81,7 +81,8 @@ Findings check_python_and_torch(const Environment& environment, const Scope& sco
         fault.severity = Severity::error;
         if (fault.package == "torch") findings.push_back(std::move(fault));
     }
-    const bool absence_is_told = torch_is_hidden || !findings.empty();
+    const bool absence_is_told = torch_is_hidden || !findings.empty() ||
+                                 std::ranges::count(environment.leftovers, "torch", &Leftover::package) > 0;
     for (const auto& problem : environment.problems) {
         const bool is_told = problem.subject == driver_mismatch || (problem.subject == broken_torch && absence_is_told);
         if (!is_told) findings.push_back(probe_finding(problem));

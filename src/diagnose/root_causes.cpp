@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "fa_doctor/diagnose/dependencies.hpp"
+#include "fa_doctor/diagnose/diagnose.hpp"
+#include "fa_doctor/diagnose/trial.hpp"
 
 namespace fa_doctor::diagnose {
 namespace {
@@ -91,8 +93,17 @@ std::optional<Finding> trace_import(const std::string& package, const ImportTria
     const auto end = text::lower(
         traceback.substr(std::min(traceback.rfind("File \""), traceback.size() - text::last_line(traceback).size())));
     const auto message = text::lower(text::last_line(traceback));
-    const auto effect = fmt::format("{} fails to import: {}", package, text::last_line(traceback));
+    const auto effect = failure_in_words(package, trial);
     const auto of_damage = check_damage(environment, {});
+    if (trial.failure && !trial.failure->culprit.empty()) {
+        auto faults = check_leftovers(environment);
+        append(faults, check_shadows(environment, {}, catalog));
+        append(faults, of_damage);
+        append(faults, check_pins(environment, {}, catalog));
+        const auto fault =
+            std::ranges::find_if(faults, [&](const Finding& each) { return is_about(each, trial.failure->culprit); });
+        if (fault != faults.end()) return as_cause(*fault, effect);
+    }
     for (const auto& damage : environment.damage) {
         const auto stem = damage.kind == Damage::Kind::overwritten ? stem_of_package(damage.package) : "";
         const auto is_named = [&](const std::string& path) {
@@ -104,7 +115,7 @@ std::optional<Finding> trace_import(const std::string& package, const ImportTria
             std::ranges::find_if(of_damage, [&](const Finding& each) { return is_about(each, damage.package); });
         if (fault != of_damage.end() && std::ranges::any_of(damage.files, is_named)) return as_cause(*fault, effect);
     }
-    for (const auto& fault : check_pins(environment, {}, catalog)) {
+    for (const auto& fault : trial.failure ? Findings() : check_pins(environment, {}, catalog)) {
         const auto module = text::replace_all(fault.package, "-", "_");
         const bool is_named = text::contains(message, "'" + module) || text::contains(end, "/" + module + "/") ||
                               (fault.code == Code::abi_numpy && text::contains(message, module));

@@ -39,7 +39,7 @@ Finding finding_of(const Shadow& shadow, const Environment& environment) {
                                               : fmt::format("{} comes before {}", shadow.path, shadow.hidden)};
     if (shadow.kind == Shadow::Kind::working_folder) {
         finding.summary = "started in this folder, Python imports " + which;
-        finding.advice = "start Python in another folder, unless that copy is the one you mean";
+        finding.advice = "rename it or start Python in another folder, unless that copy is the one you mean";
     } else {
         finding.summary = "Python imports " + which;
         advise_on_search_path(finding, shadow, environment);

@@ -1,10 +1,23 @@
 #include "fa_doctor/diagnose/trial.hpp"
 
+#include <fmt/core.h>
+
+#include "fa_doctor/diagnose/diagnose.hpp"
+
 namespace fa_doctor::diagnose {
 namespace {
 
 using Kernel = ImportTrial::Kernel;
 using Outcome = ImportTrial::Outcome;
+
+std::string exception_of(const ImportTrial& trial) {
+    return text::shortened(trial.failure ? trial.failure->message : text::last_line(trial.detail), 400);
+}
+
+bool take_out_search(Finding& finding) {
+    return std::erase_if(finding.remedies,
+                         [](const Remedy& each) { return std::holds_alternative<remedy::Search>(each); }) > 0;
+}
 
 Finding failed_import(const Owner& owner, const ImportTrial& trial) {
     if (trial.outcome == Outcome::needs_driver) {
@@ -19,7 +32,7 @@ Finding failed_import(const Owner& owner, const ImportTrial& trial) {
             .summary = owner.label + (raised                              ? " fails to import"
                                       : trial.outcome == Outcome::crashed ? " crashes on import"
                                                                           : " hangs on import"),
-            .evidence = {raised ? std::string(text::last_line(trial.detail)) : "the process " + trial.detail}};
+            .evidence = {raised ? exception_of(trial) : "the process " + trial.detail}};
 }
 
 std::optional<Finding> kernel_finding(const Owner& owner, const ImportTrial& trial) {
@@ -73,6 +86,81 @@ Findings check_trial(const Owner& owner, const ImportTrial& trial) {
              .advice = "mend the driver or torch first: plain torch fails, so no extension is at fault"});
     }
     if (auto finding = kernel_finding(owner, trial)) findings.push_back(std::move(*finding));
+    return findings;
+}
+
+std::string failure_in_words(const std::string& package, const ImportTrial& trial) {
+    return (package.empty() ? "the program fails: " : package + " fails to import: ") + exception_of(trial);
+}
+
+Finding version_skew(const Failure& failure, const Environment& environment) {
+    const auto& missing = *failure.missing;
+    const auto caller = failure.caller().empty() ? "your code" : environment.label_of(failure.caller());
+    if (failure.owner.empty()) {
+        return {.code = Code::package_not_installed,
+                .package = failure.caller(),
+                .summary = fmt::format("{} imports {}, which no installed package has", caller, missing.module),
+                .advice = "install the package that has it"};
+    }
+    return {.code = failure.owner == "torch" ? Code::abi_torch_version : Code::package_pin,
+            .package = failure.owner == "torch" ? failure.caller() : failure.owner,
+            .summary = fmt::format("{} uses {}, which {} does not have", caller, missing.dotted(),
+                                   environment.label_of(failure.owner)),
+            .advice = "find the nearest releases that go together"};
+}
+
+Finding not_the_environments(const ImportTrial& trial) {
+    if (trial.failure && !trial.failure->other_site.empty()) {
+        return {.code = Code::command_failed,
+                .summary = "the command runs another Python than the one that was examined",
+                .evidence = {"its packages are in " + trial.failure->other_site},
+                .advice = "name that Python with --python"};
+    }
+    return {.code = Code::command_failed,
+            .summary = "the program fails for a reason that is not the environment's",
+            .evidence = {exception_of(trial)}};
+}
+
+Finding not_reproduced(const Failure& failure) {
+    return {.code = Code::import_failed,
+            .severity = Severity::note,
+            .package = failure.owner,
+            .summary = "a failure in the log does not occur in this environment now",
+            .evidence = {text::shortened(failure.message, 400)}};
+}
+
+Finding absent_modules(const std::string& path, const Strings& modules) {
+    return {.code = Code::package_not_installed,
+            .severity = Severity::warning,
+            .summary = fmt::format("{} imports {}, which no installed package has", path,
+                                   text::shortened(text::join(modules, ", "), 200)),
+            .advice = "install the project's requirements; a module's name does not tell its package's"};
+}
+
+Finding hidden_by_local_module(const Shadow& shadow, const Environment& environment, const Catalog& catalog) {
+    auto finding = check_shadows({.shadows = {shadow}, .host = environment.host}, {}, catalog).front();
+    finding.severity = Severity::error;
+    finding.evidence.emplace_back("it lacks what the code takes from " + shadow.module);
+    return finding;
+}
+
+Findings without_search(Findings findings) {
+    for (auto& finding : findings) {
+        if (take_out_search(finding)) finding.advice = "ask for another version of it";
+    }
+    return findings;
+}
+
+Findings after_search(Findings findings, const Strings& tried, bool was_offline) {
+    for (auto& finding : findings) {
+        if (!take_out_search(finding)) continue;
+        if (!tried.empty())
+            finding.evidence.push_back("tried in vain: " + text::shortened(text::join(tried, "; "), 300));
+        finding.advice = was_offline ? "no release at hand mends it, and under --offline no index is asked"
+                         : finding.code == Code::package_not_installed
+                             ? "install the package that has that module; nothing that is installed names it"
+                             : "no release that fits beside this torch mends it: change the code that fails, or torch";
+    }
     return findings;
 }
 

@@ -27,4 +27,13 @@ Findings in_order(Findings findings) {
     return distinct;
 }
 
+Findings bearing_on(Findings faults, const Failure& failure) {
+    std::erase_if(faults, [&](const Finding& each) {
+        const bool is_involved = !each.package.empty() && failure.involves(each.package) &&
+                                 (failure.is_in_import || !failure.culprit.empty());
+        return each.severity != Severity::error || (!is_involved && each.code != Code::package_overwritten);
+    });
+    return faults;
+}
+
 }  // namespace fa_doctor::diagnose

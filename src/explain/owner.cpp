@@ -103,6 +103,25 @@ std::string distribution_of(std::string_view module, const LogCatalog& tables) {
     return name == "torch" || is_known_distribution(name, tables) ? name : "";
 }
 
+std::string distribution_of_class(std::string_view dotted, const LogCatalog& tables) {
+    const auto is_it = [&](std::string_view pattern) { return text::glob_matches(pattern, text::before(dotted, ".")); };
+    for (const auto& row : tables.modules) {
+        if (std::ranges::any_of(text::words(row["classes"]), is_it)) return std::string(row["package"]);
+    }
+    return "";
+}
+
+std::string owner_of_name(const Hit& hit, const std::string& holder, const LogCatalog& tables) {
+    const auto line = hit.whole_line();
+    if (text::contains(line, "keyword argument") || text::contains(line, " object has no"))
+        return distribution_of_class(holder, tables);
+    if (auto listed = distribution_of(holder, tables); !listed.empty()) return listed;
+    // A folder's name is only shown, and never handed to an installer.
+    const auto top = normalize_name(text::before(holder, "."));
+    const bool is_installed = text::contains(line, "-packages") || !caller_of(hit, top, tables).empty();
+    return is_installed ? top : "";
+}
+
 std::string caller_of(const Hit& hit, const std::string& callee, const LogCatalog& tables) {
     std::string caller;
     for (const auto frame : frames_of(hit)) {

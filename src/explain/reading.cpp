@@ -4,7 +4,6 @@
 
 #include "fa_doctor/diagnose/load_failure.hpp"
 #include "fa_doctor/explain/owner.hpp"
-#include "fa_doctor/explain/removed_names.hpp"
 #include "fa_doctor/explain/stated_need.hpp"
 #include "fa_doctor/explain/symbol.hpp"
 #include "fa_doctor/pep/requirement.hpp"
@@ -74,7 +73,8 @@ bool test_facts(const Condition& condition, const Reading& reading, const Facts&
     if (test == "other-extension") return other_extension(reading.package, tables) != nullptr;
     if (test == "owned") return !reading.package.empty();
     if (test == "moved") return reading.moved_name != nullptr;
-    if (test == "removed") return reading.removal.has_value();
+    if (test == "called-by-package") return !caller_of(*reading.hit, "", tables).empty();
+    if (test == "known-class") return !distribution_of_class(reading.module, tables).empty();
     if (test == "conda") return environment.python && environment.python->kind == Python::Kind::conda;
     if (test == "hardware-known") return facts.knows_hardware();
     if (test == "stated") return !reading.need.empty();
@@ -133,6 +133,7 @@ std::string package_of(const Reading& reading, const Hits& hits, const LogCatalo
         const auto caller = caller_of(*reading.hit, "torch", tables);
         return caller.empty() ? reading.package : caller;
     }
+    if (named == "holder") return owner_of_name(*reading.hit, reading.module, tables);
     if (named == "module")
         return distribution_of(reading.moved_name != nullptr ? (*reading.moved_name)["module"] : reading.module,
                                tables);
@@ -181,8 +182,6 @@ Reading read_hit(const Hit& hit, const Hits& hits, const Facts& facts, const Log
         reading.module = text::replace_all(reading.name, "-", "_");
     reading.need = hit[Capture::text].empty() ? hit[Capture::need] : stated_need(hit[Capture::text], tables);
     reading.moved_name = moved_name_of(reading, tables);
-    if (reading.moved_name == nullptr && !distribution_of(reading.module, tables).empty())
-        reading.removal = removal_of(reading.module, reading.name, tables.catalog.files);
     reading.package = owner_of(hit, hits, tables);
     reading.importer = importer_of(hit, tables);
     reading.is_in_build = is_in_build(hit, hits);

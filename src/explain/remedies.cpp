@@ -72,10 +72,11 @@ std::optional<Remedies> package_remedy(std::string_view kind, const Strings& wor
     if (kind == "restore") return is_known ? Remedies{remedy::Restore{.package = package}} : mending(facts);
     if (kind == "compile") return is_known ? Remedies{remedy::Compile{.package = package}} : Remedies();
     if (kind == "upgrade") {
-        if (has_wheels && !facts.environment.is_windows())
-            return Remedies{remedy::run(Tool::doctor, {"install", "--upgrade", package})};
-        if (has_wheels) return Remedies{remedy::Reinstall{.package = package}};
-        return is_known ? Remedies{remedy::run(Tool::installer_add, {"--upgrade", package})} : Remedies();
+        if (has_wheels && facts.environment.is_windows()) return Remedies{remedy::Reinstall{.package = package}};
+        const auto tool = facts.environment.is_windows() ? Tool::installer_add : Tool::doctor;
+        return !is_known ? Remedies()
+                         : Remedies{remedy::run(tool, tool == Tool::doctor ? Strings{"install", "--upgrade", package}
+                                                                           : Strings{"--upgrade", package})};
     }
     if (kind == "reinstall") {
         if (!is_known) return mending(facts);
@@ -111,6 +112,7 @@ Word printed_by_python(const std::string& code, const Facts& facts) {
 std::optional<Remedies> manual_remedy(std::string_view kind, std::string_view rest, const Strings& words,
                                       const Facts& facts) {
     if (kind == "mend") return mending(facts);
+    if (kind == "search") return facts.environment.is_windows() ? Remedies() : Remedies{remedy::Search{.log = "-"}};
     if (kind == "doctor")
         return facts.environment.is_windows() ? Remedies() : Remedies{remedy::run(Tool::doctor, words)};
     if (kind == "pip") return Remedies{remedy::run(Tool::installer_add, words)};
@@ -139,6 +141,9 @@ std::optional<Remedies> manual_remedy(std::string_view kind, std::string_view re
     Command command;
     if (kind == "program") {
         for (const auto& word : words) command.words.push_back(word_of(word));
+    } else if (kind == "build-tools") {
+        command.words = {"winget", "install", "Microsoft.VisualStudio.2022.BuildTools", "--override",
+                         "--passive --add Microsoft.VisualStudio.Workload.VCTools --includeRecommended"};
     } else if (kind == "raise-open-files") {
         command.words = {"ulimit", "-n", Word::printed_by({"ulimit", "-Hn"})};
     } else if (kind == "import-torch-without") {

@@ -61,6 +61,11 @@ std::string range_in(WordSpan words) {
     for (; words.size() > 1 && is_comparing(words[0].front()) && Version::parse(words[1]); words = words.subspan(2)) {
         clauses.push_back(std::string(words[0]).append(words[1]));
     }
+    // By PEP 440, <2.0.0 rules out 2.0.0rc1 too, which a program that compares plain numbers does not mean.
+    if (clauses.size() == 2 && clauses[0].starts_with(">=") && clauses[1].starts_with('<') &&
+        text::is_digit(clauses[1][1]) && Version(clauses[0].substr(2)).is_prerelease() &&
+        Version(clauses[0].substr(2)).base_version() == Version(clauses[1].substr(1)))
+        clauses[1] += "rc99";
     const auto range = text::join(clauses, ",");
     return Specifier::parse(range) ? range : "";
 }

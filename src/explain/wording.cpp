@@ -31,10 +31,19 @@ Values values_of(const Reading& reading, const Facts& facts, const Catalog& cata
         values["need"] = need->str();
         values["range"] = need->specifier.str();
     }
-    if (reading.moved_name != nullptr) values["change"] = (*reading.moved_name)["change"];
-    if (reading.removal) {
-        for (const char* column : {"last", "gone", "home"}) values[column] = (*reading.removal)[column];
+    if (reading.moved_name != nullptr) {
+        values["change"] = (*reading.moved_name)["change"];
+        values["listed"] = text::after((*reading.moved_name)["remedy"], "pin ");
     }
+    const bool is_argument = text::contains(reading.hit->whole_line(), "keyword argument");
+    const MissingName missing{.kind = is_argument ? MissingName::Kind::argument
+                                      : reading.module.empty() || reading.name == reading.module
+                                          ? MissingName::Kind::module
+                                          : MissingName::Kind::name,
+                              .module = reading.module.empty() ? reading.name : reading.module,
+                              .holder = reading.module,
+                              .name = reading.name};
+    values["dotted"] = text::shortened(missing.dotted(), 2 * longest_name);
     if (environment.python) values["python"] = environment.python->version.series().str();
     // Going back is a cure only where the extension is the older of the two.
     const auto exporters =

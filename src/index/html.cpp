@@ -77,7 +77,8 @@ PageLinks links_in(std::string_view bytes) {
                                   .yanked = attributes.contains("data-yanked"),
                                   .has_metadata = attributes.contains("data-core-metadata") ||
                                                   attributes.contains("data-dist-info-metadata"),
-                                  .requires_python = decode_entities(attributes["data-requires-python"])});
+                                  .requires_python = decode_entities(attributes["data-requires-python"]),
+                                  .uploaded = std::string(attributes["data-upload-time"])});
         } else if (page.base.empty()) {
             page.base = std::move(target);
         }

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <nlohmann/json.hpp>
 
 #include "fa_doctor/index/html.hpp"
@@ -36,18 +35,14 @@ std::optional<uint64_t> size_in(const json& object) {
 
 bool has_list(const json& object, const char* key) { return object.contains(key) && object[key].is_array(); }
 
-/// Without a `filename`, the name comes from the link's address, since some pages show other text.
-std::optional<Wheel> linked_wheel(const std::string& link, const std::string& filename, const std::string& page_url,
-                                  const std::shared_ptr<const Release>& release) {
-    auto wheel = link.empty() ? std::nullopt : wheel_named(filename.empty() ? url::file_name(link) : filename, release);
-    if (!wheel) return std::nullopt;
-    const auto [target, fragment] = text::cut(link, "#");
-    wheel->listed_url = net::resolve_url(page_url, std::string(target));
-    wheel->sha256 = checked_sha256(text::before(text::after(fragment, "sha256="), "&"));
-    // A remote page must not point at this machine's files.
-    const bool allowed =
-        url::is_remote(wheel->listed_url) || (!url::is_remote(page_url) && wheel->listed_url.starts_with("file://"));
-    return allowed ? wheel : std::nullopt;
+std::vector<Wheel> linked_wheels(const PageLinks& page, const std::string& page_url, const std::string& publisher) {
+    const auto release = std::make_shared<Release>(
+        Release{.publisher = publisher, .serves_metadata = std::ranges::any_of(page.links, &Link::has_metadata)});
+    std::vector<Wheel> wheels;
+    for (const auto& link : page.links) {
+        if (auto wheel = linked_wheel(link, page, page_url, release)) wheels.push_back(std::move(*wheel));
+    }
+    return wheels;
 }
 
 }  // namespace
@@ -84,45 +79,55 @@ std::vector<Wheel> read_github_releases(std::string_view body, const std::string
     return wheels;
 }
 
-std::vector<Wheel> read_json_page(std::string_view body, const std::string& page_url, const std::string& publisher) {
+PageLinks links_in_json(std::string_view body) {
     const auto page = parse_json(body);
     if (!has_list(page, "files")) throw Malformed("the reply has no list of files");
-    const auto has_metadata = [](const json& file) {
-        return std::ranges::any_of(std::array{"core-metadata", "dist-info-metadata"},
-                                   [&](const char* key) { return file.contains(key) && file[key] != false; });
-    };
-    const auto release = std::make_shared<Release>(
-        Release{.publisher = publisher, .serves_metadata = std::ranges::any_of(page["files"], has_metadata)});
-    std::vector<Wheel> wheels;
+    PageLinks found;
     for (const auto& file : page["files"]) {
-        auto wheel = linked_wheel(string_in(file, "url"), string_in(file, "filename"), page_url, release);
-        if (!wheel) continue;
-        wheel->is_yanked = file.contains("yanked") && file["yanked"] != false && !file["yanked"].is_null();
-        wheel->requires_python = Specifier::parse_leniently(string_in(file, "requires-python"));
-        wheel->size = size_in(file);
-        if (wheel->sha256.empty() && file.contains("hashes")) {
-            wheel->sha256 = checked_sha256(string_in(file["hashes"], "sha256"));
-        }
-        wheels.push_back(std::move(*wheel));
+        const auto is_set = [&](const char* key) {
+            return file.contains(key) && file[key] != false && !file[key].is_null();
+        };
+        found.links.push_back({.target = string_in(file, "url"),
+                               .yanked = is_set("yanked"),
+                               .has_metadata = is_set("core-metadata") || is_set("dist-info-metadata"),
+                               .requires_python = string_in(file, "requires-python"),
+                               .uploaded = string_in(file, "upload-time"),
+                               .filename = string_in(file, "filename"),
+                               .sha256 = file.contains("hashes") ? string_in(file["hashes"], "sha256") : "",
+                               .size = size_in(file)});
     }
-    return wheels;
+    return found;
+}
+
+std::string file_name_of(const Link& link) {
+    return link.filename.empty() ? url::file_name(link.target) : link.filename;
+}
+
+std::optional<Wheel> linked_wheel(const Link& link, const PageLinks& page, const std::string& page_url,
+                                  const std::shared_ptr<const Release>& release) {
+    auto wheel = link.target.empty() ? std::nullopt : wheel_named(file_name_of(link), release);
+    if (!wheel) return std::nullopt;
+    const auto stated_base = page.base.empty() ? "" : net::resolve_url(page_url, page.base);
+    const auto& base = url::is_remote(stated_base) ? stated_base : page_url;
+    const auto [target, fragment] = text::cut(link.target, "#");
+    wheel->listed_url = net::resolve_url(base, std::string(target));
+    wheel->sha256 = checked_sha256(text::before(text::after(fragment, "sha256="), "&"));
+    if (wheel->sha256.empty()) wheel->sha256 = checked_sha256(link.sha256);
+    wheel->is_yanked = link.yanked;
+    wheel->requires_python = Specifier::parse_leniently(link.requires_python);
+    wheel->size = link.size;
+    // A remote page must not point at this machine's files.
+    const bool allowed =
+        url::is_remote(wheel->listed_url) || (!url::is_remote(base) && wheel->listed_url.starts_with("file://"));
+    return allowed ? wheel : std::nullopt;
+}
+
+std::vector<Wheel> read_json_page(std::string_view body, const std::string& page_url, const std::string& publisher) {
+    return linked_wheels(links_in_json(body), page_url, publisher);
 }
 
 std::vector<Wheel> read_html_page(std::string_view html, const std::string& page_url, const std::string& publisher) {
-    const auto page = links_in(html);
-    const auto release = std::make_shared<Release>(
-        Release{.publisher = publisher, .serves_metadata = std::ranges::any_of(page.links, &Link::has_metadata)});
-    const auto stated_base = page.base.empty() ? "" : net::resolve_url(page_url, page.base);
-    const auto& base = url::is_remote(stated_base) ? stated_base : page_url;
-    std::vector<Wheel> wheels;
-    for (const auto& link : page.links) {
-        auto wheel = linked_wheel(link.target, "", base, release);
-        if (!wheel) continue;
-        wheel->is_yanked = link.yanked;
-        wheel->requires_python = Specifier::parse_leniently(link.requires_python);
-        wheels.push_back(std::move(*wheel));
-    }
-    return wheels;
+    return linked_wheels(links_in(html), page_url, publisher);
 }
 
 std::vector<Wheel> read_tab_separated(std::string_view rows, const std::string& publisher, const Catalog& catalog) {

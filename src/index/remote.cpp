@@ -43,8 +43,7 @@ Page fetch_link_page(net::Client& client, const net::Settings& settings, const s
         for (auto& wheel : wheels) wheel.listed_url = settings.without_mirror(wheel.listed_url);
         return table_of_folder(std::move(wheels), folder_in(address));
     };
-    net::Request request{.headers = {"Accept: application/vnd.pypi.simple.v1+json, "
-                                     "application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"}};
+    net::Request request{.headers = {accept_project_page}};
     const auto sources = settings.sources_for_list(address);
     for (size_t next = 0;;) {
         request.url = sources[next++];

@@ -6,6 +6,7 @@
 #include "fa_doctor/binary/wheel_archive.hpp"
 #include "fa_doctor/model/environment.hpp"
 #include "fa_doctor/net/remote_file.hpp"
+#include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::index {
@@ -16,13 +17,9 @@ using Link = WheelFacts::Link;
 constexpr uint64_t most_bytes_read = 12'000'000;  // the directory of a wheel with 30,000 files takes half of it
 constexpr binary::ReadLimits library_start{.stored = 3'000'000, .inflated = 24'000'000};
 
-template <class Use>
-auto with_archive(const Wheel& wheel, const net::Settings& settings, Use use) {
-    if (!url::is_remote(wheel.url())) return use(binary::OpenWheel(url::to_path(wheel.url())).archive);
-    net::RemoteFile remote(settings, wheel.url(), most_bytes_read);
-    if (!remote.is_readable()) throw Error(Exit::failed, "budget", "the server does not serve ranges");
-    binary::RangeSource source(*remote.facts().size, std::bind_front(&net::RemoteFile::read, &remote));
-    return use(binary::WheelArchive(source));
+void with_archive(const Wheel& wheel, const net::Settings& settings,
+                  const std::function<void(const binary::WheelArchive&)>& use) {
+    with_bytes_of(wheel, settings, [&](binary::ByteSource& source) { use(binary::WheelArchive(source)); });
 }
 
 /// Some indexes have the file without saying so, and some answer every address with a page.
@@ -117,9 +114,25 @@ void add_from_files(WheelFacts& facts, const binary::WheelArchive& archive, cons
 
 }  // namespace
 
+void with_bytes_of(const Wheel& wheel, const net::Settings& settings,
+                   const std::function<void(binary::ByteSource&)>& use) {
+    if (!url::is_remote(wheel.url())) {
+        const auto file = sys::File::open(url::to_path(wheel.url()));
+        binary::FileSource source(file);
+        return use(source);
+    }
+    net::RemoteFile remote(settings, wheel.url(), most_bytes_read);
+    if (!remote.is_readable()) throw Error(Exit::failed, "budget", "the server does not serve ranges");
+    binary::RangeSource source(*remote.facts().size, std::bind_front(&net::RemoteFile::read, &remote));
+    use(source);
+    sys::log_debug(fmt::format("read {} bytes of {}", remote.bytes_read(), wheel.name.filename()));
+}
+
 Metadata read_metadata(const Wheel& wheel, const net::Settings& settings) {
     if (auto metadata = metadata_beside(wheel, settings)) return std::move(*metadata);
-    return with_archive(wheel, settings, [](const binary::WheelArchive& archive) { return archive.metadata(); });
+    Metadata metadata;
+    with_archive(wheel, settings, [&](const binary::WheelArchive& archive) { metadata = archive.metadata(); });
+    return metadata;
 }
 
 WheelFacts read_facts(const Wheel& wheel, const net::Settings& settings, const Catalog& catalog) {

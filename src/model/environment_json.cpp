@@ -207,6 +207,14 @@ void fields(Damage& it, Visit field) {
     field("count", it.count);
     field("overwritten_by", it.overwritten_by);
     field("overwriter_is_needed", it.overwriter_is_needed, OnlyIfSet{});
+    field("lost_feature", it.lost_feature, OnlyIfSet{});
+}
+
+template <class Visit>
+void fields(Leftover& it, Visit field) {
+    field("path", it.path, Required{});
+    field("package", it.package);
+    field("version", it.version);
 }
 
 template <class Visit>
@@ -255,6 +263,7 @@ void fields(Environment& it, Visit field) {
     field("conda_owned", it.conda_owned, OnlyIfSet{});
     field("installed_from", it.installed_from, OnlyIfSet{});
     field("damage", it.damage, OnlyIfSet{});
+    field("leftovers", it.leftovers, OnlyIfSet{});
     field("host", it.host);
     field("toolchain", it.toolchain);
     field("deepspeed", it.deepspeed);

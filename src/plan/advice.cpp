@@ -6,6 +6,7 @@
 #include "fa_doctor/diagnose/review.hpp"
 #include "fa_doctor/diagnose/source_build.hpp"
 #include "fa_doctor/plan/assembly.hpp"
+#include "fa_doctor/plan/hold_torch.hpp"
 #include "fa_doctor/plan/next_step.hpp"
 #include "fa_doctor/plan/packages.hpp"
 #include "fa_doctor/plan/pip_alone.hpp"
@@ -81,6 +82,7 @@ public:
             add_steps(fix.steps, answer->fix.steps, finding.summary);
         }
         if (!consequence.empty() && !finding.advice.empty()) fix.summary += "; " + consequence;
+        hold_torch(fix, with_planned_torch(environment), catalog_);
         return fix;
     }
 
@@ -372,7 +374,19 @@ private:
     }
 
     static Answer resolve(const remedy::Remove& wanted, const Environment& environment) {
-        return {.fix = {.summary = "remove it", .steps = removal_steps({wanted.package}, environment)}};
+        const RequestItem item{.requirement = {.name = wanted.package, .url = wanted.path}};
+        return {.fix = {.summary = "remove it", .steps = removal_steps(std::vector{item}, environment)}};
+    }
+
+    Answer resolve(const remedy::Search& wanted, const Environment& environment) const {
+        if (!wanted.log.empty()) {
+            const auto& log = input_.log.empty() ? wanted.log : input_.log;
+            return {.fix = {.steps = {manual_step(make_command(Command::Tool::doctor, {"fix", "--log", log}))}}};
+        }
+        auto command = input_.repair != nullptr ? fix_command(*input_.repair, environment)
+                                                : make_command(Command::Tool::doctor, {"fix"});
+        command.words.emplace_back("--yes");
+        return {.fix = {.steps = {{.action = Step::Action::replace, .command = std::move(command)}}}};
     }
 
     static Answer resolve(const remedy::AddPackages& wanted, const Environment& environment) {

@@ -21,7 +21,10 @@ Steps done_by(Steps steps, Command command) {
 
 Environment after_steps(Environment environment, const Steps& steps) {
     for (const auto& step : steps) {
-        if (step.action == Step::Action::manual) continue;
+        if (step.action == Step::Action::manual || (step.package.empty() && step.url.empty())) continue;
+        std::erase_if(environment.leftovers, [&](const Leftover& each) {
+            return each.package == step.package || text::file_name(each.path) == step.package;
+        });
         if (step.package == "torch") {
             if (environment.torch) environment.torch->failure.reset();
             continue;
@@ -59,6 +62,20 @@ Plan with_manual_steps(Plan plan, const std::vector<AdvisedFinding>& findings) {
             plan.steps.push_back({.package = finding.package, .why = finding.summary + "; " + fix.summary});
     }
     return plan;
+}
+
+void merge_steps(Steps& steps, const Steps& later) {
+    for (const auto& step : later) {
+        const auto earlier = std::ranges::find(steps, step.package, &Step::package);
+        if (earlier == steps.end()) {
+            steps.push_back(step);
+            continue;
+        }
+        const auto first = std::exchange(*earlier, step);
+        earlier->from = first.from;
+        if (step.action == Step::Action::replace) earlier->action = first.action;
+        append(earlier->edited_files, first.edited_files);
+    }
 }
 
 bool leaves_an_error(const std::vector<AdvisedFinding>& findings) {

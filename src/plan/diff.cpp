@@ -73,12 +73,9 @@ Plan plan_of(const Selection& selection, const Resolution& changes, const Enviro
     });
 
     Plan plan{.is_resolved = true, .complete = selection.is_complete(), .changes_torch = selection.torch.has_value()};
-    Strings removed;
-    for (const auto& item : selection.removals) {
-        auto& step = plan.steps.emplace_back(package_step(item.package(), environment));
-        step.action = Step::Action::remove;
-        step.why = item.why;
-        removed.push_back(item.package());
+    plan.steps = removal_steps(selection.removals, environment);
+    for (auto& step : plan.steps) {
+        if (step.command) plan.commands.push_back(*std::exchange(step.command, std::nullopt));
     }
     for (const auto* package : packages) {
         const auto* item = item_of(selection, package->name);
@@ -97,7 +94,6 @@ Plan plan_of(const Selection& selection, const Resolution& changes, const Enviro
             item == nullptr &&
             (step.from.empty() || (selection.torch && environment.is_torch_or_its_dependency(package->name)));
     }
-    if (!removed.empty()) plan.commands.push_back(make_command(Command::Tool::installer_remove, removed));
     if (!packages.empty()) plan.commands.push_back(installer_command(packages, selection, environment));
     // A build of ours borrows its tools, so only the printed commands install them.
     for (auto& step : build_steps(selection, catalog)) {

@@ -142,6 +142,22 @@ Steps removal_steps(const Strings& packages, const Environment& environment) {
     return steps;
 }
 
+Steps removal_steps(const std::vector<RequestItem>& items, const Environment& environment) {
+    Steps steps;
+    Strings packages;
+    Strings remove_folders{"rm", "-r"};
+    for (const auto& item : items) {
+        auto& step = steps.emplace_back(package_step(item.package(), environment));
+        step.action = Step::Action::remove;
+        step.why = item.why;
+        const auto& path = item.requirement.url;
+        path.empty() ? packages.push_back(item.package()) : remove_folders.push_back(path);
+    }
+    if (!packages.empty()) steps.front().command = make_command(Tool::installer_remove, packages);
+    if (packages.size() < items.size()) steps.back().command = make_command(Tool::program, remove_folders);
+    return steps;
+}
+
 Steps addition_steps(const Strings& requirements, const Environment& environment) {
     Steps steps;
     for (const auto& requirement : requirements) {
@@ -169,12 +185,10 @@ Fix reinstall_fix(const remedy::Reinstall& wanted, const Environment& environmen
     const auto& package = wanted.package;
     if (package.empty()) return {.summary = "get a build that was made for this machine and this torch"};
     if (package == transformer_engine) {
-        auto parts = diagnose::transformer_engine_parts(environment);
-        if (parts.empty()) parts = TransformerEngine::parts();
-        Fix fix{.summary = "remove every part, then build it afresh against this torch",
-                .steps = removal_steps(parts, environment)};
-        append(fix.steps, transformer_engine_steps({.package = package, .torch_cuda = wanted.torch_cuda}, environment));
-        return fix;
+        // Its parts must all go before it is built afresh, and only `fix` keeps them until the new ones import.
+        auto step = package_step(package, environment);
+        step.command = make_command(Tool::doctor, {"fix", package});
+        return {.summary = "replace every part with a build for this torch", .steps = {step}};
     }
     if (!environment.torch) return by_doctor("fix", package, environment);
     // The first command replaces the copy and cannot touch torch. The second adds its dependencies, and goes back to
@@ -192,10 +206,7 @@ Fix pin_fix(const Requirement& requirement, const Environment& environment) {
     auto step = package_step(requirement.name, environment);
     const auto exact = requirement.specifier.exact_version();
     (exact ? step.to : step.range) = exact ? exact->str() : requirement.specifier.str();
-    const bool may_need_torch =
-        !environment.is_torch_or_its_dependency(requirement.name) && requirement.name != "numpy";
-    step.command = make_command(Tool::installer_add, may_need_torch ? with_torch_held({requirement.str()}, environment)
-                                                                    : Strings{requirement.str()});
+    step.command = make_command(Tool::installer_add, {requirement.str()});
     return {.summary = exact ? "install that version" : "install a version in that range", .steps = {step}};
 }
 

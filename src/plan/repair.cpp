@@ -63,7 +63,7 @@ public:
     }
 
     void operator()(const remedy::Remove& wanted) {
-        request.removals.push_back(item_for({.name = wanted.package}, Reinstall::always));
+        request.removals.push_back(item_for({.name = wanted.package, .url = wanted.path}, Reinstall::always));
     }
 
     void operator()(const remedy::AddPackages& wanted) {
@@ -219,6 +219,10 @@ bool Repair::mends(const Finding& finding, const Environment& environment, const
     const auto is_unmet = [&](const RequestItem& item) {
         return request.find(item.package()) == nullptr || selection.leaves_unmet(item.package());
     };
+    if (std::ranges::any_of(finding.remedies, [](const Remedy& each) {
+            return std::holds_alternative<remedy::Search>(each) && std::get<remedy::Search>(each).log.empty();
+        }))
+        return will_search;
     return !own.empty() && selection.changes_anything() && std::ranges::none_of(own.packages, is_unmet) &&
            (!own.other_torch || selection.torch);
 }
@@ -238,8 +242,11 @@ Repair plan_repair(const Findings& findings, const Strings& named, Request reque
                    const std::vector<Environment>& nodes, const match::CandidateProvider& supply,
                    const Catalog& catalog) {
     for (const auto& finding : findings) request.add(request_for(finding, named, nodes.at(finding.node), catalog));
-    if (request.empty()) return {.named = named, .request = std::move(request)};  // spares `check` a copy of the nodes
-    return select_repair(findings, named, std::move(request), policy, nodes, supply, catalog);
+    // An empty request spares `check` a copy of the nodes.
+    auto repair = request.empty() ? Repair{.named = named}
+                                  : select_repair(findings, named, std::move(request), policy, nodes, supply, catalog);
+    repair.will_search = true;
+    return repair;
 }
 
 }  // namespace fa_doctor::plan

@@ -199,10 +199,7 @@ std::string source_to_build(const RequestItem& item, const Environment& environm
 
 Plan plan_of(const Selection& selection, const Environment& environment, const Catalog& catalog) {
     if (selection.nodes.empty()) return {.after = environment};
-    Strings removed;
-    for (const auto& item : selection.removals) removed.push_back(item.package());
-    auto steps = removal_steps(removed, environment);
-    for (size_t index = 0; index < steps.size(); ++index) steps[index].why = selection.removals[index].why;
+    auto steps = removal_steps(selection.removals, environment);
     append(steps, package_steps(selection, environment, catalog));
     append(steps, build_steps(selection, catalog));
     auto after = selection.torch ? with_torch(environment, selection.torch->torch) : environment;

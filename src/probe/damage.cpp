@@ -86,6 +86,11 @@ void add_file(std::optional<Damage>& damage, Damage one) {
 
 }  // namespace
 
+bool has_true_record(const Distribution& distribution) {
+    const auto installer = distribution.installer();
+    return has(Strings{"", "pip", "uv"}, installer) || installer.starts_with("Poetry");
+}
+
 bool is_part_of_torch(const std::string& name, const Strings& torch_needs) {
     return name == "torch" || (has(torch_needs, name) && (is_nvidias(name) || text::contains(name, "triton")));
 }
@@ -134,13 +139,18 @@ std::vector<Damage> find_damage(const std::vector<Distribution>& distributions, 
         const bool is_near = catalog.packages.has_wheels(name)
                                  ? files == Files::all || has(named, name)
                                  : files == Files::all && is_nvidias(name) && is_needed(name);
-        if ((!is_part && !is_near) || find_distribution(distributions, name) != &distribution) continue;
-        // conda and the system's packagers rewrite files after RECORD is made.
-        if (!has(Strings{"", "pip", "uv"}, distribution.installer()) && !distribution.installer().starts_with("Poetry"))
+        const auto* spec = catalog.packages.find(name);
+        const bool adds_to_folder =
+            spec != nullptr && !spec->feature.empty() && (files == Files::all || has(named, name));
+        if ((!is_part && !is_near && !adds_to_folder) || find_distribution(distributions, name) != &distribution ||
+            !has_true_record(distribution))
             continue;
         auto damage = find_damage(distribution, distributions, is_part ? files : Files::loadable);
+        if (!damage) continue;
+        if (adds_to_folder && has(spec->overwrites, damage->overwritten_by)) damage->lost_feature = spec->feature;
         // Outside torch, some packages overwrite another's files by design, as each OpenCV variant does.
-        if (!damage || (!is_part && (damage->kind == Kind::overwritten || damage->kind == Kind::changed))) continue;
+        const bool is_by_design = damage->kind == Kind::overwritten || damage->kind == Kind::changed;
+        if (!is_part && is_by_design && damage->lost_feature.empty()) continue;
         damage->overwriter_is_needed = is_needed(damage->overwritten_by);
         found.push_back(std::move(*damage));
     }

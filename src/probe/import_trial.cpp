@@ -2,8 +2,14 @@
 
 #include <map>
 
+#include "fa_doctor/model/needs.hpp"
+#include "fa_doctor/probe/failure.hpp"
+#include "fa_doctor/probe/import_targets.hpp"
+#include "fa_doctor/probe/shadows.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/log.hpp"
+#include "fa_doctor/sys/parallel.hpp"
+#include "fa_doctor/sys/system.hpp"
 
 namespace fa_doctor::probe {
 namespace {
@@ -14,21 +20,80 @@ using Outcome = ImportTrial::Outcome;
 /// What the script said at each of its steps.
 using Messages = std::map<std::string, Strings, std::less<>>;
 
-Messages read_messages(std::string_view output) {
+Messages read_messages(std::string_view output, const std::string& job = "") {
     Messages messages;
     for (auto field : text::split(output, '\0')) {
-        if (!text::consume(field, "fa-doctor ")) continue;
+        if (!text::consume(field, "fa-doctor " + job)) continue;
         const auto [step, detail] = text::cut(field, " ");
         messages[std::string(step)].emplace_back(detail);
     }
     return messages;
 }
 
-sys::Outcome run_script(const Environment& environment, const Strings& arguments) {
-    auto command = python_script(environment.python->executable, "import_trial.py", arguments);
-    command.time_limit = sys::probe_time_limit(300);  // torch on a cold network file system takes minutes
-    return sys::run(command);
-}
+/// One target, as import_trial.py takes it.
+struct Job {
+    TriedImport tried;
+    const Package* examined = nullptr;  // it is imported after torch, and its files are checked
+    Strings cards;
+    std::string kernel;
+    sys::Outcome outcome;
+    Messages messages;
+
+    Strings arguments() const {
+        const bool is_alone = examined == nullptr && tried.target != ImportTarget{.package = "torch"};
+        return {text::join(tried.modules, " "), examined != nullptr ? text::join(examined->modules, " ") : "",
+                text::join(cards, " "), kernel, is_alone ? "alone" : ""};
+    }
+
+    bool passed_in_lane() const {
+        const auto says = [&](const char* step) { return messages.contains(step); };
+        return says("finished") && !says("failed") && !says("wrong-result") && !says("busy") && !says("unusable");
+    }
+};
+
+/// Runs the scripts in a scratch folder, with the variables that keep libraries offline.
+class TrialRunner {
+public:
+    TrialRunner(const Environment& environment, const Strings& watched_modules)
+        : python_(environment.python->executable), watched_(text::join(watched_modules, " ")) {}
+
+    void run_alone(Job& job) const {
+        job.outcome = run("import_trial.py", job.arguments(), limit_);
+        job.messages = read_messages(job.outcome.out);
+    }
+
+    void run_in_lanes(std::vector<Job>& jobs, bool needs_torch) const {
+        constexpr uint64_t most_lanes = 4;  // each may take a gigabyte
+        Strings arguments{std::string(catalog::built_in_files()["python/import_trial.py"]),
+                          std::to_string(std::min(sys::usable_cores(), most_lanes)), std::to_string(limit_),
+                          needs_torch ? "torch" : ""};
+        for (const auto& job : jobs) append(arguments, job.arguments());
+        const auto outcome = run("import_lanes.py", arguments, limit_ * static_cast<double>(jobs.size() + 1));
+        for (size_t number = 0; number < jobs.size(); ++number)
+            jobs[number].messages = read_messages(outcome.out, std::to_string(number) + "/");
+    }
+
+private:
+    sys::Outcome run(const std::string& script, const Strings& arguments, double time_limit) const {
+        auto command = python_script(python_, script, arguments);
+        command.time_limit = time_limit;
+        for (const char* name : {"HF_HUB_OFFLINE", "HF_DATASETS_OFFLINE", "TRANSFORMERS_OFFLINE", "DO_NOT_TRACK",
+                                 "NO_ALBUMENTATIONS_UPDATE"})
+            command.variables[name] = "1";
+        command.variables.insert({{"WANDB_MODE", "offline"},
+                                  {"YOLO_OFFLINE", "true"},
+                                  {"GRADIO_ANALYTICS_ENABLED", "False"},
+                                  {"LITELLM_LOCAL_MODEL_COST_MAP", "True"},
+                                  {"FA_DOCTOR_SCRATCH", scratch_.path()},
+                                  {"FA_DOCTOR_WATCHED_MODULES", watched_}});
+        return sys::run(command);
+    }
+
+    std::string python_;
+    std::string watched_;
+    double limit_ = sys::probe_time_limit(300);  // torch on a cold network file system takes minutes
+    sys::ScratchFolder scratch_{sys::temporary_folder()};
+};
 
 Strings cards_to_try(const Environment& real, const Environment& meant, Series oldest_gpu) {
     if (!real.has_gpu() || !real.has_cuda_torch()) return {};
@@ -80,54 +145,126 @@ void read_gpu_steps(ImportTrial& trial, const Messages& messages, const sys::Out
     }
 }
 
-}  // namespace
+std::optional<Job> job_for(const ImportTarget& target, const Machine& machine, const Environment& environment,
+                           const Catalog& catalog) {
+    const auto& name = target.package;
+    Job job{.tried = {.target = target, .modules = target.modules}};
+    if (!target.modules.empty()) return job;
+    const bool is_torch = name == "torch" && environment.torch;
+    if (environment.torch) job.examined = environment.package(name);
+    job.tried.modules = modules_that_prove(name, machine, environment, catalog);
+    if (job.examined == nullptr && !is_torch) return job.tried.modules.empty() ? std::nullopt : std::optional(job);
+    const auto* spec = job.examined != nullptr ? catalog.packages.find(name, job.examined->version) : nullptr;
+    if (spec != nullptr && !spec->kernel.empty()) job.kernel = catalog.files["python/kernels/" + spec->kernel];
+    job.cards = cards_to_try(machine.environment, environment,
+                             spec != nullptr ? spec->oldest_gpu.value_or(Series()) : Series());
+    return job;
+}
 
-ImportTrial run_import_trial(const Machine& machine, const Environment& environment, const std::string& name,
-                             const Package& package, const Catalog& catalog) {
-    sys::log_info("Importing " + name);
-    const auto* known = catalog.packages.find(name, package.version);
-    const auto spec = known != nullptr ? *known : catalog::PackageSpec();
-    const bool has_kernel = !spec.kernel.empty();
-    const auto& modules = spec.modules.empty() ? package.modules : spec.modules;
-    const auto cards = cards_to_try(machine.environment, environment, spec.oldest_gpu.value_or(Series()));
-    const auto outcome =
-        run_script(environment, {text::join(modules, " "), text::join(package.modules, " "), text::join(cards, " "),
-                                 has_kernel ? std::string(catalog.files["python/kernels/" + spec.kernel]) : ""});
-    auto messages = read_messages(outcome.out);
-    if (!messages.contains("imported")) return failed_import(outcome);
-    ImportTrial trial{.files = messages["file"]};
+ImportTrial trial_of(Job& job, const Machine& machine) {
+    if (!job.messages.contains("imported")) return failed_import(job.outcome);
+    ImportTrial trial{.files = job.messages["file"]};
+    const auto location = job.examined != nullptr ? job.examined->location : "";
     for (const auto& file : trial.files) {
-        const bool is_own = package.location.empty() || text::is_inside(file, package.location) ||
-                            text::is_inside(sys::real_path(file), sys::real_path(package.location));
+        const bool is_own = location.empty() || text::is_inside(file, location) ||
+                            text::is_inside(sys::real_path(file), sys::real_path(location));
         if (!is_own && trial.foreign_file.empty()) trial.foreign_file = file;
     }
-    read_gpu_steps(trial, messages, outcome, has_kernel);
-    if (trial.kernel == Kernel::no_gpu && cards.empty() && machine.environment.has_gpu()) {
+    read_gpu_steps(trial, job.messages, job.outcome, !job.kernel.empty());
+    if (trial.kernel == Kernel::no_gpu && job.cards.empty() && machine.environment.has_gpu())
         trial.detail = "no card here is one that it is for";
-    }
     return trial;
 }
 
-ImportTrial run_plain_import(const Environment& environment, const std::string& name, const Package& package) {
-    sys::log_info("Importing " + name);
-    const auto outcome = run_script(environment, {text::join(package.modules, " "), "", "", "", "alone"});
-    return read_messages(outcome.out).contains("imported") ? ImportTrial() : failed_import(outcome);
+/// The real import outranks the model: a package may load its libraries in a way of its own.
+void believe_import(const std::string& name, Package& package, const Catalog& catalog) {
+    const auto* spec = catalog.packages.find(name, package.version);
+    const bool proves_libraries = spec == nullptr || !spec->loads_late || package.trial->kernel == Kernel::passed;
+    if (package.trial->outcome != Outcome::passed || !proves_libraries) return;
+    for (auto& library : package.libraries) {
+        if (library.required && catalog.packages.has_wheels(name)) library.failure.reset();
+        if (library.failure) library.required = false;
+    }
 }
 
-void run_import_trials(const Machine& machine, Environment& environment, const Catalog& catalog) {
-    if (!environment.python || !environment.torch) return;
-    if (environment.packages.empty()) environment.packages["torch"] = {.version = environment.torch->version};
-    for (auto& [name, package] : environment.packages) {
-        package.trial = run_import_trial(machine, environment, name, package, catalog);
-        const auto* spec = catalog.packages.find(name, package.version);
-        const bool proves_libraries = spec == nullptr || !spec->loads_late || package.trial->kernel == Kernel::passed;
-        if (package.trial->outcome != Outcome::passed || !proves_libraries) continue;
-        // The real import outranks the model: a package may load its libraries in a way of its own.
-        for (auto& library : package.libraries) {
-            if (library.required && catalog.packages.has_wheels(name)) library.failure.reset();
-            if (library.failure) library.required = false;
-        }
+/// The user's files that have the name of an installed or a standard module.
+std::vector<Shadow> local_namesakes(const std::string& folder, const Interpreter& interpreter) {
+    std::vector<Shadow> shadows;
+    for (const fs::path name : folder.empty() ? Strings() : sys::list_folder(folder)) {
+        if (name.has_extension() && name.extension() != ".py") continue;
+        auto shadow = find_hiding_copy(name.stem(), folder, interpreter);
+        if (!shadow || shadow->kind != Shadow::Kind::working_folder) continue;
+        shadow->package = normalize_name(shadow->module);
+        shadows.push_back(std::move(*shadow));
     }
+    return shadows;
+}
+
+bool rests_on_torch(const Job& job, const Strings& torchs_users) {
+    const auto& tried = job.tried;
+    return job.examined != nullptr || tried.target.package == "torch" || has(torchs_users, tried.target.package) ||
+           std::ranges::any_of(tried.modules, [](const std::string& module) { return module.ends_with('?'); });
+}
+
+}  // namespace
+
+std::vector<TriedImport> run_imports(const std::vector<ImportTarget>& targets, const Machine& machine,
+                                     Environment& environment, const Catalog& catalog,
+                                     const std::string& users_folder) {
+    std::vector<Job> jobs;
+    Strings names;
+    for (const auto& target : machine.interpreter ? targets : std::vector<ImportTarget>()) {
+        auto job = job_for(target, machine, environment, catalog);
+        if (job) jobs.push_back(std::move(*job)), add_once(names, target.package);
+    }
+    if (jobs.empty()) return {};
+    sys::log_info("Importing " + text::shortened(text::join(names, ", "), 200));
+    const auto namesakes = local_namesakes(users_folder, *machine.interpreter);
+    Strings watched;
+    for (const auto& shadow : namesakes) watched.push_back(shadow.module);
+    const TrialRunner runner(environment, watched);
+    if (jobs.size() > 1) {
+        const auto users = dependents_of({"torch"}, machine.needs);
+        runner.run_in_lanes(jobs, environment.torch && std::ranges::any_of(jobs, [&](const Job& job) {
+                                      return rests_on_torch(job, users);
+                                  }));
+    }
+    // Two kernels at once could fail for want of memory, so those are confirmed one after another.
+    const bool uses_gpu = std::ranges::any_of(jobs, [](const Job& job) {
+        return !job.cards.empty() && job.messages.contains("imported") && !job.passed_in_lane();
+    });
+    sys::in_parallel(jobs.size(), uses_gpu ? 1 : jobs.size(), [&](size_t number) {
+        if (!jobs[number].passed_in_lane()) runner.run_alone(jobs[number]);
+    });
+
+    std::optional<FailureReader> reader;
+    std::vector<TriedImport> results;
+    for (auto& job : jobs) {
+        auto& [target, trial, modules] = job.tried;
+        trial = trial_of(job, machine);
+        if (trial.has_failed()) {
+            if (!reader) reader.emplace(machine);
+            const auto tracebacks = explain::tracebacks_in(trial.outcome == Outcome::failed ? job.outcome.err : "");
+            trial.failure = reader->read(
+                tracebacks.empty() ? explain::Traceback{.exception = "the process", .message = job.outcome.describe()}
+                                   : tracebacks.front(),
+                target.package, environment);
+        }
+        for (const auto& shadow : namesakes) {
+            if (has(job.messages["loaded"], shadow.module) &&
+                std::ranges::count(environment.shadows, shadow.path, &Shadow::path) == 0)
+                environment.shadows.push_back(shadow);
+        }
+        if (job.examined != nullptr) {
+            auto& package = environment.packages.at(target.package);
+            package.trial = trial;
+            believe_import(target.package, package, catalog);
+        }
+        std::erase_if(environment.imports, [&](const TriedImport& each) { return each.target == job.tried.target; });
+        environment.imports.push_back(job.tried);
+        results.push_back(std::move(job.tried));
+    }
+    return results;
 }
 
 }  // namespace fa_doctor::probe

@@ -9,6 +9,7 @@
 #include "fa_doctor/probe/extensions.hpp"
 #include "fa_doctor/probe/gpus.hpp"
 #include "fa_doctor/probe/host.hpp"
+#include "fa_doctor/probe/leftovers.hpp"
 #include "fa_doctor/probe/limits.hpp"
 #include "fa_doctor/probe/package_source.hpp"
 #include "fa_doctor/probe/python_source.hpp"
@@ -148,6 +149,11 @@ void Machine::read_python_environment(const Depth& depth, const Catalog& catalog
         environment.problems.push_back({broken_torch, folder + " has no readable version.py"});
     }
     environment.host->python_path = interpreter->python_path;
+    Strings sites;
+    std::ranges::copy_if(interpreter->site_folders, std::back_inserter(sites), [&](const std::string& site) {
+        return has(interpreter->path, site) && text::is_inside(site, interpreter->python.prefix);
+    });
+    environment.leftovers = find_leftovers(sites, distributions);
     find_torch_shadows();
     read_dependencies(depth, catalog);
     auto folders = interpreter->site_folders;
@@ -160,7 +166,7 @@ void Machine::read_python_environment(const Depth& depth, const Catalog& catalog
 }
 
 void Machine::read_dependencies(const Depth& depth, const Catalog& catalog) {
-    auto needs = needs_ = dependencies_among(visible_metadata(distributions), environment.marker_values());
+    needs = dependencies_among(visible_metadata(distributions), environment.marker_values());
     environment.torch_needs = dependencies_below("torch", needs);
     if (depth.binaries) append(needs, limits_on_numpy(needs, distributions, environment));
     environment.dependencies = needs_that_matter(needs, depth.packages, distributions, environment, catalog);
@@ -234,7 +240,7 @@ void Machine::examine_files(const Depth& depth, const Catalog& catalog) {
     if (!interpreter) return;
     // The damage check stats thousands of files, so it gets a thread. Without one, it runs when its result is wanted.
     auto damage = std::async(std::launch::async | std::launch::deferred, [&] {
-        return find_damage(distributions, needs_, environment.torch_needs, depth.packages,
+        return find_damage(distributions, needs, environment.torch_needs, depth.packages,
                            depth.all_extensions ? Files::all : Files::loadable, catalog);
     });
     examine_packages(depth, catalog);

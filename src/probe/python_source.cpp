@@ -66,6 +66,40 @@ std::vector<std::string_view> quoted_texts(std::string_view code) {
     return texts;
 }
 
+Strings imported_modules(std::string_view code, const std::string& package) {
+    std::string unindented;
+    for (const auto line : text::split(code, '\n')) unindented.append(text::trim(line)).append("\n");
+    return imports_in(unindented, package);
+}
+
+std::string_view definition_of(std::string_view code, std::string_view keyword, std::string_view name) {
+    const auto head = std::string(keyword) + " " + std::string(name);
+    for (size_t at = code.find(head); at != code.npos; at = code.find(head, at + 1)) {
+        const auto lead = code.substr(0, at).substr(code.rfind('\n', at) + 1);
+        auto rest = code.substr(at + head.size());
+        if (!text::trim(lead).empty() || (!rest.starts_with('(') && !rest.starts_with(':'))) continue;
+        text::take_field(rest, '\n');
+        for (auto next = rest; !next.empty(); rest = next) {
+            const auto line = text::take_field(next, '\n');
+            const size_t indent = line.find_first_not_of(" \t\r");
+            if (indent <= lead.size() && line[indent] != ')' && line[indent] != '#') break;
+        }
+        return code.substr(at, code.size() - rest.size() - at);
+    }
+    return {};
+}
+
+bool mentions(std::string_view code, std::string_view name) {
+    for (size_t at = code.find(name); at != code.npos; at = code.find(name, at + 1)) {
+        const auto lead = code.substr(0, at).substr(code.rfind('\n', at) + 1);
+        const auto rest = code.substr(at + name.size());
+        if ((lead.empty() || !text::is_word(lead.back())) && (rest.empty() || !text::is_word(rest.front())) &&
+            !text::contains(lead, "#"))
+            return true;
+    }
+    return false;
+}
+
 Strings unconditional_imports(const fs::path& root, const Strings& tops) {
     Strings reached = tops;
     std::set<std::string> seen(tops.begin(), tops.end());

@@ -74,6 +74,28 @@ std::vector<Shadow> find_earlier_copies(const std::string& package, const String
     return shadows;
 }
 
+std::optional<Shadow> find_hiding_copy(const std::string& module, const std::string& first,
+                                       const Interpreter& interpreter) {
+    auto folders = interpreter.path;
+    if (!first.empty()) folders.insert(folders.begin(), first);
+    std::optional<Shadow> shadow;
+    for (const auto& folder : module.empty() ? Strings() : folders) {
+        const auto file = module_file_in(folder, module, interpreter);
+        if (file.empty() || (shadow && is_same_file(file, shadow->path))) continue;
+        if (shadow) return shadow->hidden = file, shadow;
+        if (has(interpreter.site_folders, folder) ||
+            (folder != first && text::is_inside(folder, interpreter.base_prefix + "/lib")))
+            break;
+        shadow = {.kind = folder == first                   ? Shadow::Kind::working_folder
+                          : folder == interpreter.user_site ? Shadow::Kind::other_install
+                                                            : Shadow::Kind::search_path,
+                  .module = module,
+                  .path = file,
+                  .via = folder == first ? "" : source_of_entry(folder, interpreter)};
+    }
+    return std::nullopt;
+}
+
 std::vector<Shadow> find_other_metadata(const std::string& package, const std::vector<Distribution>& distributions,
                                         const Interpreter& interpreter) {
     const auto* used = find_distribution(distributions, package);

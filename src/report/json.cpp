@@ -148,6 +148,15 @@ Json inspection_json(const diagnose::Judgement& judgement) {
     return json;
 }
 
+Json import_json(const TriedImport& tried) {
+    constexpr std::array outcomes{"passed", "failed", "crashed", "timed-out", "needs-driver"};
+    const auto& failure = tried.trial.failure;
+    return {{"package", tried.target.package},
+            {"modules", tried.modules},
+            {"outcome", outcomes.at(static_cast<size_t>(tried.trial.outcome))},
+            {"error", failure ? Json(failure->message) : Json()}};
+}
+
 Json file_json(const net::StoredFile& file) {
     return {{"path", file.path}, {"url", or_null(file.url)}, {"size", file.size}, {"sha256", or_null(file.sha256)}};
 }
@@ -202,6 +211,7 @@ std::string as_json(const commands::Result& result, const Launch& launch) {
     if (result.shows_plan) json["plan"] = plan_json(result.advice.plan, machine_of(result), launch);
     if (result.printed_plan) json["plan"]["snippet"] = snippet_of(result);
     if (result.judgement) json["inspection"] = inspection_json(*result.judgement);
+    if (!result.imports.empty()) json["imports"] = list_of(result.imports, import_json);
     if (result.changed) json["changed"] = *result.changed;
     if (result.installed) json["installed"] = *result.installed;
     if (result.files) json["files"] = list_of(*result.files, file_json);

@@ -60,14 +60,10 @@ std::string what_remains(const commands::Result& result) {
                          : fmt::format(" {} errors are left, for you to mend.", errors);
 }
 
-/// It claims nothing of the packages that were not tried.
-std::string imports_sentence(const commands::PlanEnding& ending) {
-    constexpr size_t most_named = 3;
-    const auto& names = ending.imported;
-    if (names.empty()) return "";
-    if (names.size() == 1) return fmt::format(" {} imports.", names.front());
-    if (names.size() > most_named) return fmt::format(" {} packages import.", names.size());
-    return fmt::format(" {} and {} import.", text::join(Strings(names.begin(), names.end() - 1), ", "), names.back());
+std::string program_sentence(commands::PlanEnding::Program program) {
+    constexpr std::array sentences{"", " The command passes.", " The command fails.",
+                                   " Run the program again to be sure."};
+    return sentences.at(static_cast<size_t>(program));
 }
 
 std::string verdict_of(const commands::PlanEnding& ending, const commands::Result& result) {
@@ -75,13 +71,19 @@ std::string verdict_of(const commands::PlanEnding& ending, const commands::Resul
     const auto& command = result.command;
     std::string unchanged =
         result.changed == true ? "Only an install that was cut short was cleared up." : "Nothing was changed.";
+    const auto tried = program_sentence(ending.program) + imports_sentence(result.imports);
+    const bool is_whole =
+        result.exit == Exit::ok && ending.program != commands::PlanEnding::Program::unproven &&
+        std::ranges::none_of(result.imports, [&](const TriedImport& each) {
+            return each.trial.has_failed() && std::ranges::count(plan.steps, each.target.package, &Step::package) > 0;
+        });
     switch (ending.kind) {
         case Ended::nothing_to_do:
             if (command != "fix")
-                return "All of it is installed already." + imports_sentence(ending) +
+                return "All of it is installed already." + imports_sentence(result.imports) +
                        (command == "plan" ? "" : " " + unchanged);
-            return plan.steps.empty() && result.exit == Exit::ok ? "There is nothing for `fix` to mend. " + unchanged
-                                                                 : unchanged + what_remains(result);
+            if (!plan.steps.empty() || result.exit != Exit::ok) return unchanged + tried + what_remains(result);
+            return "There is nothing for `fix` to mend." + tried + " " + unchanged;
         case Ended::planned:
             return torch_sentence(plan, machine_of(result)) +
                    (plan.is_resolved ? "" : "The dependencies are not resolved. ") +
@@ -96,7 +98,7 @@ std::string verdict_of(const commands::PlanEnding& ending, const commands::Resul
         case Ended::undone:
             return "The change did not pass its imports, and was undone. " + unchanged;
         case Ended::done:
-            return fmt::format("Done: {} changed.{}{}", count_of(plan), imports_sentence(ending),
+            return fmt::format("{}{} changed.{}{}", is_whole ? "Done: " : "", count_of(plan), tried,
                                command == "fix" ? what_remains(result) : "");
         default:
             return unchanged;
@@ -149,9 +151,10 @@ void write_plan_ending(Page& page, const commands::PlanEnding& ending, const com
     if (has_next) write_command(page, *ending.next, machine, launch, 2);
 }
 
-std::string plan_as_text(const Plan& plan, const Launch& launch, const Style& style) {
+std::string plan_as_text(const Plan& plan, const std::string& more, const Launch& launch, const Style& style) {
     Page page(style);
     write_plan(page, plan, plan.after, launch);
+    if (!more.empty()) page.gap(), page.prose(more);
     return page.text();
 }
 

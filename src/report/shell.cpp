@@ -58,9 +58,9 @@ Strings shell_words(const Command& command, const Environment& machine, const La
             if (!has(command.words, Word(option))) repeated.push_back(option);
         }
         if (has(Strings{"install", "fix"}, command.words.front().text)) append(repeated, launch.options_for_changes);
-        words.insert(words.end(), repeated.begin(), repeated.end());
         const auto python = executable_of(machine);
-        if (!python.empty() && !has(launch.active_pythons, python)) append(words, {"--python", python});
+        if (!python.empty() && !has(launch.active_pythons, python)) append(repeated, {"--python", python});
+        words.insert(std::ranges::find(words, Word("--")), repeated.begin(), repeated.end());
     }
     if (shell == Shell::sh) return sh_words(words, command.variables);
     return {(shell == Shell::cmd ? cmd_line : powershell_line)(words, command.variables)};

@@ -68,7 +68,8 @@ struct Sentence {
         return (were_read ? fmt::format("The installed {} fit{} this machine. ", names,
                                         ending.packages.size() == 1 ? "s" : "")
                           : fmt::format("Nothing is known against the installed {}. ", names)) +
-               how_far(ending.packages, machine);
+               how_far(ending.packages, machine) +
+               (result.imports.size() > ending.packages.size() ? imports_sentence(result.imports) : "");
     }
 
     std::string operator()(const commands::NothingInTheWay& ending) const {
@@ -77,9 +78,14 @@ struct Sentence {
             return fmt::format("Nothing stands in the way of {}. {}", text::join(ending.packages, ", "),
                                how_far(ending.packages, machine));
         }
-        const bool were_imported = !machine.packages.empty() && machine.packages.begin()->second.trial;
-        return fmt::format("Nothing is known against the installed packages. {}",
-                           were_imported ? "They import." : "None was imported.");
+        // A library that does not load is at most a note where the import does not need it, and the table shows it.
+        Strings broken;
+        for (const auto& [name, package] : machine.packages) {
+            if (package.loads() == false) broken.push_back(name);
+        }
+        const auto tried = result.imports.empty() ? " None was imported." : imports_sentence(result.imports);
+        return broken.empty() ? "Nothing is known against the installed packages." + tried
+                              : text::join(broken, ", ") + " does not load in full; -v says why." + tried;
     }
 
     std::string operator()(const commands::NoKnownFailure& ending) const {

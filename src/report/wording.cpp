@@ -1,5 +1,7 @@
 #include "fa_doctor/report/wording.hpp"
 
+#include <fmt/core.h>
+
 #include <array>
 
 namespace fa_doctor::report {
@@ -52,6 +54,24 @@ Steps commands_of(const Plan& plan) {
     std::ranges::copy_if(plan.steps, std::back_inserter(steps),
                          [](const Step& step) { return step.command.has_value(); });
     return steps;
+}
+
+std::string imports_sentence(const std::vector<TriedImport>& imports) {
+    Strings passed;
+    Strings failed;
+    for (const auto& [target, trial, modules] : imports) {
+        if (trial.has_failed()) add_once(failed, target.package);
+        if (trial.outcome == ImportTrial::Outcome::passed) add_once(passed, target.package);
+    }
+    std::erase_if(passed, [&](const std::string& name) { return has(failed, name); });
+    const auto sentence = [](const Strings& names, const char* of_one, const char* of_many) {
+        constexpr size_t most_named = 3;
+        if (names.size() <= 1) return names.empty() ? "" : fmt::format(" {} {}.", names.front(), of_one);
+        if (names.size() > most_named) return fmt::format(" {} packages {}.", names.size(), of_many);
+        return fmt::format(" {} and {} {}.", text::join(Strings(names.begin(), names.end() - 1), ", "), names.back(),
+                           of_many);
+    };
+    return sentence(passed, "imports", "import") + sentence(failed, "does not import", "do not import");
 }
 
 const char* to_string(Step::Action action) {

@@ -120,7 +120,9 @@ private:
     bool stage_and_check() {
         const bool verifies_first = can_verify_now(selection_, before_);
         if (verifies_first && !verify_wheels(before_, &space_.machine)) return plan_again();
-        for (const auto& item : selection_.removals) stage_.add_removal(item.package());
+        for (const auto& item : selection_.removals)
+            item.requirement.url.empty() ? stage_.add_removal(item.package())
+                                         : stage_.add_leftover(item.requirement.url);
         {
             // The wheels that we selected arrive while the installer fetches the rest.
             auto downloads = std::async(
@@ -232,7 +234,7 @@ private:
                     add_once(plan::is_served(item.package(), catalog_) ? must_work : requested, item.package());
             }
         }
-        return {must_work, requested, touched_, space_.machine, before_, catalog_};
+        return {must_work, requested, touched_, space_.machine, before_, space_.known_imports, catalog_};
     }
 
     /// Returns whether the change may stay.
@@ -245,6 +247,7 @@ private:
         environment.gpus = before_.gpus;
         environment.origin = before_.origin;
         if (environment.python) environment.python->chosen_because = before_.python->chosen_because;
+        if (space_.prove && !space_.prove(after, environment)) return false;
         auto outcome = test.run(after, environment, forced_);
         for (const auto& [item, choice] : selection_.wheels) {
             const auto* package = environment.package(item.package());
@@ -256,7 +259,8 @@ private:
         }
         append(result_.findings, outcome.findings);
         culprit_ = outcome.culprit;
-        result_.imported = outcome.imported;
+        result_.imports = environment.imports;
+        result_.broken = std::move(outcome.broken);
         if (culprit_.empty()) result_.after = std::move(environment);
         return culprit_.empty();
     }
@@ -282,6 +286,11 @@ private:
             return void(plan_again());
         }
         result_.end = End::done;
+        // The journal knows only files, and a leftover may be no more than empty folders.
+        for (const auto& item : selection_.removals) {
+            if (const auto& path = item.requirement.url; !path.empty() && sys::files_below(path).empty())
+                sys::remove_tree(path);
+        }
         Strings asked_for;
         for (const auto& step : plan_.steps) {
             const auto version =

@@ -167,6 +167,14 @@ void StagingArea::add_wheels(const std::vector<LockedPackage>& packages,
     }
 }
 
+void StagingArea::add_leftover(const std::string& path) {
+    const auto folder = sys::real_path(fs::path(path).parent_path()) / fs::path(path).filename();
+    const auto files = sys::files_below(folder);
+    changes_.insert(
+        changes_.begin(),
+        {.metadata = {.name = folder.filename()}, .dist_info = folder, .removed = {files.begin(), files.end()}});
+}
+
 void StagingArea::add_removal(const std::string& package) {
     const auto removal =
         checked(removal_of(*probe::find_distribution(machine_.distributions, package), target_), machine_, target_);

@@ -30,7 +30,7 @@ cuda = types.SimpleNamespace(is_available=is_available, device_count=lambda: len
 """
 KERNEL = """
 def flash_attn_func(query, key, value, causal):
-    with open("launches", "a") as log: log.write(query.device + " ")
+    with open(__import__("sys").prefix + "/../launches", "a") as log: log.write(query.device + " ")
     if torch.cards[int(query.device[5:])] < (8, 0): raise RuntimeError("FlashAttention only supports Ampere")
     return query
 """

@@ -12,7 +12,8 @@ MODULES = {"flash_attn": "flash_attn_2_cuda", "mamba_ssm": "selective_scan_cuda"
 
 
 class Package:
-    def __init__(self, name, version, files=None, requires=(), label=""):
+    def __init__(self, name, version, files=None, requires=(), label="", day=""):
+        self.day = day
         self.name, self.version, self.requires = name.replace("-", "_"), version, requires
         self.files = files or {f"{self.name}/__init__.py": f"version = {version!r}\n"}
         tags = f"+{label}-{TAG}-{TAG}-linux_{CPU}" if label else "-py3-none-any"
@@ -53,7 +54,7 @@ class World:
     """Ordinary packages are on the installer's index, and extensions in a --find-links folder."""
 
     def __init__(self, box, server):
-        self.box, self.server, self.published = box, server, {}
+        self.box, self.server, self.published, self.days = box, server, {}, {}
         self.sources = ("--no-publishers", "--find-links", write_files(box.folder / "wheels", {"README": ""}))
         self.publish(*map(torch, NCCL_OF), *map(nccl, NCCL_OF.values()), Package("sympy", "1.13"))
 
@@ -64,7 +65,8 @@ class World:
                 continue
             wheels = self.published.setdefault(package.name, {})
             wheels[package.filename] = package.wheel
-            self.server.add_page(f"/simple/{package.name.replace('_', '-')}/", wheels, metadata=True)
+            self.days[package.filename] = package.day
+            self.server.add_page(f"/simple/{package.name.replace('_', '-')}/", wheels, metadata=True, days=self.days)
 
     def remove(self, name):
         for info in self.box.site.glob(f"{name.replace('-', '_')}-*.dist-info"):

@@ -97,6 +97,7 @@ struct PackageSpec {
 
     // What it is made of, and what it needs.
     Strings modules;
+    Strings lazy_names;
     Strings required_libraries;
     Strings one_of_libraries;
     std::vector<GpuLibrary> gpu_libraries;
@@ -111,6 +112,7 @@ struct PackageSpec {
     std::optional<int> extra_cuda_major;
     std::string cuda_extra;
     Strings overwrites;
+    std::string feature;
     std::vector<IncompleteWithout> incomplete_without;
     std::vector<LimitRule> limits;
     std::string kernel;
@@ -154,6 +156,7 @@ public:
     Strings publishers_of(std::string_view name) const;
     bool has_wheels(std::string_view name) const { return !publishers_of(name).empty(); }
     bool is_always_checked(std::string_view name) const;
+    /// Without those whose spec only tells how they are imported, or what they overwrite.
     Strings names() const;
     Strings names_with_wheels() const;
 

@@ -3,6 +3,7 @@
 #include "fa_doctor/commands/locked_environment.hpp"
 #include "fa_doctor/commands/machines.hpp"
 #include "fa_doctor/commands/plan_sources.hpp"
+#include "fa_doctor/index/releases.hpp"
 #include "fa_doctor/installer/installer.hpp"
 #include "fa_doctor/installer/wheel_verifier.hpp"
 #include "fa_doctor/resolve/resolve.hpp"
@@ -42,8 +43,21 @@ struct Progress {
     resolve::Resolved resolved;
     Plan plan;
     Findings findings;
-    Strings imported;
+    std::vector<TriedImport> imports;
+    std::optional<ImportTrial> broken;  // the import for which it was undone
     std::optional<Environment> after;
+};
+
+/// How a change is judged.
+struct Judges {
+    probe::Depth depth;
+    Findings faults;  // that `diagnose` finds now
+    std::function<Findings(const Environment&)> diagnose;
+    std::function<bool(const Progress&)> agree;  // is shown each plan before it is executed, and may stop it
+
+    // For a search, which tries one change after another.
+    std::function<bool(const Progress&)> is_worth_trying;            // is asked under --dry-run too
+    std::function<bool(const probe::Machine&, Environment&)> prove;  // is asked once the files are in place
 };
 
 class Pipeline {
@@ -59,10 +73,11 @@ public:
     /// `needs_other_torch` or `refused`.
     Progress plan(plan::Request request, const Selector& selector);
 
-    /// Plans and executes. `faults` are what `diagnose` finds now. `agree` is shown each plan first, and may stop it.
-    Progress carry_out(plan::Request request, const Selector& selector, const probe::Depth& depth,
-                       const Findings& faults, const std::function<Findings(const Environment&)>& diagnose,
-                       const std::function<bool(const Progress&)>& agree, Result& result);
+    /// Plans and executes.
+    Progress carry_out(plan::Request request, const Selector& selector, const Judges& judges, Result& result);
+
+    /// Of any project, from the indexes that the installer would ask.
+    std::vector<index::ProjectRelease> releases_of(const std::string& project);
 
     /// Puts the findings into `result`, with fixes that are all for the plan's torch, and the plan.
     void report(const Progress& progress, Result& result);
@@ -94,6 +109,7 @@ private:
     PipelineOptions options_;
     const Catalog& catalog_;
     resolve::InstalledPackages installed_;
+    std::vector<TriedImport> known_imports_;  // of the environment as it is
     installer::Downloads downloads_;
     installer::WheelVerifier verifier_;
     std::optional<installer::Installer> installer_;

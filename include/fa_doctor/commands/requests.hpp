@@ -93,10 +93,13 @@ struct InstallRequest {
 };
 
 struct FixRequest {
-    Strings packages;
+    Strings packages;  // or paths
+    Strings command;
+    std::string log;
     bool change_torch = false;
     bool yes = false;
-    std::function<bool(const Plan&)> confirm;  // empty where there is no terminal to ask on
+    /// Shows a plan and what else it may lead to, and asks. Empty where there is no terminal to ask on.
+    std::function<bool(const Plan&, const std::string&)> confirm;
     Policy policy;
     MachineOptions machine;
     WheelOptions wheels;

@@ -37,7 +37,9 @@ struct PlanEnding {
 
     Kind kind = Kind::refused;
     std::optional<Command> next;
-    Strings imported;  // the packages that passed the import test
+    /// What became of the failure that `fix` was given.
+    enum class Program { none, passes, fails, unproven };
+    Program program = Program::none;
 };
 
 using Ending = std::variant<std::monostate, InstalledCopiesFit, NothingInTheWay, NoKnownFailure, CacheSummary, Recovery,
@@ -80,6 +82,7 @@ struct Result {
     std::optional<PrintedPlan> printed_plan;
 
     std::optional<diagnose::Judgement> judgement;
+    std::vector<TriedImport> imports;
     std::optional<bool> changed;
     std::optional<Strings> installed;
     std::optional<std::vector<net::StoredFile>> files;

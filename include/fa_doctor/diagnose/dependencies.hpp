@@ -13,6 +13,9 @@ Findings check_pins(const Environment& environment, const Scope& scope, const Ca
 
 Findings check_damage(const Environment& environment, const Scope& scope);
 
+/// One finding for all that an interrupted installer left, where there is any.
+Findings check_leftovers(const Environment& environment);
+
 /// Whether `check_limits` tells of this one, as it does for the packages that a command is about.
 bool is_dependency_in_scope(const Dependency& dependency, const Scope& scope, const Catalog& catalog);
 

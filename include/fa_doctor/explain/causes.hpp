@@ -13,12 +13,18 @@ namespace fa_doctor::explain {
 /// The errors that the output shows, without line numbers, since the user has not seen it.
 Findings causes_in(std::string_view output, const Environment& environment, const Catalog& catalog);
 
-/// Replaces a package's bare `import.failed` with the cause in the trial's traceback, where there is one.
-Findings with_import_cause(Findings findings, const std::string& package, const ImportTrial& trial,
-                           const Environment& environment, const Catalog& catalog);
+/// What one real import showed, with the cause of its failure. With no package, it is the user's own program.
+Findings findings_of(const TriedImport& tried, const Environment& environment, const Catalog& catalog);
 
-/// The same for every package that was tried.
+/// Adds the cause of each failed import to the findings of a diagnosis. One fault that stops several stays one finding.
 Findings with_import_causes(Findings findings, const Environment& environment, const Catalog& catalog);
+
+/// Whether other versions of packages could mend the failure. A missing GPU, library or file is no package's fault.
+bool is_curable(const ImportTrial& trial, const Environment& environment, const Catalog& catalog);
+
+/// What the failure's message asks for, or is known to mean.
+std::vector<Requirement> stated_requirements(const ImportTrial& trial, const Environment& environment,
+                                             const Catalog& catalog);
 
 /// As `causes_in`, for an installer. That it found no version is left out, since its error says which.
 Findings installer_causes(std::string_view output, const Environment& environment, const Catalog& catalog);

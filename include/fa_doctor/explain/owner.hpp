@@ -21,6 +21,12 @@ const catalog::Row* other_extension(const std::string& name, const LogCatalog& t
 /// The distribution that a dotted module belongs to; empty for one that the tables do not have.
 std::string distribution_of(std::string_view module, const LogCatalog& tables);
 
+/// The distribution of a well-known class, given as "Trainer" or "Trainer.train"; else empty.
+std::string distribution_of_class(std::string_view dotted, const LogCatalog& tables);
+
+/// The package that lacks a name of this module, class or function; empty where the log does not show it.
+std::string owner_of_name(const Hit& hit, const std::string& holder, const LogCatalog& tables);
+
 /// The innermost installed package in the traceback above the message, other than `callee`.
 std::string caller_of(const Hit& hit, const std::string& callee, const LogCatalog& tables);
 

@@ -21,7 +21,6 @@ struct Reading {
     std::string need;                          // the requirement that the message states
     std::string caller;                        // the package that wanted it
     const catalog::Row* moved_name = nullptr;  // where it is known which release brought or removed it
-    std::optional<catalog::Row> removal;       // failing that, which release last had it
     bool is_in_build = false;
     bool is_package_a_guess = false;
     bool is_overcome = false;  // a later attempt got past it

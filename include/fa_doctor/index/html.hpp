@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +13,12 @@ struct Link {
     bool yanked = false;
     bool has_metadata = false;  // PEP 658
     std::string requires_python;
+    std::string uploaded;  // in ISO 8601; few pages of HTML tell
+
+    // Only a page of JSON has these apart from the target.
+    std::string filename;
+    std::string sha256;
+    std::optional<uint64_t> size;
 };
 
 struct PageLinks {

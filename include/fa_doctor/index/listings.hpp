@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "fa_doctor/catalog/catalog.hpp"
+#include "fa_doctor/index/html.hpp"
 #include "fa_doctor/model/wheel.hpp"
 
 // The forms in which publishers list wheels. Each reader skips other files, and throws Malformed for a reply that is
@@ -16,6 +17,16 @@ std::optional<Wheel> wheel_named(std::string_view filename, const std::shared_pt
 
 /// One page of GitHub's list of releases.
 std::vector<Wheel> read_github_releases(std::string_view json, const std::string& repository, const Catalog& catalog);
+
+/// The files of a PEP 691 project page.
+PageLinks links_in_json(std::string_view json);
+
+/// From the link's address where the page gives no name apart, since some pages show other text.
+std::string file_name_of(const Link& link);
+
+/// Nothing for a link to any other file.
+std::optional<Wheel> linked_wheel(const Link& link, const PageLinks& page, const std::string& page_url,
+                                  const std::shared_ptr<const Release>& release);
 
 /// A PEP 691 project page.
 std::vector<Wheel> read_json_page(std::string_view json, const std::string& page_url, const std::string& publisher);

@@ -10,6 +10,9 @@
 // changed. They throw rather than return part of a listing.
 namespace fa_doctor::index {
 
+inline constexpr const char* accept_project_page =
+    "Accept: application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1";
+
 struct GithubQuery {
     std::string repository;
     std::string_view previous;

@@ -39,6 +39,7 @@
     CODE(lib_missing, "lib.missing", always, false)                             \
     CODE(win_dll_load, "win.dll-load", always, false)                           \
     CODE(import_failed, "import.failed", always, false)                         \
+    CODE(command_failed, "command.failed", never, false)                        \
     CODE(kernel_failed, "kernel.failed", always, false)                         \
     CODE(kernel_not_run, "kernel.not-run", always, false)                       \
     CODE(package_not_installed, "package.not-installed", always, true)          \

@@ -187,6 +187,14 @@ struct Damage {
     uint64_t count = 0;
     std::string overwritten_by;
     bool overwriter_is_needed = false;  // by some installed package
+    std::string lost_feature;           // that the overwriter's build lacks
+};
+
+/// What an installer that was stopped half-way left in site-packages.
+struct Leftover {
+    std::string path;     // such as ~orch, or a .dist-info without METADATA
+    std::string package;  // these two only where that package is gone, and is to be put back
+    std::string version;
 };
 
 struct DeepSpeed {
@@ -244,6 +252,8 @@ struct Environment {
     /// Of those and the examined ones: "a folder", "git" or "a URL", for each that no index's namesake may replace.
     std::map<std::string, std::string> installed_from;
     std::vector<Damage> damage;
+    std::vector<Leftover> leftovers;
+    std::vector<TriedImport> imports;  // every real import of this run
     std::optional<Host> host;
     std::optional<Toolchain> toolchain;
     std::optional<DeepSpeed> deepspeed;

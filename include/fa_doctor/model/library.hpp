@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "fa_doctor/model/failure.hpp"
 #include "fa_doctor/model/gpu_code.hpp"
 #include "fa_doctor/pep/version.hpp"
 #include "fa_doctor/util/text.hpp"
@@ -61,6 +62,26 @@ struct ImportTrial {
     Strings files;             // that the package's top-level modules were imported from
     std::string foreign_file;  // the first of those that is not the installed copy's
     std::string gpu_fault;     // torch's own reason, where plain torch fails on a GPU
+    std::optional<Failure> failure;
+
+    /// An import that stops for want of a driver has shown no fault.
+    bool has_failed() const { return outcome != Outcome::passed && outcome != Outcome::needs_driver; }
+};
+
+/// A package to import.
+struct ImportTarget {
+    std::string package;
+    /// "a.b", "a.b:name" for `from a.b import name`, or "a:Name.member?" where a release may lack the name.
+    /// With none, those that prove the package are taken.
+    Strings modules;
+
+    bool operator==(const ImportTarget&) const = default;
+};
+
+struct TriedImport {
+    ImportTarget target;
+    ImportTrial trial;
+    Strings modules;  // that were imported for it
 };
 
 std::string demangle(const std::string& symbol);

@@ -38,6 +38,12 @@ struct Restore {
 /// Take out a package that nothing needs, and that is in another's way.
 struct Remove {
     std::string package;
+    std::string path;  // for a leftover that no installer knows of
+};
+
+/// Try other releases of the packages in a traceback, with the real import as the judge.
+struct Search {
+    std::string log;  // where only a log shows the failure: its path, or "-"
 };
 
 /// Compile a package against the installed torch.
@@ -94,9 +100,10 @@ inline Manual run(Command::Tool tool, const Strings& words) { return {make_comma
 
 namespace fa_doctor {
 
-using Remedy = std::variant<remedy::Install, remedy::Reinstall, remedy::Pin, remedy::Restore, remedy::Remove,
-                            remedy::Compile, remedy::AddPackages, remedy::ChangeTorch, remedy::GetToolkit,
-                            remedy::GetCompiler, remedy::GetSystemPackage, remedy::SetVariable, remedy::Manual>;
+using Remedy =
+    std::variant<remedy::Install, remedy::Reinstall, remedy::Pin, remedy::Restore, remedy::Remove, remedy::Compile,
+                 remedy::AddPackages, remedy::ChangeTorch, remedy::GetToolkit, remedy::GetCompiler,
+                 remedy::GetSystemPackage, remedy::SetVariable, remedy::Manual, remedy::Search>;
 using Remedies = std::vector<Remedy>;
 
 }  // namespace fa_doctor

@@ -60,6 +60,7 @@ struct AdviceInput {
     /// What `fix` would do of these findings. If that changes torch, every fix is for the torch that it leaves.
     /// Its selection may hold nothing but that torch.
     const Repair* repair = nullptr;
+    std::string log;  // that the findings are from
 };
 
 /// Turns the findings' remedies into steps. They move torch to one version at most, which `select_packages` chooses.

@@ -25,4 +25,7 @@ bool leaves_an_error(const std::vector<AdvisedFinding>& findings);
 /// `torch` is the one that the fixes install, if they change it.
 Plan assemble(const std::vector<AdvisedFinding>& findings, Environment environment, const SelectedTorch* torch);
 
+/// Makes one change of two that followed each other.
+void merge_steps(Steps& steps, const Steps& later);
+
 }  // namespace fa_doctor::plan

@@ -30,6 +30,7 @@ std::string describe_steps(const Steps& steps, const Request& request);
 
 /// A step for each package, and one command that removes them all.
 Steps removal_steps(const Strings& packages, const Environment& environment);
+Steps removal_steps(const std::vector<RequestItem>& items, const Environment& environment);
 
 /// Ordinary packages that do not depend on torch, in one command.
 Steps addition_steps(const Strings& requirements, const Environment& environment);

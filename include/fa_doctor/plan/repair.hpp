@@ -16,7 +16,8 @@ void request_torch_that_runs(Request& request, const Findings& prerequisites);
 struct Repair {
     Strings named;
     Request request;
-    Selection selection;  // it changes torch where that is allowed, or where nothing else will do
+    Selection selection;       // it changes torch where that is allowed, or where nothing else will do
+    bool will_search = false;  // for the versions that mend a failed import
 
     /// Whether the selection does all that `fix` can do of the finding.
     bool mends(const Finding& finding, const Environment& environment, const Catalog& catalog) const;

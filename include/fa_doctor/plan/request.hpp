@@ -40,7 +40,7 @@ struct RequestItem {
 
 struct Request {
     std::vector<RequestItem> packages;
-    std::vector<RequestItem> removals;
+    std::vector<RequestItem> removals;  // one with a path as its URL is a folder that an interrupted installer left
     std::optional<RequestItem> other_torch;  // the present one is absent, or cannot run here
     // Constraints hold for whatever is installed, and ask for nothing.
     std::vector<Dependency> constraints;

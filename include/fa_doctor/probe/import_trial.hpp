@@ -7,15 +7,12 @@
 
 namespace fa_doctor::probe {
 
-/// Imports torch and the package in a child. Then it tries plain torch, and the package's kernel if it has a trial
-/// call, on those cards of `machine` that `environment` is about: with --gpu, that may be none of them.
-ImportTrial run_import_trial(const Machine& machine, const Environment& environment, const std::string& name,
-                             const Package& package, const Catalog& catalog);
-
-/// Imports the modules of an ordinary package, and nothing before them.
-ImportTrial run_plain_import(const Environment& environment, const std::string& name, const Package& package);
-
-/// Tries every package that was examined, or torch alone, and records the results in `environment`.
-void run_import_trials(const Machine& machine, Environment& environment, const Catalog& catalog);
+/// Imports the targets in child processes, side by side, and confirms each failure in a fresh interpreter. An examined
+/// package's kernel is tried too, on those cards of `machine` that `environment` is about: with --gpu, that may be
+/// none. A target with no module is left out. The results are also recorded in `environment`, with the local files that
+/// would hide a module from a Python that is started in `users_folder`.
+std::vector<TriedImport> run_imports(const std::vector<ImportTarget>& targets, const Machine& machine,
+                                     Environment& environment, const Catalog& catalog,
+                                     const std::string& users_folder = "");
 
 }  // namespace fa_doctor::probe

@@ -42,6 +42,7 @@ public:
     Environment environment;
     std::optional<Interpreter> interpreter;
     std::vector<Distribution> distributions;
+    std::vector<Dependency> needs;  // of all installed packages, with what their binaries need of NumPy
 
 private:
     void read_python_environment(const Depth& depth, const Catalog& catalog);
@@ -53,7 +54,6 @@ private:
     void add_examined(const Distribution& distribution, Package package, const Catalog& catalog);
 
     HeadStart head_start_;
-    std::vector<Dependency> needs_;  // of all installed packages
     std::optional<std::unique_ptr<TorchProcess>> process_;
 };
 

@@ -15,6 +15,16 @@ std::string_view assigned_value(std::string_view code, std::string_view name);
 /// The texts in single or double quotes, in order.
 std::vector<std::string_view> quoted_texts(std::string_view code);
 
+/// What the file's import statements name, wherever they stand: "a" and "a.b" for `from a import b`.
+/// Relative ones are taken from `package`.
+Strings imported_modules(std::string_view code, const std::string& package = "");
+
+/// The text from `KEYWORD NAME` to the next line that is indented no deeper; empty where there is no such definition.
+std::string_view definition_of(std::string_view code, std::string_view keyword, std::string_view name);
+
+/// Whether the name stands as a whole word outside comments.
+bool mentions(std::string_view code, std::string_view name);
+
 /// The modules that importing `tops` is sure to import, below `root`: imports inside `try`, `if` or a function are not.
 Strings unconditional_imports(const fs::path& root, const Strings& tops);
 

@@ -25,6 +25,6 @@ Text as_text(const commands::Result& result, const Launch& launch, const Style& 
 std::string as_json(const commands::Result& result, const Launch& launch);
 
 /// Its steps, without the rest of a report.
-std::string plan_as_text(const Plan& plan, const Launch& launch, const Style& style);
+std::string plan_as_text(const Plan& plan, const std::string& more, const Launch& launch, const Style& style);
 
 }  // namespace fa_doctor::report

@@ -32,4 +32,7 @@ Steps commands_of(const Plan& plan);
 
 const char* to_string(Step::Action action);
 
+/// " 14 packages import." It claims nothing of those that were not tried, and is empty where none was.
+std::string imports_sentence(const std::vector<TriedImport>& imports);
+
 }  // namespace fa_doctor::report

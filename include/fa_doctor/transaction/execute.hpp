@@ -17,6 +17,9 @@ struct Workspace {
     const Environment& environment;  // the machine's, with options such as --gpu applied
     const Findings& faults;          // that it has now
     std::function<Findings(const Environment&)> diagnose;
+    /// Asked first once the files are in place, where the change is to mend one failure. May be empty.
+    std::function<bool(const probe::Machine&, Environment&)> prove;
+    std::vector<TriedImport>& known_imports;  // before the change; it gets those that have to be tried
     const Target& target;
     installer::Installer& installer;
     installer::WheelVerifier& verifier;
@@ -31,7 +34,8 @@ struct Execution {
     Findings findings;
     plan::Request request;  // for `plan_again`: with what could only be learnt from the packages themselves
     Strings installed;      // each as NAME==VERSION
-    Strings imported;
+    std::vector<TriedImport> imports;
+    std::optional<ImportTrial> broken;  // the import for which it was undone
     std::optional<Environment> after;
 };
 

@@ -24,6 +24,8 @@ public:
     void add_wheels(const std::vector<LockedPackage>& packages, const std::map<std::string, net::StoredFile>& files,
                     const plan::Selection& selection, const Catalog& catalog);
     void add_removal(const std::string& package);
+    /// Removes a folder that an interrupted installer left.
+    void add_leftover(const std::string& path);
 
     /// In the order in which they were added. Of two that hold one path, the later one's file is taken.
     const Changes& changes() const { return changes_; }

@@ -15,7 +15,7 @@ TEST_CASE("each spec names publishers, kernels and packages that exist") {
         for (const auto& alternative : spec.alternatives) {
             CHECK((alternative.package.empty() || known().packages.has_wheels(alternative.package)));
         }
-        CHECK_FALSE(spec.modules.empty());
+        CHECK_FALSE((spec.modules.empty() && spec.lazy_names.empty() && spec.feature.empty()));
     }
 }
 

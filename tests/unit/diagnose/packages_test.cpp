@@ -121,7 +121,7 @@ TEST_CASE("an absent package is an error only where it is required") {
 TEST_CASE("a package's missing needs are added") {
     auto machine = healthy();
     add_package(machine, flash_attn, "2.8.3").missing_needs = {"einops"};
-    CHECK(commands(findings(machine).at(0), machine) == Strings{"python -m pip install einops"});
+    CHECK(commands(findings(machine).at(0), machine) == Strings{"python -m pip install einops torch==2.8.0"});
 }
 
 TEST_CASE("a package's failure does not repeat that torch has no CUDA") {

@@ -84,9 +84,7 @@ TEST_CASE("Transformer Engine's parts must go together") {
         CHECK(codes(of_engine(machine)) == "warning te.cuda-variant");
         engine.core->failure = {.name = "libcublas.so.13"};
         CHECK(codes(of_engine(machine)) == "error te.cuda-variant");
-        CHECK(commands(of_engine(machine).at(0), machine)
-                  .back()
-                  .ends_with("'transformer_engine[pytorch,core_cu12]==2.9.0' torch==2.8.0"));
+        CHECK(commands(of_engine(machine).at(0), machine) == Strings{"fa-doctor fix transformer-engine"});
     }
     SECTION("two cores") {
         (*machine.installed)["transformer-engine-cu13"] = "2.9.0";

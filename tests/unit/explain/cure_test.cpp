@@ -50,14 +50,12 @@ TEST_CASE("the cure is as exact as the log") {
               .find("+cu1") != std::string::npos);
 }
 
-TEST_CASE("a removed name gives the last release that has it, and where it went") {
-    const auto name = root("ImportError: cannot import name 'prepare_model_for_int8_training' from 'peft' (/v/a.py)");
-    CHECK(name.code == Code::package_pin);
-    CHECK(commands(name, {}) == Strings{"python -m pip install 'peft<0.10,>=0.9'"});
-    CHECK(root("No module named 'pytorch_lightning.utilities.distributed'").summary.ends_with("up to 1.9"));
-    CHECK(root("ImportError: cannot import name 'GiB_bytes' from 'vllm.utils'")
-              .advice.ends_with("in vllm.utils.mem_constants"));
-    CHECK(root_code("ImportError: cannot import name 'unheard_of' from 'peft'") == "package.conflict");
+TEST_CASE("a missing name gets a direction only where one is known") {
+    const auto unknown = root("ImportError: cannot import name 'unheard_of' from 'peft' (/v/a.py)");
+    CHECK(unknown.code == Code::package_pin);
+    CHECK(commands(unknown, {}) == Strings{"fa-doctor fix --log -"});
+    CHECK(commands(root("ImportError: cannot import name 'AdamW' from 'transformers'"), {}) ==
+          Strings{"fa-doctor install 'transformers<4.50,>=4.49'"});
 }
 
 TEST_CASE("a GPU without a known driver gets the oldest CUDA in common use that covers it") {

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "fa_doctor/commands/pipeline.hpp"
+#include "fa_doctor/cure/cures.hpp"
+
+namespace fa_doctor::commands {
+
+/// A failure to mend.
+struct Trouble {
+    /// Tries it again in a changed environment, given the packages that were moved. Gives nothing where it is mended.
+    using Proof = std::function<std::optional<ImportTrial>(const probe::Machine&, Environment&, const Strings&)>;
+
+    TriedImport tried;
+    Proof proof;
+    bool needs_evidence = false;  // the proof shows little, so only a release that has the name is tried
+    std::function<bool()> can_prove = [] { return true; };
+};
+
+/// Tries one cure after another, each in a transaction of its own. Where one only uncovers another fault, it is undone,
+/// and tried again together with that fault's cures. So nothing is kept until the proof and the import test pass.
+class Search {
+public:
+    static constexpr int most_trials = 24;  // in one `fix`
+
+    /// `trials_left` is shared by all the searches of a command.
+    Search(Pipeline& pipeline, Judges judges, int& trials_left, const Catalog& catalog, Result& result);
+
+    /// Ends as `done`, as `planned` under --dry-run, or as `declined`; with nothing where no cure was found.
+    std::optional<Progress> mend(const Trouble& trouble, const probe::Machine& machine);
+
+    Strings tried;  // in vain, each as "NAME VERSION"
+
+private:
+    /// A failure on the way, with the moves that led to it.
+    struct Node {
+        ImportTrial failed;
+        cure::Installed installed;
+        cure::Cure moves;
+        Strings causes;  // of this failure and of those before it
+    };
+    struct Attempt {
+        std::optional<Progress> end;
+        std::optional<Node> next;
+        bool is_large = false;  // so it was put off
+    };
+
+    std::optional<Progress> explore(const Node& node, const Trouble& trouble, int trials);
+    Attempt attempt(const Node& node, const cure::Cure& cure, const Trouble& trouble, bool may_be_large);
+
+    Pipeline& pipeline_;
+    Judges judges_;
+    int& trials_left_;
+    const Catalog& catalog_;
+    Result& result_;
+    cure::ReleaseReader reader_;
+    Strings plans_tried_;
+};
+
+}  // namespace fa_doctor::commands

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fa_doctor/util/text.hpp"
+
+namespace fa_doctor {
+
+/// What a caller asked for, and the installed release of its owner does not have.
+struct MissingName {
+    enum class Kind { module, name, attribute, argument };
+
+    Kind kind = Kind::module;
+    std::string module;  // for an attribute or an argument, the one that defines `holder`, if that was found
+    std::string holder;  // the class with the attribute, or the function with the argument: "Accelerator.__init__"
+    std::string name;
+
+    /// "huggingface_hub.cached_download", "DynamicCache.seen_tokens" or "Accelerator(dispatch_batches=)".
+    std::string dotted() const;
+};
+
+/// A traceback, in terms of the installed packages.
+struct Failure {
+    std::string message;  // the root exception, with its type
+    std::optional<MissingName> missing;
+    std::string owner;          // the package that lacks the name; with no name missing, the one that raised
+    Strings callers;            // the other packages in the traceback, the innermost first
+    std::string calling_file;   // relative to site-packages; empty where the user's own code asked for the name
+    Strings mentioned;          // the packages that the message or the failing line speaks of
+    std::string culprit;        // a package that is hidden, damaged or outside a pin, and so explains the failure
+    bool is_in_import = false;  // of an installed package
+    std::string other_site;     // a site-packages in the traceback that is not this environment's
+    Strings reproducers;        // imports that may fail in the same way, in the form of `ImportTarget::modules`
+    std::vector<std::pair<std::string, int>> users_lines;  // the user's own frames, the outermost first
+
+    /// Equal for two failures of one cause.
+    std::string cause() const { return missing ? missing->dotted() : message; }
+
+    /// The package that asked for the missing name; empty for the user's code.
+    std::string caller() const { return calling_file.empty() || callers.empty() ? "" : callers.front(); }
+    bool involves(const std::string& package) const {
+        return package == owner || package == culprit || has(callers, package) || has(mentioned, package);
+    }
+
+    /// Whether the user's program stopped at an earlier line than it did in `other`.
+    bool comes_before(const Failure& other) const;
+};
+
+}  // namespace fa_doctor

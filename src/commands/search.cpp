@@ -1,0 +1,154 @@
+#include "fa_doctor/commands/search.hpp"
+
+#include "fa_doctor/explain/causes.hpp"
+#include "fa_doctor/sys/log.hpp"
+
+namespace fa_doctor::commands {
+namespace {
+
+constexpr int most_trials_of_branch = 5;  // after a cure that only uncovers another fault
+constexpr size_t most_other_replacements = 3;
+
+bool is_among(const cure::Cure& moves, const std::string& package) {
+    return std::ranges::count(moves, package, [](const cure::Move& each) { return each.requirement.name; }) > 0;
+}
+
+/// Whether the plan replaces much beside what was meant to move, or takes NumPy to another ABI.
+bool is_large(const Plan& plan, const cure::Cure& moves) {
+    size_t others = 0;
+    for (const auto& step : plan.steps) {
+        if (step.from.empty() || is_among(moves, step.package)) continue;
+        const bool changes_abi = step.package == "numpy" && text::before(step.from, ".") != text::before(step.to, ".");
+        others += changes_abi ? most_other_replacements + 1 : 1;
+    }
+    return others > most_other_replacements;
+}
+
+/// An old release of a dependency may have no wheel for this Python, and compiling it is no small move.
+bool compiles_replacement(const Progress& planned, const cure::Cure& moves) {
+    return std::ranges::any_of(planned.plan.steps, [&](const Step& step) {
+        const auto* package = planned.resolved.changes->find(step.package);
+        return step.action == Step::Action::build ||
+               (package != nullptr && !step.from.empty() && !is_among(moves, step.package) &&
+                !text::contains(package->best_file().url, ".whl"));
+    });
+}
+
+std::string versions_in(const Plan& plan, const std::function<bool(const std::string&)>& counts) {
+    Strings versions;
+    for (const auto& step : plan.steps) {
+        if (counts(step.package)) versions.push_back(step.package + " " + step.to);
+    }
+    return text::join(versions, ", ");
+}
+
+}  // namespace
+
+Search::Search(Pipeline& pipeline, Judges judges, int& trials_left, const Catalog& catalog, Result& result)
+    : pipeline_(pipeline),
+      judges_(std::move(judges)),
+      trials_left_(trials_left),
+      catalog_(catalog),
+      result_(result),
+      reader_(std::bind_front(&Pipeline::releases_of, &pipeline), pipeline.network()) {}
+
+std::optional<Progress> Search::mend(const Trouble& trouble, const probe::Machine& machine) {
+    const auto& failed = trouble.tried.trial;
+    plans_tried_.clear();
+    // Half of the trials are kept for the other failures.
+    return explore(
+        {.failed = failed, .installed = {machine, pipeline_.environment()}, .causes = {failed.failure->cause()}},
+        trouble, most_trials / 2);
+}
+
+std::optional<Progress> Search::explore(const Node& node, const Trouble& trouble, int trials) {
+    const auto may_move = [&](const std::string& package) {
+        const auto& environment = pipeline_.environment();
+        return !environment.is_condas(package) && !environment.installed_from.contains(package);
+    };
+    cure::Cures cures(node.failed, node.installed,
+                      {.may_move = may_move, .earlier = node.moves, .needs_evidence = trouble.needs_evidence}, reader_,
+                      catalog_);
+    std::deque<cure::Cure> large;
+    for (const int floor = std::max(trials_left_ - trials, 0); trials_left_ > floor && trouble.can_prove();) {
+        auto cure = cures.next();
+        const bool was_put_off = !cure && !large.empty();
+        if (was_put_off) cure = std::move(large.front()), large.pop_front();
+        if (!cure) break;
+        auto outcome = attempt(node, *cure, trouble, was_put_off);
+        if (outcome.is_large) large.push_back(std::move(*cure));
+        if (outcome.next)
+            outcome.end = explore(*outcome.next, trouble, std::min(most_trials_of_branch, trials_left_ - floor));
+        if (outcome.end) return outcome.end;
+    }
+    return std::nullopt;
+}
+
+Search::Attempt Search::attempt(const Node& node, const cure::Cure& cure, const Trouble& trouble, bool may_be_large) {
+    auto moves = node.moves;
+    std::erase_if(moves, [&](const cure::Move& each) { return is_among(cure, each.requirement.name); });
+    for (auto move : cure) {
+        for (const auto& earlier : node.moves) {
+            if (earlier.requirement.name == move.requirement.name) move.bound = move.bound & earlier.bound;
+        }
+        moves.push_back(std::move(move));
+    }
+    auto request = pipeline_.request();
+    Strings moved;
+    for (const auto& [requirement, why, bound] : moves) {
+        // A move back to the installed version is no move.
+        const auto present = pipeline_.environment().installed_version(requirement.name);
+        if (present && requirement.specifier.exact_version() == present->public_version()) continue;
+        request.add(
+            {.requirement = requirement, .why = why, .required_by = "the cure", .reinstall = plan::Reinstall::always});
+        moved.push_back(requirement.name);
+    }
+    if (moved.empty()) return {};
+
+    Attempt outcome;
+    std::optional<ImportTrial> failed;
+    std::optional<cure::Installed> installed;
+    std::string versions;
+    auto judges = judges_;
+    judges.is_worth_trying = [&](const Progress& planned) {
+        const auto whole = versions_in(planned.plan, [](const std::string& /*package*/) { return true; });
+        if (has(plans_tried_, whole) || compiles_replacement(planned, moves)) return false;
+        outcome.is_large = !may_be_large && is_large(planned.plan, moves);
+        if (outcome.is_large) return false;
+        plans_tried_.push_back(whole);
+        versions = versions_in(planned.plan, [&](const std::string& package) { return has(moved, package); });
+        return true;
+    };
+    judges.agree = [&](const Progress& planned) {
+        if (!judges_.agree(planned)) return false;
+        sys::log_info("Trying " + versions + ": " + cure.front().why);
+        --trials_left_;
+        return true;
+    };
+    judges.prove = [&](const probe::Machine& after, Environment& environment) {
+        failed = trouble.proof(after, environment, moved);
+        installed.emplace(after, environment);
+        return !failed;
+    };
+    try {
+        auto progress = pipeline_.carry_out(request, {.allows_part = true}, judges, result_);
+        using Kind = PlanEnding::Kind;
+        if (has(std::array{Kind::done, Kind::planned, Kind::declined}, progress.kind))
+            return {.end = std::move(progress)};
+        if (!failed) failed = progress.broken;
+        for (const auto& finding : failed ? Findings() : progress.findings) sys::log_debug(finding.summary);
+    } catch (const installer::InstallerError& error) {
+        if (installer::is_unreachable(error)) throw;
+        sys::log_info(error.what());
+    }
+    if (!versions.empty() && !outcome.is_large) add_once(tried, versions);
+    if (!failed || !installed || !failed->failure || has(node.causes, failed->failure->cause()) ||
+        !explain::is_curable(*failed, installed->environment, catalog_))
+        return outcome;
+    sys::log_info("That uncovers another fault: " + text::shortened(failed->failure->message, 200));
+    outcome.next = {.failed = *failed, .installed = std::move(*installed), .moves = moves, .causes = node.causes};
+    outcome.next->causes.push_back(failed->failure->cause());
+    return outcome;
+}
+
+}  // namespace fa_doctor::commands

@@ -1,0 +1,148 @@
+#include "fa_doctor/cure/release_reader.hpp"
+
+#include "fa_doctor/binary/zip.hpp"
+#include "fa_doctor/index/wheel_contents.hpp"
+#include "fa_doctor/probe/owners.hpp"
+#include "fa_doctor/probe/python_source.hpp"
+#include "fa_doctor/sys/log.hpp"
+
+namespace fa_doctor::cure {
+namespace {
+
+/// A wheel that is damaged, or that cannot be read in ranges, tells nothing. A network that is down is an error.
+template <class Read>
+auto unless_unreadable(Read read) -> std::optional<decltype(read())> {
+    try {
+        return read();
+    } catch (const Malformed& cause) {
+        sys::log_debug(cause.what());
+    } catch (const Error& error) {
+        if (error.code != "budget") throw;
+        sys::log_debug(error.what());
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
+/// The Python files of one wheel.
+class ReleaseReader::Sources {
+public:
+    explicit Sources(binary::ByteSource& bytes) : bytes_(bytes), members_(binary::read_zip_directory(bytes)) {}
+
+    bool has_module(const std::string& module) const {
+        const auto folder = text::replace_all(module, ".", "/") + "/";
+        return std::ranges::any_of(members_, [&](const binary::ZipMember& each) {
+            return each.name.starts_with(folder) || probe::module_of_file(each.name) == module;
+        });
+    }
+
+    /// With its stub, which is all that tells of a compiled module.
+    std::string code_of(const std::string& module) {
+        std::string code;
+        for (const auto& member : members_) {
+            if ((member.name.ends_with(".py") || member.name.ends_with(".pyi")) &&
+                probe::module_of_file(member.name) == module)
+                code += binary::read_member(bytes_, member) + "\n";
+        }
+        return code;
+    }
+
+    /// Follows `from x import *`, for a few files.
+    bool exports(const std::string& module, const std::string& name) {
+        constexpr size_t most_files = 6;
+        Strings modules{module};
+        for (size_t next = 0; next < std::min(modules.size(), most_files); ++next) {
+            const auto current = modules[next];
+            const auto code = code_of(current);
+            if (probe::mentions(code, name)) return true;
+            const bool is_package = has_file(text::replace_all(current, ".", "/") + "/__init__.py");
+            for (const auto& imported :
+                 probe::imported_modules(code, is_package ? current : current.substr(0, current.rfind('.')))) {
+                if (imported.ends_with(".*")) add_once(modules, imported.substr(0, imported.size() - 2));
+            }
+        }
+        return false;
+    }
+
+private:
+    bool has_file(const std::string& path) const {
+        return std::ranges::count(members_, path, &binary::ZipMember::name) > 0;
+    }
+
+    binary::ByteSource& bytes_;
+    std::vector<binary::ZipMember> members_;
+};
+
+const Releases& ReleaseReader::releases_of(const std::string& project) {
+    if (!releases_.contains(project)) releases_[project] = list_(project);
+    return releases_.at(project);
+}
+
+std::optional<bool> ReleaseReader::ask(const index::ProjectRelease& release, const std::string& question,
+                                       const std::function<bool(Sources&)>& answer) {
+    if (!release.wheel) return std::nullopt;
+    const auto key = release.wheel->name.filename() + " " + question;
+    if (!answers_.contains(key)) {
+        answers_[key] = unless_unreadable([&] {
+            bool is_so = false;
+            index::with_bytes_of(*release.wheel, settings_, [&](binary::ByteSource& bytes) {
+                Sources sources(bytes);
+                is_so = answer(sources);
+            });
+            return is_so;
+        });
+    }
+    return answers_.at(key);
+}
+
+std::optional<bool> ReleaseReader::has_name(const index::ProjectRelease& release, const MissingName& missing) {
+    return ask(release, missing.dotted(), [&](Sources& sources) {
+        using Kind = MissingName::Kind;
+        if (missing.kind == Kind::module) return sources.has_module(missing.module);
+        if (missing.kind == Kind::name)
+            return sources.has_module(missing.dotted()) || sources.exports(missing.module, missing.name);
+        const auto code = sources.code_of(missing.module);
+        // An attribute may come from a base class, which is most often in the same file.
+        if (missing.kind == Kind::attribute) return probe::mentions(code, missing.name);
+        const auto [holder, method] = text::cut(missing.holder, ".");
+        const auto scope = method.empty() ? std::string_view(code) : probe::definition_of(code, "class", holder);
+        const auto function = probe::definition_of(scope, "def", method.empty() ? holder : method);
+        // A dataclass has no constructor of its own, but lists its fields.
+        if (function.empty()) return method == "__init__" && text::contains(scope, " " + missing.name + ":");
+        return probe::mentions(text::before(text::before(function, "):\n"), ") ->"), missing.name);
+    });
+}
+
+std::optional<bool> ReleaseReader::file_uses(const index::ProjectRelease& release, const std::string& path,
+                                             const MissingName& missing) {
+    const auto word = missing.name.empty() ? missing.module : missing.name;
+    return ask(release, path + " " + word,
+               [&](Sources& sources) { return probe::mentions(sources.code_of(probe::module_of_file(path)), word); });
+}
+
+std::optional<Metadata> ReleaseReader::metadata_of(const index::ProjectRelease& release) const {
+    if (!release.wheel) return std::nullopt;
+    return unless_unreadable([&] { return index::read_metadata(*release.wheel, settings_); });
+}
+
+std::optional<size_t> find_first(size_t count, std::optional<size_t> likely, const std::function<bool(size_t)>& holds) {
+    size_t low = 0;  // all before it are taken not to hold
+    std::optional<size_t> high = likely && *likely < count && holds(*likely) ? likely : std::nullopt;
+    for (size_t stride = 1; !high && low < count; stride *= 2) {
+        const size_t at = std::min(low + stride, count) - 1;
+        if (holds(at)) high = at;
+        if (!high) low = at + 1;
+    }
+    while (high && low < *high) {
+        const size_t middle = low + (*high - low) / 2;
+        if (holds(middle)) {
+            high = middle;
+        } else {
+            low = middle + 1;
+        }
+    }
+    return high;
+}
+
+}  // namespace fa_doctor::cure

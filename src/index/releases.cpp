@@ -1,0 +1,105 @@
+#include "fa_doctor/index/releases.hpp"
+
+#include "fa_doctor/index/bundle.hpp"
+#include "fa_doctor/index/listings.hpp"
+#include "fa_doctor/index/remote.hpp"
+#include "fa_doctor/net/http.hpp"
+#include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/util/url.hpp"
+
+namespace fa_doctor::index {
+namespace {
+
+class ReleaseList {
+public:
+    ReleaseList(const std::string& project, const Environment& environment, const net::Settings& settings)
+        : project_(project), environment_(environment), settings_(settings) {}
+
+    /// Returns whether the page or folder has the project.
+    bool read(const std::string& place) {
+        const auto known = files_;
+        if (!url::is_remote(place)) {
+            const auto path = local_path(place);
+            for (auto& wheel : sys::exists(path) ? read_bundle(path).wheels : std::vector<Wheel>())
+                add(std::move(wheel), "");
+        } else if (!settings_.offline) {
+            read_page(settings_.sources_for_list(place).front());
+        }
+        return files_ > known;
+    }
+
+    std::map<Version, ProjectRelease> releases;
+
+private:
+    void read_page(const std::string& address) {
+        const auto response = net::with_retries(settings_, [&] {
+            auto reply =
+                net::Client(settings_).get({.url = address, .headers = {accept_project_page}, .compressed = true});
+            if (!has(std::array{200, 403, 404}, reply.status)) throw reply.failure(address);
+            return reply;
+        });
+        if (response.status != 200) return;
+        const auto page =
+            (text::contains(response.header("content-type"), "json") ? links_in_json : links_in)(response.body);
+        const auto publisher = std::make_shared<Release>();
+        for (const auto& link : page.links) {
+            if (auto wheel = linked_wheel(link, page, response.url, publisher)) {
+                add(std::move(*wheel), link.uploaded);
+                continue;
+            }
+            const auto name = file_name_of(link);
+            const auto stem = text::before(text::before(name, ".tar."), ".zip");
+            const size_t dash = stem.rfind('-');
+            const auto version = Version::parse(stem.substr(dash + 1));
+            if (version && stem.size() < name.size() && normalize_name(stem.substr(0, dash)) == project_)
+                add(*version, link.uploaded, link.yanked, Specifier::parse_leniently(link.requires_python));
+        }
+    }
+
+    ProjectRelease& add(const Version& version, const std::string& uploaded, bool is_yanked, const Specifier& python) {
+        ++files_;
+        auto& release = releases[version.public_version()];
+        release.version = version.public_version();
+        if (const auto day = uploaded.substr(0, 10); day.size() == 10 && (release.day.empty() || day < release.day))
+            release.day = day;
+        release.is_offered =
+            release.is_offered || (!is_yanked && python.contains(environment_.python->version.base_version()));
+        return release;
+    }
+
+    void add(Wheel wheel, const std::string& uploaded) {
+        const auto& name = wheel.name;
+        if (name.package() != project_) return;
+        auto& release = add(name.version, uploaded, wheel.is_yanked, wheel.requires_python);
+        release.has_wheels = true;
+        const auto floor = tags::glibc_floor(name.platform_tag);
+        if (tags::python_fits(name.python_tag, name.abi_tag, environment_.python->abi()) &&
+            tags::platform_fits(name.platform_tag, environment_.platform, environment_.musl) &&
+            (!floor || !environment_.glibc || *floor <= *environment_.glibc))
+            release.wheel = std::move(wheel);
+    }
+
+    const std::string& project_;
+    const Environment& environment_;
+    const net::Settings& settings_;
+    size_t files_ = 0;
+};
+
+}  // namespace
+
+std::vector<ProjectRelease> list_releases(const std::string& project, const InstallerIndexes& indexes,
+                                          const SourceOptions& sources, const Environment& environment,
+                                          const net::Settings& settings) {
+    ReleaseList list(project, environment, settings);
+    for (const auto& place : sources.find_links) list.read(place);
+    auto addresses = general_extra_indexes(sources, indexes);
+    append(addresses, indexes.urls);
+    for (const auto& address : addresses) {
+        if (list.read(project_page(address, project)) && indexes.takes_first) break;
+    }
+    std::vector<ProjectRelease> releases;
+    for (auto& [version, release] : list.releases) releases.push_back(std::move(release));
+    return releases;
+}
+
+}  // namespace fa_doctor::index

@@ -1,0 +1,240 @@
+#include "fa_doctor/probe/failure.hpp"
+
+#include <ranges>
+
+#include "fa_doctor/model/needs.hpp"
+#include "fa_doctor/probe/damage.hpp"
+#include "fa_doctor/probe/python_source.hpp"
+#include "fa_doctor/probe/shadows.hpp"
+#include "fa_doctor/sys/files.hpp"
+
+namespace fa_doctor::probe {
+namespace {
+
+using MissingKind = MissingName::Kind;
+
+std::string name_of(const Distribution* distribution) {
+    return distribution != nullptr ? distribution->metadata.name : "";
+}
+
+/// The words of a text that could name a package or a module.
+Strings package_words(std::string_view text) {
+    const auto belongs = [](char c) { return text::is_word(c) || c == '-'; };
+    Strings words;
+    while (!text.empty()) {
+        text::take_while(text, std::not_fn(belongs));
+        // A path's folders say where the file is, and not what is wrong.
+        const auto word = text::take_while(text, belongs);
+        if (word.size() > 2 && !text.starts_with('/')) add_once(words, std::string(word));
+    }
+    return words;
+}
+
+}  // namespace
+
+FailureReader::OwnedFrames FailureReader::frames_outside_python(const explain::Traceback& traceback,
+                                                                Failure& failure) const {
+    const auto& search_path = machine_.interpreter->path;
+    OwnedFrames frames;
+    for (const auto& frame : traceback.frames) {
+        const auto& file = frame.file;
+        const size_t site_end = file.rfind("-packages/");
+        // Cython gives its files relative to site-packages.
+        const auto path = site_end != file.npos ? file.substr(site_end + 10) : file.ends_with(".pyx") ? file : "";
+        const auto* owner = owners_.of_file(path.ends_with(".pyx") ? path.substr(0, path.size() - 1) : path);
+        const auto site = site_end != file.npos ? file.substr(0, site_end + 9) : "";
+        const auto is_site = [&](const std::string& entry) { return sys::real_path(entry) == sys::real_path(site); };
+        if (!site.empty() && site != failure.other_site && std::ranges::none_of(search_path, is_site) &&
+            owners_.of_file(path) != nullptr && !text::contains(path, "_vendor"))
+            failure.other_site = site;
+        const bool is_pythons = file.starts_with("<frozen") || text::contains(text::lower(file), "/lib/python");
+        if (owner == nullptr && (is_pythons || !path.empty())) continue;
+        frames.push_back({.frame = &frame, .package = name_of(owner), .path = path});
+    }
+    return frames;
+}
+
+/// A message names a class or a function without its module, so its definition is looked for: in the packages that the
+/// calling file imports, then in those of the traceback, and for a class in all the rest.
+const Distribution* FailureReader::find_holder(MissingName& missing, const OwnedFrames& frames) const {
+    if (frames.empty()) return nullptr;
+    const auto& last = frames.back();
+    // Before Python 3.10, a constructor's message does not name its class.
+    if (missing.holder == "__init__") {
+        const auto callee = package_words(text::before(last.frame->source, "("));
+        if (!callee.empty()) missing.holder = callee.back() + ".__init__";
+    }
+    const std::string holder(text::before(missing.holder, "."));
+    const bool is_class = missing.kind == MissingKind::attribute || holder != missing.holder;
+    if (has(Strings{"NoneType", "str", "int", "float", "bool", "list", "tuple", "dict", "function"}, holder))
+        return nullptr;
+
+    std::vector<const Distribution*> suspects;
+    const auto* calling = find_distribution(machine_.distributions, last.package);
+    const auto code =
+        sys::read_file(calling != nullptr ? fs::path(calling->root) / last.path : fs::path(last.frame->file));
+    const auto imported = code ? imported_modules(*code) : Strings();
+    for (const auto& module : imported) {
+        if (module.ends_with("." + holder)) add_once(suspects, owners_.of_module(module));
+    }
+    add_once(suspects, calling);
+    for (const auto& module : imported) add_once(suspects, owners_.of_module(module));
+    for (const auto& frame : frames) add_once(suspects, find_distribution(machine_.distributions, frame.package));
+    for (const auto& each : machine_.distributions) {
+        if (is_class || !code) add_once(suspects, &each);
+    }
+    std::erase(suspects, nullptr);
+    for (const auto* suspect : suspects) {
+        for (const auto& path : suspect->files()) {
+            if (!path.ends_with(".py") || text::contains(path, "test") || text::contains(path, "dummy") ||
+                text::contains(path, "_vendor"))
+                continue;
+            const auto source = sys::read_file(fs::path(suspect->root) / path).value_or("");
+            if (definition_of(source, is_class ? "class" : "def", holder).empty()) continue;
+            missing.module = module_of_file(path);
+            return suspect;
+        }
+    }
+    return nullptr;
+}
+
+void FailureReader::name_packages(Failure& failure, const OwnedFrames& frames) const {
+    auto& missing = failure.missing;
+    const bool is_of_module = missing && (missing->kind == MissingKind::module || missing->kind == MissingKind::name);
+    if (missing)
+        failure.owner = name_of(is_of_module ? owners_.of_module(missing->module) : find_holder(*missing, frames));
+    const auto caller = std::find_if(frames.rbegin(), frames.rend(), [&](const OwnedFrame& each) {
+        return each.package.empty() || each.package != failure.owner;
+    });
+    // A package that misses a name of its own was not asked for it by another, unless its __getattr__ only says so.
+    const bool is_own_fault = caller != frames.rbegin() && (frames.back().frame->function == "<module>" ||
+                                                            (missing && !is_of_module && caller == frames.rend()));
+    if (is_own_fault || (failure.owner.empty() && !is_of_module)) missing.reset();
+    if (!missing) {
+        const auto raiser =
+            std::find_if(frames.rbegin(), frames.rend(), [](const auto& each) { return !each.package.empty(); });
+        failure.owner = raiser != frames.rend() ? raiser->package : "";
+    } else if (caller != frames.rend()) {
+        failure.calling_file = caller->path;
+    }
+    for (const auto& each : frames | std::views::reverse) {
+        if (!each.package.empty() && each.package != failure.owner) add_once(failure.callers, each.package);
+    }
+    const auto source = frames.empty() || frames.back().package.empty() ? "" : frames.back().frame->source;
+    for (const auto& word : package_words(text::replace_all(failure.message + " " + source, "np.", "numpy."))) {
+        const auto name = name_of(owners_.named(word));
+        if (!name.empty() && name != failure.owner) add_once(failure.mentioned, name);
+    }
+}
+
+bool FailureReader::blame_hidden_copy(Failure& failure, const OwnedFrames& frames, const std::string& working_folder,
+                                      Environment& environment) const {
+    const auto& interpreter = *machine_.interpreter;
+    Strings modules;
+    if (failure.missing) modules.emplace_back(text::before(failure.missing->module, "."));
+    for (size_t at = 1; at < frames.size(); ++at) {
+        const auto& [frame, package, path] = frames[at];
+        const bool was_imported_by_package = !frames[at - 1].package.empty() && frame->function == "<module>";
+        if (package.empty() && was_imported_by_package)
+            modules.push_back(fs::path(text::replace_all(module_of_file(frame->file), ".", "/")).filename());
+    }
+    // Python searches the folder of a script first, and with -c or -m the working folder.
+    std::string first = working_folder;
+    if (!first.empty() && !frames.empty() && frames.front().package.empty() && sys::is_file(frames.front().frame->file))
+        first = fs::path(sys::absolute_path(frames.front().frame->file)).parent_path();
+    for (const auto& module : modules) {
+        auto shadow = find_hiding_copy(module, first, interpreter);
+        const auto* torch = find_distribution(machine_.distributions, "torch");
+        if (!shadow || (torch != nullptr && shadow->folder() == torch->root)) continue;
+        const auto* owner = owners_.of_module(module);
+        failure.culprit = shadow->package = owner != nullptr ? owner->metadata.name : module;
+        if (std::ranges::count(environment.shadows, shadow->path, &Shadow::path) == 0)
+            environment.shadows.push_back(*shadow);
+        return true;
+    }
+    return false;
+}
+
+bool FailureReader::blame_damage(Failure& failure, Environment& environment) const {
+    Strings packages{failure.owner};
+    append(packages, failure.callers);
+    // Either of two packages that share a folder may be the one that has lost its files.
+    for (const auto* sharer : owners_.sharing_with(failure.owner)) add_once(packages, sharer->metadata.name);
+    for (const auto& package : packages) {
+        const auto* distribution = find_distribution(machine_.distributions, package);
+        auto damage = distribution != nullptr && has_true_record(*distribution)
+                          ? find_damage(*distribution, machine_.distributions, Files::loadable)
+                          : std::nullopt;
+        if (!damage || damage->kind == Damage::Kind::changed) continue;
+        const bool lacks_library = text::contains(failure.message, "cannot open shared object");
+        const bool explains_it = damage->kind == Damage::Kind::overwritten
+                                     ? lacks_library || (failure.missing && !has(failure.callers, package))
+                                 : failure.missing ? !has(failure.callers, package)
+                                                   : package == failure.owner;
+        if (!explains_it) continue;
+        damage->overwriter_is_needed =
+            std::ranges::any_of(dependencies_on(damage->overwritten_by, machine_.needs), &Dependency::is_required);
+        if (std::ranges::count(environment.damage, package, &Damage::package) == 0)
+            environment.damage.push_back(*damage);
+        failure.culprit = package;
+        return true;
+    }
+    return false;
+}
+
+void FailureReader::blame_pin(Failure& failure, Environment& environment) const {
+    const bool lacks_module = failure.missing && failure.owner.empty();
+    const auto said = normalize_name(failure.message);
+    for (const auto& need : machine_.needs) {
+        if (need.package == "torch" || environment.is_met(need)) continue;
+        const bool is_absent = !environment.installed_version(need.package);
+        const bool is_cause =
+            is_absent ? (lacks_module && need.required_by == failure.caller()) ||
+                            (failure.involves(need.required_by) && text::contains(said, need.package))
+                      : failure.involves(need.package) && (failure.involves(need.required_by) || need.in_binary);
+        if (!is_cause) continue;
+        std::erase_if(environment.dependencies, [&](const Dependency& each) {
+            return each.package == need.package && (each.is_required || each.in_binary);
+        });
+        append(environment.dependencies, dependencies_on(need.package, machine_.needs));
+        failure.culprit = need.package;
+        return;
+    }
+}
+
+Failure FailureReader::read(const explain::Traceback& traceback, const std::string& package, Environment& environment,
+                            const std::string& working_folder) const {
+    Failure failure{.message = traceback.exception + ": " + traceback.message, .missing = traceback.missing_name()};
+    const auto frames = frames_outside_python(traceback, failure);
+    const auto asked_for = failure.missing;
+    name_packages(failure, frames);
+    if (!failure.missing && failure.owner.empty()) failure.owner = package;
+
+    const auto imported = std::ranges::find_if(frames, [&](const OwnedFrame& each) {
+        // The top level of a module that is run as a program lasts for the whole of it.
+        const bool is_program = &each == &frames.front() && package.empty();
+        return !each.package.empty() && each.frame->function == "<module>" && !is_program &&
+               !each.path.ends_with("__main__.py");
+    });
+    failure.is_in_import = imported != frames.end() || !package.empty();
+    for (const auto& each : frames) {
+        if (each.package.empty()) failure.users_lines.emplace_back(each.frame->file, each.frame->line);
+    }
+    if (const auto& missing = failure.missing; missing && failure.calling_file.empty() && missing->holder.empty())
+        failure.reproducers.push_back(missing->module + (missing->name.empty() ? "" : ":" + missing->name));
+    if (imported != frames.end()) failure.reproducers.push_back(module_of_file(imported->path));
+
+    // A file that is gone or hidden may be missed by its own package.
+    const auto named = std::exchange(failure.missing, asked_for);
+    const bool is_explained =
+        blame_hidden_copy(failure, frames, working_folder, environment) || blame_damage(failure, environment);
+    failure.missing = named;
+    if (!is_explained) blame_pin(failure, environment);
+    for (const auto& leftover : environment.leftovers) {
+        if (!leftover.package.empty() && text::contains(normalize_name(failure.message), leftover.package))
+            failure.culprit = leftover.package;
+    }
+    return failure;
+}
+
+}  // namespace fa_doctor::probe

@@ -1,0 +1,349 @@
+"""`fix` finds the versions that mend a failed import. Real uv installs them, and the real import is the judge."""
+
+import gzip
+import signal
+import subprocess
+
+import pytest
+from binaries import SUFFIX, library
+from sandbox import BUILD, Sandbox, finish, read_report, write_files
+from servers import wait_until
+from stacks import Package, steps
+
+FIX = ("fix", "--yes")
+
+
+def package(name, version, code="", requires=("torch",), day="", **files):
+    return Package(name, version, {f"{name}/__init__.py": code + "\n", **files}, requires, day=day)
+
+
+def hub(minor, day=""):
+    """`fetch` is there from 1.3 to 1.6, and takes `resume` up to 1.4."""
+    code = f"def fetch(url{', resume=False' * (minor <= 4)}):\n    pass" if 3 <= minor <= 6 else ""
+    return package("hub", f"1.{minor}", code, requires=(), day=day)
+
+
+def trainer(version="1.0", code="from hub import fetch", requires=("torch", "hub"), day=""):
+    return package("trainer", version, code, requires, day)
+
+
+@pytest.fixture(autouse=True)
+def stack(world, box):
+    box.use_uv()
+    world.have_torch()
+    world.publish(*map(hub, range(1, 21)))
+
+
+def python(box, code):
+    return "--", box.python, "-c", code
+
+
+def fix(world, *arguments, exit=0, **variables):
+    """The options come first, since a command may end the line."""
+    done = world.box.text(*FIX, "--json", *world.sources, *arguments, **variables)
+    return read_report(done, exit)
+
+
+def unchanged(world, *arguments, exit=1):
+    before = world.box.snapshot()
+    report = fix(world, *arguments, exit=exit)
+    assert (report["changed"], world.box.snapshot()) == (False, before)
+    return report
+
+
+@pytest.mark.parametrize(("installed", "cure"), [(20, "1.6"), (1, "1.3")])
+def test_the_nearest_release_with_the_name_is_taken(world, box, installed, cure):
+    world.have(hub(installed), trainer())
+    checked = world.run("check", "--all", "--run", exit=1)
+    finding = checked.finding("package.pin")
+    assert finding["summary"] == f"trainer 1.0 uses hub.fetch, which hub 1.{installed} does not have"
+    assert finding["fix"]["automatic"]
+    assert {each["package"]: each["outcome"] for each in checked["imports"]} == {"torch": "passed", "trainer": "failed"}
+
+    planned = unchanged(world, "--dry-run", exit=0)
+    box.add_doctor()
+    assert box.shell(finding["fix"]["commands"][0]).returncode == 0
+    assert (steps(planned), world.versions()["hub"], box.real_import("trainer")) == ([("replace", "hub", cure)], cure, "")
+    assert "release with hub.fetch" in planned["plan"]["steps"][0]["why"]
+
+
+def test_a_wheel_is_read_in_ranges_and_few_are_read(world, server):
+    world.have(hub(20), trainer())
+    unchanged(world, "--dry-run", exit=0)
+    wheels = [(path, headers["Range"]) for path, headers in server.requests if path.endswith(".whl")]
+    assert all(wanted for _, wanted in wheels)
+    assert len(dict(wheels)) <= 10
+
+
+def test_a_pin_is_kept_by_moving_the_caller(world, box):
+    world.publish(trainer(), trainer("2.0", "import hub"), trainer("3.0", "import hub"))
+    world.have(hub(20), trainer(), package("server", "1", requires=["torch", "hub>=1.10"]))
+    assert (fix(world)["installed"], box.real_import("trainer")) == (["trainer==2.0"], "")
+
+
+def test_a_package_whose_pin_is_in_the_way_moves_last(world, box):
+    world.publish(package("server", "0.9", requires=["torch", "hub"]))
+    world.have(hub(20), trainer(), package("server", "1", requires=["torch", "hub>=1.10"]))
+    assert (sorted(fix(world)["installed"]), world.is_consistent()) == (["hub==1.6", "server==0.9"], True)
+
+
+def test_torch_stays_and_its_caller_moves(world):
+    newer = "from torch import compile_all"
+    world.publish(trainer("1.0", ""), trainer("2.0", ""), trainer("3.0", newer), trainer("4.0", newer))
+    world.have(hub(5), trainer("4.0", newer))
+    report = fix(world)
+    assert (report["installed"], report["plan"]["torch"]["changes"]) == (["trainer==2.0"], False)
+
+
+def test_dates_serve_where_no_name_is_missing(world):
+    def codec(major, day):
+        return package("codec", f"{major}.0", f"def load():\n    assert {major} < 3, 'the format changed'", (), day)
+
+    user = trainer("1.0", "import codec; codec.load()", ["torch", "codec"], "2024-06-01")
+    world.publish(user, codec(1, "2023-01-01"), codec(2, "2024-01-01"), codec(3, "2025-01-01"), codec(4, "2026-01-01"))
+    world.have(user, codec(4, ""))
+    (step,) = fix(world)["plan"]["steps"]
+    assert (step["to"], step["why"]) == ("2.0", "the newest when trainer 1.0 came out")
+
+
+def test_a_fault_behind_a_fault_is_mended_in_the_same_change(world, box):
+    world.publish(package("codec", "1.0", "load = 1", ()), package("codec", "2.0", "", ()))
+    world.have(hub(20), package("codec", "2.0", "", ()))
+    world.have(trainer(code="from hub import fetch\nfrom codec import load", requires=["torch", "hub", "codec"]))
+    assert (sorted(fix(world)["installed"]), box.real_import("trainer")) == (["codec==1.0", "hub==1.6"], "")
+
+
+def test_half_a_cure_is_not_kept(world):
+    world.have(hub(20), trainer(code="from hub import fetch\nraise ValueError('hopeless')"))
+    assert "tried in vain: hub 1.6" in unchanged(world).says("package.pin")
+
+
+def test_a_cure_that_breaks_another_package_is_not_kept(world):
+    world.have(hub(20), trainer(), package("server", "1", "import hub; assert not hasattr(hub, 'fetch')"))
+    assert unchanged(world).codes() == ["package.pin"]
+
+
+def test_what_cannot_be_mended_does_not_block_the_rest_and_is_not_called_done(world, box):
+    world.have(hub(20), trainer(), package("hopeless", "1", "import hub; raise ValueError('no')", ["torch", "hub"]))
+    done = box.text(*FIX, *world.sources)
+    assert (done.returncode, world.versions()["hub"], "Done" in done.stdout) == (1, "1.6", False)
+    assert "1 package changed. trainer, torch and hub import. hopeless does not import." in done.stdout
+
+
+def test_an_unmet_pin_that_stops_an_import_is_an_error(world, box):
+    numpy = Package("numpy", "1.26")
+    world.have(numpy, hub(1), trainer(requires=["numpy", "hub>=1.3,<1.5"]))
+    assert "trainer 1.0 needs hub" in world.run("check", "--all", "--run", exit=1).finding("package.pin")["summary"]
+    assert fix(world)["installed"] == ["hub==1.4"]
+
+
+@pytest.mark.parametrize("is_named", [True, False])
+def test_an_undeclared_dependency_is_added_only_if_something_names_it(world, is_named):
+    world.publish(package("colours", "1.0", requires=()))
+    world.have(trainer(code="import colours", requires=["torch", *["colours; extra == 'pretty'"] * is_named]))
+    if is_named:
+        assert fix(world)["installed"] == ["colours==1.0"]
+    else:
+        assert "trainer 1.0 imports colours, which no installed" in unchanged(world).says("package.not-installed")
+
+
+def test_a_dependency_that_an_older_release_brought_is_added(world):
+    old, new = package("cli", "1.0", "", ["colours"], "2023-01-01"), package("cli", "2.0", "", (), "2025-01-01")
+    user = trainer("1.0", "import colours", ["torch", "cli"], "2024-01-01")
+    world.publish(package("colours", "1.0", requires=()), old, new, user)
+    world.have(new, user)
+    (step,) = fix(world)["plan"]["steps"]
+    assert (step["package"], step["why"]) == ("colours", "trainer 1.0 imports colours, and cli 1.0 names it")
+
+
+def test_a_crash_and_a_hang_are_one_finding_each(world):
+    crash, hang = "import os; os.abort()", "import time; time.sleep(600)"
+    asks = "import os, sys; assert not sys.stdin.read() and os.environ['HF_HUB_OFFLINE']; open('litter', 'w')"
+    world.have(*(package(name, "1", code) for name, code in {"a": crash, "b": hang, "c": asks, "d": "", "e": ""}.items()))
+    report = world.run("check", "--all", "--run", exit=1, FA_DOCTOR_PROBE_TIMEOUT="3")
+    assert [each["summary"] for each in report["findings"] if each["severity"] == "error"] == ["a 1 crashes on import", "b 1 hangs on import"]
+    assert [each["package"] for each in report["imports"] if each["outcome"] == "passed"] == ["c", "d", "e", "torch"]
+    assert not (world.box.folder / "litter").exists()
+
+
+def test_a_failure_that_only_another_import_caused_is_not_believed(world):
+    spoils = "import builtins; assert not hasattr(builtins, 'taken'); builtins.taken = 1"
+    world.have(*(package(name, "1", spoils) for name in "abcdefghi"))
+    assert "10 packages import." in world.box.text("check", "--all", "--run").stdout
+
+
+def test_only_the_packages_that_people_use_are_imported(world, box):
+    world.have(hub(5), trainer(requires=["torch", "hub", "inner"]), package("inner", "1"), package("asked", "1"))
+    world.have(package("top", "1", requires=["asked"]), package("unrelated", "1", requires=()))
+    (box.site / "asked-1.dist-info/REQUESTED").touch()
+    tried = [each["package"] for each in world.run("check", "--all", "--run")["imports"]]
+    assert sorted(tried) == ["asked", "top", "torch", "trainer"]
+    assert [each["package"] for each in world.run("check", "--run", "inner")["imports"]] == ["inner"]
+
+
+def test_a_lazy_package_gets_a_deeper_import(world):
+    lazy = "def __dir__(): return ['SFTTrainer']\ndef __getattr__(name):\n    from hub import fetch"
+    world.have(hub(20), package("trl", "1", lazy, ["torch", "hub"]))
+    assert fix(world)["installed"] == ["hub==1.6"]
+
+
+def test_a_missing_system_library_is_no_packages_fault(world, server):
+    world.have(package("vision", "1", "raise ImportError('libGL.so.1: cannot open shared object file: No such file')"))
+    assert (unchanged(world).codes(), server.requests) == (["lib.missing"], [])
+
+
+def test_the_users_own_project_is_not_replaced(world, box):
+    world.have(hub(20), trainer())
+    (box.site / "hub-1.20.dist-info/direct_url.json").write_text('{"url": "file:///src/hub", "dir_info": {}}')
+    assert unchanged(world).codes() == ["package.pin"]
+
+
+def test_one_question_covers_the_search(world, box):
+    world.publish(package("codec", "1.0", "load = 1", ()))
+    world.have(hub(20), package("codec", "2.0", "", ()))
+    world.have(trainer(code="from hub import fetch\nfrom codec import load", requires=["torch", "hub", "codec"]))
+    shown = box.on_terminal("fix", *world.sources, typed=b"y\n")
+    assert (shown.count("[y/N]"), "other versions are tried too" in shown, box.real_import("trainer")) == (1, True, "")
+
+
+def test_a_command_is_run_again_until_it_passes(world, box):
+    world.have(hub(20))
+    code = "open('runs', 'a').write('.')\nfrom hub import fetch\nfetch('a', resume=True)"
+    assert steps(unchanged(world, "--dry-run", *python(box, code), exit=0)) == [("replace", "hub", "1.6")]
+    assert (box.folder / "runs").read_text() == "."
+    (step,) = fix(world, "--", box.python, box.save("train.py", code))["plan"]["steps"]
+    assert (step["from"], step["to"], step["why"]) == ("1.20", "1.4", "the last release with fetch(resume=)")
+    assert "The command passes" in box.text(*FIX, *python(box, code)).stdout
+
+
+def test_the_printed_command_keeps_the_users_words_last(world, box):
+    world.have(hub(20))
+    box.add_doctor()
+    asked = box.text("fix", *world.sources, *python(box, "from hub import fetch"), "--help", "--json", "a b;c")
+    assert (asked.returncode, world.versions()["hub"]) == (2, "1.20")
+    assert (box.shell(asked.stderr.splitlines()[-1]).returncode, world.versions()["hub"]) == (0, "1.6")
+
+
+@pytest.mark.parametrize("code", ["import hub; 1 / 0", "open('absent')", "raise SystemExit(3)", "'a'.fetch", "import torch; print(x)", "def f(): pass\nf(resume=1)"])
+def test_a_fault_of_the_program_changes_nothing(world, box, server, code):
+    world.have(hub(20), trainer())
+    assert (unchanged(world, *python(box, code)).codes(), server.requests) == (["command.failed"], [])
+
+
+def test_a_misspelt_name_changes_nothing(world, box):
+    world.have(hub(5))
+    assert "your code uses hub.fecth" in unchanged(world, *python(box, "from hub import fecth")).says("package.pin")
+
+
+def test_a_repair_stays_when_the_program_then_fails_by_itself(world, box):
+    world.have(hub(20))
+    report = fix(world, *python(box, "from hub import fetch\n1 / 0"), exit=1)
+    assert (report["installed"], report.codes()) == (["hub==1.6"], ["command.failed"])
+
+
+def test_an_interrupt_keeps_a_proven_repair(world, box):
+    world.have(hub(20))
+    script = box.save("train.py", "from hub import fetch\nimport time\nopen('started', 'w')\ntime.sleep(600)")
+    command = [BUILD / "fa-doctor", *FIX, "--json", *world.sources, "--", box.python, script]
+    process = subprocess.Popen(command, env=box.variables, cwd=box.folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    wait_until((box.folder / "started").exists)
+    process.send_signal(signal.SIGINT)
+    assert (finish(process, 130)["changed"], world.versions()["hub"]) == (True, "1.6")
+
+
+def test_a_command_of_another_python_is_said_to_be_so(world, box, tmp_path):
+    other = Sandbox(tmp_path / "other")
+    other.add("hub", "1", {"hub/__init__.py": "from json import fetch"})
+    world.have(hub(20))
+    report = unchanged(world, "--python", box.python, "--", other.python, "-c", "import hub")
+    assert "another Python" in report.says("command.failed")
+
+
+@pytest.mark.parametrize(("local", "code"), [("hub/__init__.py", "from hub import fetch"), ("profile.py", "import trainer")])
+def test_a_local_file_that_hides_a_module_is_the_cause(world, box, server, local, code):
+    world.have(hub(5), trainer(code="import cProfile"))
+    box.save(f"project/{local}", "")
+    script = box.save("project/train.py", code)
+    assert f"project/{local}" in unchanged(world, "--", box.python, script).says("package.shadowed")
+    assert f"project/{local}" in world.run("check", "--run", script, exit=None).says("package.shadowed")
+    assert server.requests == []
+
+
+def test_a_path_stands_for_its_unguarded_imports(world, box):
+    world.have(hub(20), package("broken", "1", "raise ValueError"))
+    guarded = "try:\n    import broken\nexcept ValueError:\n    pass\ndef later():\n    import broken\n"
+    files = {"train.py": f"import model, nowhere\nopen('ran', 'w')\n{guarded}", "model.py": "from hub import (\n    fetch,\n)"}
+    project = write_files(box.folder / "project", {**files, "tests/a.py": "import broken", "old.py": "print 'a'"})
+    for path in (project / "train.py", project):
+        report = world.run("check", "--run", path, exit=1)
+        assert [(each["package"], each["modules"]) for each in report["imports"]] == [("hub", ["hub:fetch"])]
+        assert "imports nowhere" in report.says("package.not-installed")
+    assert fix(world, "project/train.py")["installed"] == ["hub==1.6"]
+    assert not list(box.folder.rglob("ran"))
+    assert "needs --run" in box.json("check", "project/", exit=2)["error"]["message"]
+    assert "old.py" in box.json("check", "--run", "project/old.py", exit=2)["error"]["message"]
+
+
+LOG_FORMS = {
+    "plain": lambda log: log.encode(),
+    "ranks": lambda log: "".join(f"[rank0]: {line}\n" for line in log.splitlines()).encode(),
+    "windows": lambda log: log.replace("\n", "\r\n").encode("utf-16"),
+    "gzip": lambda log: gzip.compress(log.encode()),
+    "launcher": lambda log: f'{log}Traceback (most recent call last):\n  File "run.py", line 1, in a\nerrors.ChildFailedError: \n'.encode(),
+}
+
+
+@pytest.mark.parametrize("form", LOG_FORMS)
+def test_a_log_from_elsewhere_is_mended_here(world, box, form):
+    world.have(hub(20), trainer())
+    log = box.shell(f"{box.python} -c 'import trainer'").stderr.replace(str(box.prefix), "/opt/venv")
+    path = box.save("job.log", LOG_FORMS[form](log))
+    assert (fix(world, "--log", path)["installed"], box.real_import("trainer")) == (["hub==1.6"], "")
+    assert "does not occur" in unchanged(world, "--log", path, exit=0).says("import.failed")
+
+
+def test_a_log_of_a_late_failure_is_mended_on_evidence_and_not_called_done(world, box):
+    world.have(hub(6), trainer(code="from hub import fetch\ndef train():\n    fetch('a', resume=True)"))
+    run = f"{box.python} -c 'import trainer; trainer.train()'"
+    done = box.text(*FIX, *world.sources, "--log", "-", input=box.shell(run).stderr)
+    assert (done.returncode, box.shell(run).returncode, "Done" in done.stdout) == (0, 0, False)
+    assert "Run the program again" in done.stdout
+    assert "no Python traceback" in box.json("fix", "--log", "-", input="all is well", exit=2)["error"]["message"]
+
+
+def test_an_interrupted_pip_is_cleared_up_with_the_same_torch(world, box):
+    (box.site / "torch").rename(box.site / "~orch")
+    (box.site / "torch-2.5.1.dist-info").rename(box.site / "~orch-2.5.1.dist-info")
+    assert world.run("check", "--all", exit=1).codes() == ["install.unfinished"]
+    assert fix(world)["installed"] == ["torch==2.5.1"]
+    assert (list(box.site.glob("~*")), box.real_import("sys")) == ([], "")
+
+
+@pytest.mark.parametrize("files", [{}, {"REQUESTED": ""}])
+def test_a_dist_info_without_metadata_goes(world, box, files):
+    world.have(hub(5))
+    (box.site / "hub-1.1.dist-info").mkdir()
+    write_files(box.site / "hub-1.1.dist-info", files)
+    assert steps(fix(world)) == [("remove", "hub-1.1.dist-info", None)]
+    assert ([path.name for path in box.site.glob("hub-*")], box.real_import("hub")) == (["hub-1.5.dist-info"], "")
+
+
+def opencv(name, padding):
+    binary = library(module="native", code=f'const char padding[{padding}] = "{name}";')
+    return Package(name, "4", {"cv2/__init__.py": "from . import native\n", f"cv2/native{SUFFIX}": binary})
+
+
+@pytest.mark.parametrize("is_required", [False, True])
+def test_a_feature_that_a_namesake_overwrote_comes_back(world, box, is_required):
+    contrib, plain = opencv("opencv-contrib-python", 90_000), opencv("opencv-python-headless", 10)
+    world.publish(contrib)
+    world.have(contrib, plain, *[package("augment", "1", requires=["opencv-python-headless"])] * is_required)
+    assert "loses the contrib modules" in world.run("check", "--all", exit=1).says("package.overwritten")
+    assert fix(world).codes("error", "warning") == []
+    assert (box.site / f"cv2/native{SUFFIX}").read_bytes() == contrib.files[f"cv2/native{SUFFIX}"]
+    assert ("opencv_python_headless" in world.versions()) == is_required
+
+
+def test_namesakes_that_lose_nothing_raise_no_alarm(world):
+    world.have(opencv("opencv-python", 90_000), opencv("opencv-python-headless", 10))
+    assert unchanged(world, exit=0).codes("error", "warning") == []
