@@ -223,6 +223,34 @@ def fix(scratch):
             shutil.rmtree(broken)
 
 
+def lost_name(scratch):
+    """The time beside the imports is that of a dry run, less that of `check` with the same imports."""
+    folder = real.copy_of("pypi-2.2", scratch / "env")
+    real.change(folder, "install diffusers==0.25.0 huggingface-hub==0.36.0 torch==2.2.2 numpy<2")
+    with servers.Server() as server:
+        variables = {**real.only_the_registries(server), "PATH": f"{real.VARIABLES['PATH']}:{real.TOOLS}"}
+        command = (DOCTOR, "fix", "diffusers", "--dry-run", "--python", folder)
+        said = real.run(*command, "-v", **variables)
+        assert "0.25.2" in said.stdout
+        imports = seconds(DOCTOR, "check", "--run", "diffusers", "--python", folder, runs=3, may_fail=True)
+        within("`fix`, finding one version", seconds(*command, runs=3, **variables) - imports, 5)
+    read = sum(map(int, re.findall(r"read (\d+) bytes of", said.stderr))) / 1e6
+    print(f"| `fix`, wheels read for that | {read:.1f} MB | | | 5 MB: {verdict(0 < read < 5)} |")
+
+
+def imports(scratch):
+    folder = real.copy_of("pypi-newest", scratch / "env")
+    real.change(folder, "install torch==2.16.0 transformers peft trl accelerate datasets sentence-transformers")
+    command = (DOCTOR, "check", "--all", "--run", "--python", folder)
+    real.run(folder / "bin/python", "-m", "compileall", "-q", "-j0", folder / real.SITE, check=False)
+    lines = ["import torch"]
+    for tried in json.loads(real.run(*command, "--json").stdout)["imports"]:
+        for module, _, name in (each.rstrip("?").partition(":") for each in tried["modules"]):
+            lines.append(f"import {module}" + (f"; getattr({module}, '{name}', None)" if name else ""))
+    theirs = seconds(folder / "bin/python", "-c", "\n".join(lines), runs=3)
+    compare("`check --all --run`, Hugging Face", seconds(*command, runs=3), "one process", theirs, 1.5)
+
+
 def download(scratch):
     wheel = real.flash_wheel()
     write_files(
@@ -285,7 +313,8 @@ def explain(scratch):
 
 
 print("| What | fa-doctor | Compared with | Ratio | Goal |\n| --- | --- | --- | --- | --- |")
-for measure in (check, match, check_vllm, check_all, plan, install, requirements, fix, download, explain):
+CHANGES = (install, requirements, fix, lost_name)
+for measure in (check, match, check_vllm, check_all, imports, plan, *CHANGES, download, explain):
     if measure.__name__ in (sys.argv[2:] or [measure.__name__]):
         real.HOME.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=real.HOME) as temporary:

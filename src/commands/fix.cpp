@@ -115,7 +115,7 @@ private:
                 [&](const Progress& planned) { return has_agreed_ || (report(planned, pipeline), has_consent()); }};
         const Trouble* mended = troubles.empty() || subject_->covers_environment() ? nullptr : &troubles.front();
         if (!repairs.empty()) progress = repair(repairs, to_repair, mended, judges, pipeline, machines.nodes);
-        if (has(std::array{Kind::nothing_to_do, Kind::refused, Kind::undone}, progress.kind)) {
+        if (has(std::array{Kind::nothing_to_do, Kind::needs_other_torch, Kind::refused, Kind::undone}, progress.kind)) {
             Search search(pipeline, judges, trials_left_, catalog_, result_);
             for (const auto& trouble : curable) {
                 const auto cause = trouble.tried.trial.failure->cause();
@@ -136,6 +136,9 @@ private:
             keep(std::move(progress));
             return true;
         }
+        // A warning that only another torch would settle takes nothing from the repairs that were made.
+        if (progress.kind == Kind::needs_other_torch && kept_.after && !has_severity(findings_, Severity::error))
+            progress = {.kind = Kind::nothing_to_do};
         if (progress.kind != Kind::declined) report(progress, pipeline);
         return false;
     }
@@ -148,7 +151,14 @@ private:
             auto faults = diagnose::bearing_on(static_faults(environment, catalog_), *trouble.tried.trial.failure);
             auto own = explain::findings_of(trouble.tried, environment, catalog_);
             if (!faults.empty() && has_code(own, Code::command_failed) && !repairs_tried_.empty()) faults.clear();
-            if (faults.empty() || !has_code(own, Code::command_failed)) append(findings, own);
+            // What the files show of a fault says more than its message does.
+            std::erase_if(own, [&](const Finding& each) {
+                const auto is_same = [&](const Finding& fault) {
+                    return fault.code == each.code && fault.package == each.package && each.code != Code::package_pin;
+                };
+                return each.code == Code::command_failed ? !faults.empty() : std::ranges::any_of(faults, is_same);
+            });
+            append(findings, own);
             for (auto& fault : faults) {
                 if (std::ranges::count(findings, fault.summary, &Finding::summary) == 0)
                     findings.push_back(std::move(fault));

@@ -94,6 +94,7 @@ Search::Attempt Search::attempt(const Node& node, const cure::Cure& cure, const 
         moves.push_back(std::move(move));
     }
     auto request = pipeline_.request();
+    request.moves_dependents = true;
     Strings moved;
     for (const auto& [requirement, why, bound] : moves) {
         // A move back to the installed version is no move.

@@ -121,7 +121,8 @@ void FailureReader::name_packages(Failure& failure, const OwnedFrames& frames) c
         if (!each.package.empty() && each.package != failure.owner) add_once(failure.callers, each.package);
     }
     const auto source = frames.empty() || frames.back().package.empty() ? "" : frames.back().frame->source;
-    for (const auto& word : package_words(text::replace_all(failure.message + " " + source, "np.", "numpy."))) {
+    const auto said = text::replace_all(failure.message, "PyTorch", "torch") + " " + source;
+    for (const auto& word : package_words(text::replace_all(said, "np.", "numpy."))) {
         const auto name = name_of(owners_.named(word));
         if (!name.empty() && name != failure.owner) add_once(failure.mentioned, name);
     }

@@ -72,8 +72,13 @@ private:
     ResolverInput input(Pins pins) const {
         auto question =
             input_for(result_.request, result_.selection, wheels_, pins, context_.installed, environment_, catalog_);
-        for (const auto& dependency : dependents_ranges_)
-            question.constraints.push_back({.name = dependency.package, .specifier = dependency.range});
+        for (const auto& dependency : dependents_ranges_) {
+            if (moves_dependents_ && !dependency.in_binary && !is_selected_by_us(dependency.required_by, catalog_)) {
+                question.requirements.push_back({.requirement = {.name = dependency.required_by}});
+            } else {
+                question.constraints.push_back({.name = dependency.package, .specifier = dependency.range});
+            }
+        }
         return question;
     }
 
@@ -333,6 +338,8 @@ private:
             first_conflict_->lacks_package = finding.code == Code::wheel_not_found;
             first_conflict_->findings.push_back(finding);
         }
+        if (result_.request.moves_dependents && !dependents_ranges_.empty() && !std::exchange(moves_dependents_, true))
+            return true;
         if (result_.request.forced && !dependents_ranges_.empty()) {
             dependents_ranges_.clear();
             return breaks_dependents_ = true;
@@ -437,6 +444,7 @@ private:
     std::map<std::string, Metadata> wheels_;
     std::map<std::string, std::string> earlier_;
     std::vector<Dependency> dependents_ranges_;
+    bool moves_dependents_ = false;
     bool breaks_dependents_ = false;  // under --force, where nothing else will do
     Strings derived_;                 // served packages that are in the request only as dependencies
     Strings left_unmet_;

@@ -87,6 +87,13 @@ def test_a_package_whose_pin_is_in_the_way_moves_last(world, box):
     assert (sorted(fix(world)["installed"]), world.is_consistent()) == (["hub==1.6", "server==0.9"], True)
 
 
+def test_a_pin_on_what_the_cure_brings_gives_way_too(world):
+    newer = trainer("2.0", "from torch import compile_all")
+    world.publish(newer, trainer("1.0", "", ["torch", "hub<1.7"]), package("server", "0.9", requires=["hub"]))
+    world.have(hub(20), newer, package("server", "1", requires=["hub>=1.10"]))
+    assert (sorted(fix(world)["installed"]), world.is_consistent()) == (["hub==1.6", "server==0.9", "trainer==1.0"], True)
+
+
 def test_torch_stays_and_its_caller_moves(world):
     newer = "from torch import compile_all"
     world.publish(trainer("1.0", ""), trainer("2.0", ""), trainer("3.0", newer), trainer("4.0", newer))

@@ -2,7 +2,8 @@
 file(GLOB fuzzed CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/binary/*.cpp ${PROJECT_SOURCE_DIR}/src/model/*.cpp
      ${PROJECT_SOURCE_DIR}/src/pep/*.cpp ${PROJECT_SOURCE_DIR}/src/util/*.cpp
      ${PROJECT_SOURCE_DIR}/src/sys/*.cpp ${PROJECT_SOURCE_DIR}/src/explain/labels.cpp
-     ${PROJECT_SOURCE_DIR}/src/explain/json_text.cpp ${PROJECT_SOURCE_DIR}/src/explain/unwrapper.cpp)
+     ${PROJECT_SOURCE_DIR}/src/explain/json_text.cpp ${PROJECT_SOURCE_DIR}/src/explain/unwrapper.cpp
+     ${PROJECT_SOURCE_DIR}/src/explain/pasted.cpp ${PROJECT_SOURCE_DIR}/src/explain/traceback.cpp)
 list(FILTER fuzzed EXCLUDE REGEX "environment|needs|loader|process|sys/hash")
 add_library(fuzzed STATIC ${fuzzed})
 compile_by_folder(fuzzed ${fuzzed})

@@ -1,3 +1,4 @@
+#include "fa_doctor/explain/traceback.hpp"
 #include "fa_doctor/explain/unwrapper.hpp"
 #include "fa_doctor/model/library.hpp"
 #include "fa_doctor/model/wheel.hpp"
@@ -24,6 +25,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         explain::Unwrapper unwrapper([](std::string_view, uint64_t) {});
         unwrapper.feed(bytes);
         unwrapper.finish();
+        for (const auto& traceback : explain::tracebacks_in(bytes)) traceback.missing_name();
         url::mask_secrets(url::decode(url::without_credentials(bytes)));
         if (text::contains(printable(TextDecoder().decode(bytes)), "\x1b")) __builtin_trap();
     });

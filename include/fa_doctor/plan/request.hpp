@@ -49,6 +49,7 @@ struct Request {
     std::vector<Requirement> overrides;  // a project's: other packages' ranges for these do not count
     Strings tried;  // repairs that were added after a preview, each of which is asked for only once
     bool upgrade = false;
+    bool moves_dependents = false;  // an installed package whose pin is in the way may get another version
     bool official_only = false;
     bool require_hashes = false;    // each package's hash must be known, from wherever
     bool lists_every_hash = false;  // each package's hash must be in the user's files
