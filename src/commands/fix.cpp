@@ -92,7 +92,9 @@ private:
         }
         auto curable = troubles;
         std::erase_if(curable, [&](const Trouble& each) {
-            return !explain::is_curable(each.tried.trial, environment, catalog_);
+            const auto& trial = each.tried.trial;
+            return !explain::is_curable(trial, environment, catalog_) &&
+                   (each.needs_evidence || !trial.failure->hints_at_skew());
         });
         const bool has_work = locked_->target && (!repairs.empty() || !curable.empty());
         Pipeline pipeline(machines, {},

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <ranges>
+
 #include "fa_doctor/cure/providers.hpp"
 #include "fa_doctor/explain/causes.hpp"
 #include "fa_doctor/model/needs.hpp"
@@ -15,8 +17,9 @@ using Line = std::vector<const index::ProjectRelease*>;
 constexpr size_t most_callers = 3;
 constexpr size_t most_mentioned = 2;
 
-std::string a_year_after(const std::string& day) {
-    return std::to_string(text::number(day.substr(0, 4)).value_or(0) + 1) + day.substr(4);
+std::string months_after(const std::string& day, int months) {
+    months += text::number(day.substr(0, 4)).value_or(0) * 12 + text::number(day.substr(5, 2)).value_or(1) - 1;
+    return fmt::format("{}-{:02}{}", months / 12, months % 12 + 1, day.substr(7));
 }
 
 /// The place in `line` of the release, or of the last of its series.
@@ -38,6 +41,10 @@ Cures::Cures(ImportTrial failed, const Installed& installed, SearchLimits limits
       limits_(std::move(limits)),
       reader_(reader),
       catalog_(catalog) {
+    if (!explain::is_curable(failed_, installed_.environment, catalog_)) {
+        ways_.emplace_back([this] { close_gaps_in_time(); });
+        return;
+    }
     if (!failure_.culprit.empty()) ways_.emplace_back([this] { meet_pins(failure_.culprit); });
     if (failure_.missing)
         ways_.emplace_back(
@@ -234,10 +241,25 @@ void Cures::move_to_day_of(const std::string& package, const std::string& other,
     const auto day = timeline(other).day();
     const auto own = timeline(package);
     if (day.empty() || own.day().empty()) return;
-    if (may_stay_later && own.day() > a_year_after(day))
-        offer_towards(package, own.newest_on(a_year_after(day)),
+    if (may_stay_later && own.day() > months_after(day, 12))
+        offer_towards(package, own.newest_on(months_after(day, 12)),
                       fmt::format("the newest a year after {} came out", label(other)));
-    offer_towards(package, own.newest_on(day), fmt::format("the newest when {} came out", label(other)));
+    if (const auto* then = own.newest_on(day); then != nullptr || own.older.empty())
+        return offer_towards(package, then, fmt::format("the newest when {} came out", label(other)));
+    offer_towards(package, own.older.back(),
+                  fmt::format("the oldest for this Python; {} is older still", label(other)));
+}
+
+/// The failure may well be the user's own, so only a package that is much younger than its caller is moved.
+void Cures::close_gaps_in_time() {
+    const auto close_gap = [&](const std::string& caller, const std::string& used) {
+        const auto day = can_move(used) ? timeline(caller).day() : "";
+        if (!day.empty() && timeline(used).day() > months_after(day, 6)) move_to_day_of(used, caller, false);
+    };
+    const auto& callers = failure_.callers;
+    for (size_t at = std::min(callers.size(), most_callers); at-- > 0;)
+        close_gap(callers[at], at == 0 ? failure_.owner : callers[at - 1]);
+    for (const auto& other : failure_.mentioned | std::views::take(most_mentioned)) close_gap(failure_.owner, other);
 }
 
 void Cures::move_to_newest(const std::string& package) {

@@ -129,6 +129,17 @@ Finding not_reproduced(const Failure& failure) {
             .evidence = {text::shortened(failure.message, 400)}};
 }
 
+Finding bad_variable(const std::string& package, const ImportTrial& trial) {
+    const auto& failure = *trial.failure;
+    return {.code = Code::import_failed,
+            .package = failure.owner,
+            .summary = fmt::format("{} does not take the value of the variable {}",
+                                   failure.owner.empty() ? "the program" : failure.owner, failure.variable),
+            .evidence = {failure_in_words(package, trial)},
+            .advice = "unset it, or give it another value",
+            .remedies = {remedy::unset(failure.variable)}};
+}
+
 Finding absent_modules(const std::string& path, const Strings& modules) {
     return {.code = Code::package_not_installed,
             .severity = Severity::warning,
@@ -153,9 +164,10 @@ Findings without_search(Findings findings) {
 
 Findings after_search(Findings findings, const Strings& tried, bool was_offline) {
     for (auto& finding : findings) {
-        if (!take_out_search(finding)) continue;
-        if (!tried.empty())
+        const bool was_searched = take_out_search(finding);
+        if (!tried.empty() && (was_searched || finding.code == Code::command_failed))
             finding.evidence.push_back("tried in vain: " + text::shortened(text::join(tried, "; "), 300));
+        if (!was_searched) continue;
         finding.advice = was_offline ? "no release at hand mends it, and under --offline no index is asked"
                          : finding.code == Code::package_not_installed
                              ? "install the package that has that module; nothing that is installed names it"

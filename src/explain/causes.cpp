@@ -24,6 +24,7 @@ bool replaces_build(const Remedy& each, const Environment& environment, const Ca
 Finding with_cause(Finding bare, const std::string& package, const ImportTrial& trial, const Environment& environment,
                    const Catalog& catalog) {
     const auto& failure = trial.failure;
+    if (failure && !failure->variable.empty()) return diagnose::bad_variable(package, trial);
     const auto cause = cause_of(trial, environment, catalog);
     const bool may_search = is_curable(trial, environment, catalog);
     const auto is_build = [&](const Remedy& each) { return replaces_build(each, environment, catalog); };
@@ -69,7 +70,8 @@ Findings installer_causes(std::string_view output, const Environment& environmen
 bool is_curable(const ImportTrial& trial, const Environment& environment, const Catalog& catalog) {
     if (!trial.failure) return false;
     const auto& failure = *trial.failure;
-    if (std::ranges::count(environment.shadows, failure.culprit, &Shadow::package) > 0) return false;
+    if (!failure.variable.empty() || std::ranges::count(environment.shadows, failure.culprit, &Shadow::package) > 0)
+        return false;
     if (!failure.culprit.empty() || (failure.missing && !failure.owner.empty())) return true;
     const auto cause = cause_of(trial, environment, catalog);
     const bool is_of_versions = cause && has(std::array{Code::package_pin, Code::package_conflict, Code::abi_numpy,

@@ -7,6 +7,8 @@
 #include "fa_doctor/probe/python_source.hpp"
 #include "fa_doctor/probe/shadows.hpp"
 #include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/sys/system.hpp"
+#include "fa_doctor/sys/variable_names.hpp"
 
 namespace fa_doctor::probe {
 namespace {
@@ -28,6 +30,21 @@ Strings package_words(std::string_view text) {
         if (word.size() > 2 && !text.starts_with('/')) add_once(words, std::string(word));
     }
     return words;
+}
+
+std::string variable_behind(const explain::Traceback& traceback) {
+    const auto quoted = quoted_texts(traceback.message);
+    for (const auto& name : sys::variable_names()) {
+        const auto value = sys::variable_text(name);
+        const auto reads_it = [&](const explain::Frame& frame) {
+            const auto code = sys::read_file(frame.file).value_or("");
+            return text::contains(code, "'" + name + "'") || text::contains(code, '"' + name + '"');
+        };
+        if (!value.empty() && !value.starts_with('/') && has(quoted, value) &&
+            std::ranges::any_of(traceback.frames, reads_it))
+            return name;
+    }
+    return "";
 }
 
 }  // namespace
@@ -126,6 +143,18 @@ void FailureReader::name_packages(Failure& failure, const OwnedFrames& frames) c
         const auto name = name_of(owners_.named(word));
         if (!name.empty() && name != failure.owner) add_once(failure.mentioned, name);
     }
+    // A class in the message may be another package's.
+    const auto words = package_words(text::after(failure.message, ":"));
+    const auto is_class = [](const std::string& word) {
+        const auto capitals = std::ranges::count_if(word, [](char c) { return c >= 'A' && c <= 'Z'; });
+        return capitals > 1 && word.front() <= 'Z' && word.back() >= 'a' && !text::contains(word, "_");
+    };
+    if (const auto word = std::ranges::find_if(words, is_class);
+        word != words.end() && !missing && !failure.owner.empty()) {
+        MissingName holder{.kind = MissingKind::attribute, .holder = *word};
+        const auto name = name_of(find_holder(holder, frames));
+        if (!name.empty() && name != failure.owner) add_once(failure.mentioned, name);
+    }
 }
 
 bool FailureReader::blame_hidden_copy(Failure& failure, const OwnedFrames& frames, const std::string& working_folder,
@@ -210,6 +239,8 @@ Failure FailureReader::read(const explain::Traceback& traceback, const std::stri
     const auto asked_for = failure.missing;
     name_packages(failure, frames);
     if (!failure.missing && failure.owner.empty()) failure.owner = package;
+
+    if (!failure.missing) failure.variable = variable_behind(traceback);
 
     const auto imported = std::ranges::find_if(frames, [&](const OwnedFrame& each) {
         // The top level of a module that is run as a program lasts for the whole of it.

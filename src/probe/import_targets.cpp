@@ -25,6 +25,15 @@ bool gives(const Shadow& local, std::string_view name, const Interpreter& interp
            !module_file_in(fs::path(local.path).parent_path(), std::string(name), interpreter).empty();
 }
 
+/// Research code often declares no dependency at all.
+bool imports_torch_undeclared(const Distribution& distribution) {
+    if (!distribution.metadata.requirements.empty()) return false;
+    const auto first_file =
+        fs::path(distribution.root) / text::replace_all(distribution.metadata.name, "-", "_") / "__init__.py";
+    const auto imported = imported_modules(sys::read_file(first_file).value_or(""));
+    return has(imported, "torch") || has(imported, "numpy");
+}
+
 }  // namespace
 
 Strings packages_in_use(const Machine& machine) {
@@ -39,9 +48,10 @@ Strings packages_in_use(const Machine& machine) {
         };
         const bool is_user = has(users, name) || name.starts_with("torch") ||
                              std::ranges::any_of(each.metadata.requirements, names_torch);
-        if (!is_user || find_distribution(machine.distributions, name) != &each || each.is_editable()) continue;
-        if (sys::exists(fs::path(each.metadata_path) / "REQUESTED") || dependencies_on(name, machine.needs).empty())
-            packages.push_back(name);
+        if (find_distribution(machine.distributions, name) != &each || each.is_editable()) continue;
+        const bool is_wanted =
+            sys::exists(fs::path(each.metadata_path) / "REQUESTED") || dependencies_on(name, machine.needs).empty();
+        if (is_wanted && (is_user || imports_torch_undeclared(each))) packages.push_back(name);
     }
     return packages;
 }

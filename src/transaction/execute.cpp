@@ -288,8 +288,9 @@ private:
         result_.end = End::done;
         // The journal knows only files, and a leftover may be no more than empty folders.
         for (const auto& item : selection_.removals) {
-            if (const auto& path = item.requirement.url; !path.empty() && sys::files_below(path).empty())
-                sys::remove_tree(path);
+            const auto& path = item.requirement.url;
+            if (!path.empty() && sys::files_below(path).empty()) sys::remove_tree(path);
+            std::erase_if(result_.after->leftovers, [&](const Leftover& each) { return each.path == path; });
         }
         Strings asked_for;
         for (const auto& step : plan_.steps) {

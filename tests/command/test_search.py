@@ -354,3 +354,24 @@ def test_a_feature_that_a_namesake_overwrote_comes_back(world, box, is_required)
 def test_namesakes_that_lose_nothing_raise_no_alarm(world):
     world.have(opencv("opencv-python", 90_000), opencv("opencv-python-headless", 10))
     assert unchanged(world, exit=0).codes("error", "warning") == []
+
+
+@pytest.mark.parametrize(("day", "exit"), [("2026-01-01", 0), ("2024-07-01", 1)])
+def test_a_type_error_between_packages_is_tried_only_across_a_gap_in_time(world, box, day, exit):
+    new = package("codec", "2.0", "def load():\n    return [] + ''", (), day)
+    user = trainer("1.0", "import codec\ndef run():\n    codec.load()", ["torch", "codec"], "2024-06-01")
+    world.publish(user, new, package("codec", "1.0", "def load():\n    pass", (), "2024-01-01"))
+    world.have(user, new)
+    report = fix(world, *python(box, "import trainer; trainer.run()"), exit=exit)
+    assert (report.codes(), world.versions()["codec"]) == ((["command.failed"], "2.0") if exit else ([], "1.0"))
+
+
+def test_a_variable_that_stops_an_import_is_named(world, box):
+    code = "import os\nif 'PLOT' in os.environ:\n    raise ValueError(f'{os.environ[\"PLOT\"]!r} is no backend')"
+    world.have(trainer(code=code, requires=["torch"]))
+    assert fix(world, exit=1, PLOT="qt4").finding("import.failed")["fix"]["commands"] == ["unset PLOT"]
+
+
+def test_a_package_that_declares_nothing_is_imported_if_it_uses_torch(world):
+    world.have(hub(20), trainer(code="import torch\nfrom hub import fetch", requires=()))
+    assert fix(world)["installed"] == ["hub==1.6"]

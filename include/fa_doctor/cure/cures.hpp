@@ -46,6 +46,7 @@ private:
     void add_provider();
     void find_release_without_name(const std::string& caller, const std::string& owner);
     void move_to_day_of(const std::string& package, const std::string& other, bool may_stay_later);
+    void close_gaps_in_time();
     void move_to_newest(const std::string& package);
     void move_dependencies_to_day_of(const std::string& package);
 

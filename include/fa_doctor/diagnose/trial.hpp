@@ -18,6 +18,8 @@ Finding not_the_environments(const ImportTrial& trial);
 
 /// That a failure in a log does not occur here now.
 Finding not_reproduced(const Failure& failure);
+/// `package` is empty where the user's program failed.
+Finding bad_variable(const std::string& package, const ImportTrial& trial);
 
 /// That a program imports these, which neither it nor the environment has.
 Finding absent_modules(const std::string& path, const Strings& modules);

@@ -31,12 +31,19 @@ struct Failure {
     Strings mentioned;          // the packages that the message or the failing line speaks of
     std::string culprit;        // a package that is hidden, damaged or outside a pin, and so explains the failure
     bool is_in_import = false;  // of an installed package
+    std::string variable;       // of the environment: the failing code reads it, and the message quotes its value
     std::string other_site;     // a site-packages in the traceback that is not this environment's
     Strings reproducers;        // imports that may fail in the same way, in the form of `ImportTarget::modules`
     std::vector<std::pair<std::string, int>> users_lines;  // the user's own frames, the outermost first
 
     /// Equal for two failures of one cause.
     std::string cause() const { return missing ? missing->dotted() : message; }
+
+    /// Whether one package failed in a way that is usual where another has changed under it. Only dates tell more.
+    bool hints_at_skew() const {
+        return !missing && !owner.empty() && owner != "torch" && !(callers.empty() && mentioned.empty()) &&
+               has(Strings{"TypeError", "AttributeError", "NotImplementedError"}, text::before(message, ":"));
+    }
 
     /// The package that asked for the missing name; empty for the user's code.
     std::string caller() const { return calling_file.empty() || callers.empty() ? "" : callers.front(); }
