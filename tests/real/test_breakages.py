@@ -101,7 +101,7 @@ def test_what_only_the_user_can_mend_is_named(name, scratch, online):
 )
 def test_a_healthy_stack_raises_no_alarm(base, packages, scratch, online):
     stack = Stack(scratch, online, base, [packages.split()])
-    checked = stack.doctor("check", "--all", "--run")
+    checked = stack.doctor("check", "--all", "--run", "--ignore", "gpu.none")
     tried = {each["package"]: each["outcome"] for each in checked["imports"]}
     assert (checked.codes("error", "warning"), set(tried.values()) - {"passed", "needs-driver"}) == ([], set())
     assert packages.split()[1] in tried
