@@ -37,7 +37,7 @@ need_packages() {
 
 need_build_packages() {
   need_packages g++ cmake ninja-build ccache libcli11-dev nlohmann-json3-dev libcurl4-openssl-dev libfmt-dev \
-    libspdlog-dev libssl-dev libtomlplusplus-dev libutfcpp-dev zlib1g-dev
+    libspdlog-dev libssl-dev libtomlplusplus-dev libutfcpp-dev libyaml-dev zlib1g-dev
 }
 
 # A virtual environment with the Python tools of tests/requirements.txt.

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 HEADER_LIBRARIES = ["cli11", "fmt", "nlohmann_json", "spdlog", "tomlplusplus"]
-STATIC_LIBRARIES = ["libcurl-static", "libnghttp2-static", "libopenssl-static", "zlib", "zstd-static"]
+STATIC_LIBRARIES = ["libcurl-static", "libnghttp2-static", "libopenssl-static", "yaml", "zlib", "zstd-static"]
 RULE = "=" * 79
 
 

@@ -2,6 +2,7 @@
 
 Each answer is `import=MODULE` or `import=MODULE:NAME`; `local=` in its place where the project has that module itself,
 and `either=` where it has a folder of that name without an __init__.py, over which an installed package wins.
+`guarded=MODULE` is a top-level module that some `try`, `if` or function imports.
 """
 
 import sys
@@ -13,7 +14,7 @@ import ast
 import os
 import warnings
 from pathlib import Path
-from typing import Dict, Iterator, List, Optional, Tuple
+from typing import Dict, Iterable, Iterator, List, Optional, Tuple
 
 MOST_FILES = 50_000
 LARGEST_FILE = 16 << 20
@@ -35,7 +36,17 @@ def files_below(folder: Path) -> Iterator[Path]:
                 yield Path(top, name)
 
 
-def statements_of(file: Path) -> List[Tuple[int, str, str]]:
+def guarded_imports(nodes: Iterable[ast.AST]) -> Iterator[str]:
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield node.module or ""
+        for block in ("body", "orelse", "handlers"):
+            yield from guarded_imports(getattr(node, block, ()))
+
+
+def statements_of(file: Path, answers: Dict[str, None]) -> List[Tuple[int, str, str]]:
     """Each is the number of leading dots, the module, and the name that is taken from it."""
     if file.stat().st_size > LARGEST_FILE:
         raise ValueError("it is larger than 16 MB")
@@ -45,6 +56,8 @@ def statements_of(file: Path) -> List[Tuple[int, str, str]]:
             found += [(0, alias.name, "") for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             found += [(node.level, node.module or "", alias.name.strip("*")) for alias in node.names]
+        else:
+            answers.update({f"guarded={module.partition('.')[0]}": None for module in guarded_imports([node])})
     return found
 
 
@@ -62,7 +75,7 @@ def main() -> None:
         if len(files) > MOST_FILES:
             sys.exit(f"it has more than {MOST_FILES} Python files")
         try:
-            statements = statements_of(file)
+            statements = statements_of(file, answers)
         except (SyntaxError, ValueError, OSError, RecursionError, MemoryError) as failure:
             if file == named:
                 sys.exit(str(failure))

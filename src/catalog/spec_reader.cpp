@@ -131,6 +131,7 @@ void read_field(Field& field, PackageSpec& spec) {
     field.into("extra_for_cuda", spec.extra_cuda_major, spec.cuda_extra);
     field.into("overwrites", spec.overwrites);
     field.into("feature", spec.feature);
+    field.into("repositories", spec.repositories);
     field.into("lazy_names", spec.lazy_names);
     field.into("kernel", spec.kernel);
     field.into("without", spec.without);

@@ -126,8 +126,13 @@ void add_requirement(CLI::App& app, std::string& requirement) {
 
 void add_requirements(CLI::App& app, commands::Requirements& given, const std::string& help) {
     own_options(app).value("REQUIREMENT", "", given.arguments, help);
-    own_options(app).list("-r,--requirement", "FILE", given.files, "A requirements file or pyproject.toml; repeatable");
+    own_options(app).list("-r,--requirement", "FILE", given.files,
+                          "Requirements, a project's file or lock; repeatable");
     own_options(app).list("-c,--constraint", "FILE", given.constraint_files, "A constraints file; repeatable");
+    own_options(app).list("-e,--editable", "FOLDER", given.editables, "A project to install as editable; repeatable");
+    own_options(app).list("--extra", "NAME", given.extras, "An extra of the project; repeatable");
+    own_options(app).list("--group", "NAME", given.groups, "A dependency group; repeatable");
+    own_options(app).value("--exclude-newer", "DATE", given.exclude_newer, "Take nothing that was uploaded later");
 }
 
 void add_change_torch(CLI::App& app, bool& target) {
@@ -212,7 +217,7 @@ void declare_install(CLI::App& app, CommandLine& line) {
     auto& request = line.request.emplace<commands::InstallRequest>();
     auto& policy = request.policy;
     const auto own = own_options(app);
-    add_requirements(app, request.requirements, "As for pip, or a wheel's path or URL");
+    add_requirements(app, request.requirements, "As for pip: a name, a folder, a wheel or a URL");
     add_change_torch(app, request.requirements.change_torch);
     own.flag("-U,--upgrade", policy.upgrade, "Replace a working install with a newer one");
     own.flag("--reinstall", policy.reinstall, "Replace a working install in any case");
@@ -303,7 +308,7 @@ std::vector<Subcommand> subcommands() {
         {.name = "install",
          .summary = "Match, download, vet, install and verify",
          .examples = {"install", "install flash-attn==2.7.4.post1 --python .venv", "install torch flash-attn mamba-ssm",
-                      "install -r requirements.txt", "install --offline --find-links wheels"},
+                      "install -r requirements.txt", "install -e '.[train]'", "install --offline --find-links wheels"},
          .declare = declare_install},
         {.name = "inspect",
          .summary = "Show what a binary needs, and whether it would load",

@@ -3,6 +3,7 @@
 #include "fa_doctor/commands/arguments.hpp"
 #include "fa_doctor/commands/commands.hpp"
 #include "fa_doctor/commands/pipeline.hpp"
+#include "fa_doctor/commands/project.hpp"
 #include "fa_doctor/commands/wheels.hpp"
 #include "fa_doctor/diagnose/installing.hpp"
 #include "fa_doctor/index/bundle.hpp"
@@ -37,6 +38,8 @@ Findings check_bundle(const resolve::Resolved& resolved) {
     for (const auto& item : resolved.selection.builds)
         findings.push_back(diagnose::not_for_a_bundle(item.package(), "would have to be compiled"));
     for (const auto& package : resolved.changes->packages) {
+        if (!package.best_file().is_wheel())
+            findings.push_back(diagnose::not_for_a_bundle(package.name, "has no wheel"));
         if (package.source != LockedPackage::Source::index &&
             plan::item_of(resolved.selection, package.name) == nullptr)
             findings.push_back(diagnose::not_for_a_bundle(package.name, "is required by its URL"));
@@ -90,7 +93,7 @@ void run(const DownloadRequest& options, const Catalog& catalog, Result& result)
     const index::Checksums existing(folder);  // throws now, not after the download, if the file is damaged
     const auto given = or_default_package(options.requirements, catalog);
     auto network = options.network;
-    auto list = read_arguments(given, options.wheels, network, catalog);
+    auto list = read_arguments(given, options.machine, options.wheels, network, catalog);
     auto machines = machines_to_plan_for(options.machine, catalog);
     result.nodes = machines.nodes;
     const auto& environment = machines.nodes.front();
@@ -103,6 +106,17 @@ void run(const DownloadRequest& options, const Catalog& catalog, Result& result)
 
     // The bundle is to hold each package that is named, whether or not it is installed.
     auto request = pipeline.request();
+    // A project is built where it is installed, so the bundle holds its build backend in its place.
+    if (std::erase_if(request.packages, [](const auto& each) { return each.is_project && each.locked; }) > 0) {
+        for (const auto& listed : pipeline.list().build_requirements) {
+            if (marker_holds(listed.requirement.marker, environment.marker_values()))
+                request.add({.requirement = {.name = listed.requirement.name,
+                                             .extras = listed.requirement.extras,
+                                             .specifier = listed.requirement.specifier},
+                             .why = "the project's build needs it",
+                             .is_direct = true});
+        }
+    }
     for (auto& item : request.packages) {
         if (!item.requirement.url.empty() && !item.wheel)
             throw cannot_honour(item.required_by,
@@ -110,6 +124,8 @@ void run(const DownloadRequest& options, const Catalog& catalog, Result& result)
         if (item.package() != "torch") item.reinstall = plan::Reinstall::always;
     }
     const Selector selector{.policy = pipeline.torch_policy(request, given.change_torch)};
+    Project project(pipeline, catalog);
+    request = project.first_request(request, selector);
     Progress progress;
     do {
         progress = pipeline.plan(request, selector);
@@ -120,6 +136,7 @@ void run(const DownloadRequest& options, const Catalog& catalog, Result& result)
         pipeline.report(progress, result);  // also in case a download fails
     } while (progress.kind == PlanEnding::Kind::planned && !save_packages(progress, folder, pipeline, catalog, result));
 
+    project.annotate(progress);
     pipeline.report(progress, result);
     auto& ending = std::get<PlanEnding>(result.ending);
     const auto& torch = progress.resolved.selection.torch;

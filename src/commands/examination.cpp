@@ -77,7 +77,8 @@ Findings import_for_real(const diagnose::Scope& scope, const Strings& paths, con
     std::vector<ImportTarget> targets;
     auto folder = machine.interpreter->working_folder;
     for (const auto& path : paths) {
-        const auto statements = probe::read_import_statements(path, machine);
+        probe::ImportListing listing(path, machine.interpreter->python.executable);
+        const auto statements = probe::read_import_statements(listing, machine);
         for (const auto& target : statements.targets) add_once(targets, target);
         folder = statements.folder;
         if (!statements.absent.empty()) findings.push_back(diagnose::absent_modules(path, statements.absent));

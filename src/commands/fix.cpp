@@ -118,12 +118,13 @@ private:
         const Trouble* mended = troubles.empty() || subject_->covers_environment() ? nullptr : &troubles.front();
         if (!repairs.empty()) progress = repair(repairs, to_repair, mended, judges, pipeline, machines.nodes);
         if (has(std::array{Kind::nothing_to_do, Kind::needs_other_torch, Kind::refused, Kind::undone}, progress.kind)) {
-            Search search(pipeline, judges, trials_left_, catalog_, result_);
+            Search search(pipeline, {.request = pipeline.request(), .selector = {.allows_part = true}}, judges,
+                          trials_left_, catalog_, result_);
             for (const auto& trouble : curable) {
                 const auto cause = trouble.tried.trial.failure->cause();
                 if (has(causes_searched_, cause) || !is_worth_searching(*trouble.tried.trial.failure, environment))
                     continue;
-                auto found = search.mend(trouble, *machines.here);
+                auto found = search.mend(trouble, {*machines.here, pipeline.environment()});
                 if (found) {
                     progress = std::move(*found);
                     mended = &trouble;

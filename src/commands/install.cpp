@@ -4,6 +4,7 @@
 #include "fa_doctor/commands/commands.hpp"
 #include "fa_doctor/commands/examination.hpp"
 #include "fa_doctor/commands/pipeline.hpp"
+#include "fa_doctor/commands/setup.hpp"
 #include "fa_doctor/commands/wheels.hpp"
 #include "fa_doctor/diagnose/installing.hpp"
 #include "fa_doctor/diagnose/weighing.hpp"
@@ -66,6 +67,8 @@ plan::Request with_options_and_repairs(plan::Request request, const InstallReque
             if (repair != nullptr && !repair->is_optional) item.reinstall = std::max(item.reinstall, repair->reinstall);
         }
         if (options.policy.reinstall) item.reinstall = plan::Reinstall::always;
+        if (options.policy.reinstall && !item.requirement.url.empty() && !item.wheel) item.avoids_cache = true;
+        if (compiles_all) item.is_project = false;
         if (item.reinstall == plan::Reinstall::never && is_installed_wheel(item, *machines.here)) {
             item.requirement.url.clear();
             item.requirement.specifier = {};
@@ -77,7 +80,7 @@ plan::Request with_options_and_repairs(plan::Request request, const InstallReque
 void install_requirements(const InstallRequest& options, const Catalog& catalog, Result& result) {
     const auto given = or_default_package(options.requirements, catalog);
     auto network = options.network;
-    auto list = read_arguments(given, options.wheels, network, catalog);
+    auto list = read_arguments(given, options.machine, options.wheels, network, catalog, options.policy.installer);
     const LockedEnvironment locked(options.machine, options.policy.dry_run, catalog);
     locked.recover(result);
 
@@ -110,8 +113,9 @@ void install_requirements(const InstallRequest& options, const Catalog& catalog,
         pipeline.report(planned, result);  // in case the work ends in an error
         return true;
     };
-    auto progress = pipeline.carry_out(request, {.policy = pipeline.torch_policy(request, given.change_torch)},
-                                       {.depth = depth, .faults = faults, .diagnose = diagnose, .agree = show}, result);
+    auto progress = set_up(request, {.policy = pipeline.torch_policy(request, given.change_torch)},
+                           {.depth = depth, .faults = faults, .diagnose = diagnose, .agree = show}, pipeline,
+                           *machines.here, catalog, result);
     if (progress.after)
         append(progress.findings,
                diagnose::about_installed(diagnose(*progress.after), progress.plan.steps, progress.findings));

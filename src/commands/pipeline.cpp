@@ -1,5 +1,7 @@
 #include "fa_doctor/commands/pipeline.hpp"
 
+#include <mutex>
+
 #include "fa_doctor/commands/installed.hpp"
 #include "fa_doctor/commands/wheels.hpp"
 #include "fa_doctor/diagnose/choice.hpp"
@@ -79,6 +81,14 @@ Pipeline::Pipeline(Machines& machines, RequirementList list, PipelineOptions opt
     }
     installer_->set_sources(sources);
     sources_.emplace(sources, network, nodes_, [this] { return installer_->indexes(); }, catalog);
+    const auto exclude_newer = reads_settings ? installer_->exclude_newer() : sources.exclude_newer;
+    const auto list_releases = [this, once = std::make_shared<std::once_flag>()](const std::string& project) {
+        std::call_once(*once, [this] { installer_->indexes(); });
+        auto places = installer_->sources();
+        append(places.find_links, installer::pip_list(installer_->user_settings(), "find-links"));
+        return index::list_releases(project, installer_->indexes(), places, environment_, downloads_.network);
+    };
+    builds_.emplace(*installer_, dates_.emplace(list_releases, exclude_newer), catalog);
 }
 
 bool Pipeline::only_prints() const { return options_.purpose == Purpose::print || options_.purpose == Purpose::pins; }
@@ -90,6 +100,7 @@ plan::Request Pipeline::request() {
     append(list.extra_indexes, given.extra_indexes);
     if (!given.index.empty()) list.index = given.index;
     list.no_index = list.no_index || (given.no_index && given.index.empty() && given.extra_indexes.empty());
+    if (options_.policy.force) list.python.reset();
     auto request = requirements::request_of(list, options_.from_source, environment_, catalog_);
     request.official_only = options_.wheels.official_only;
     request.require_hashes = options_.wheels.require_hashes;
@@ -102,10 +113,26 @@ plan::Request Pipeline::request() {
     return request;
 }
 
-std::vector<index::ProjectRelease> Pipeline::releases_of(const std::string& project) {
-    auto sources = installer_->sources();
-    append(sources.find_links, installer::pip_list(installer_->user_settings(), "find-links"));
-    return index::list_releases(project, installer_->indexes(), sources, environment_, network());
+/// Makes the dates bind our own choices, as they do the installer's.
+plan::Request Pipeline::within_dates(plan::Request request) {
+    auto names = plan::tied_packages(request, catalog_);
+    if (!names.empty()) add_once(names, "torch");
+    for (const auto& [name, package] : names.empty() ? decltype(environment_.packages)() : environment_.packages) {
+        if (plan::is_served(name, catalog_)) add_once(names, name);
+    }
+    append(request.constraints, dates_->limits_on(names));
+    const auto dated = request.preferred_day.empty()
+                           ? nullptr
+                           : index::release_of_day(dates_->releases_of("torch"), request.preferred_day);
+    if (dated != nullptr && !request.preferred_torch) request.preferred_torch = dated->version;
+    request.older_torches = [this] {
+        std::vector<Version> versions;
+        for (const auto& release : dates_->releases_of("torch")) {
+            if (release.wheel && release.is_offered) versions.push_back(release.version);
+        }
+        return versions;
+    };
+    return request;
 }
 
 TorchPolicy Pipeline::torch_policy(const plan::Request& request, bool change_torch) const {
@@ -117,8 +144,28 @@ TorchPolicy Pipeline::torch_policy(const plan::Request& request, bool change_tor
 }
 
 plan::Selection Pipeline::select(const plan::Request& request, const Selector& selector, TorchPolicy policy) {
-    return selector.select ? selector.select(request, policy)
-                           : plan::select_packages(request, policy, nodes_, sources_->wheels, catalog_);
+    const auto choose = [&](const plan::Request& asked) {
+        return selector.select ? selector.select(asked, policy)
+                               : plan::select_packages(asked, policy, nodes_, sources_->wheels, catalog_);
+    };
+    auto limited = within_dates(request);
+    auto best = choose(limited);
+    if (request.preferred_day.empty()) return best;
+    // A served package is of the preferred day too, if a wheel of it then fits.
+    for (const auto& [name, version] :
+         dates_->versions_on(plan::tied_packages(request, catalog_), request.preferred_day)) {
+        if (name == "torch") continue;
+        auto dated = limited;
+        dated.constraints.push_back({.package = name, .range = Specifier("<=" + version)});
+        auto other = choose(dated);
+        const auto is_doubtful = [](const plan::SelectedWheel& each) { return !each.choice.is_sure(); };
+        if (other.unmet.size() > best.unmet.size() || other.builds.size() > best.builds.size() ||
+            std::ranges::count_if(other.wheels, is_doubtful) > std::ranges::count_if(best.wheels, is_doubtful))
+            continue;
+        best = std::move(other);
+        limited = std::move(dated);
+    }
+    return best;
 }
 
 resolve::Resolved Pipeline::resolve(const plan::Request& request, const Selector& selector, TorchPolicy policy) {
@@ -141,7 +188,9 @@ resolve::Resolved Pipeline::resolve(const plan::Request& request, const Selector
         std::vector<Version> versions;
         if (policy == TorchPolicy::keep) return versions;
         if (environment_.torch) versions.push_back(environment_.torch->pinned_as());
-        for (const auto& each : plan::torch_candidates(asked, nodes_, catalog_))
+        auto limited = within_dates(asked);
+        append(limited.constraints, dates_->limits_on({"torch"}));
+        for (const auto& each : plan::torch_candidates(limited, nodes_, catalog_))
             add_once(versions, each.torch.version.public_version());
         return versions;
     };
@@ -154,6 +203,7 @@ resolve::Resolved Pipeline::resolve(const plan::Request& request, const Selector
                   .read_wheel = read_wheel,
                   .published = [&] { return sources_->published(); },
                   .other_torches = other_torches,
+                  .versions_on = std::bind_front(&ReleaseDates::versions_on, &*dates_),
                   .allows_part = selector.allows_part});
 }
 
@@ -184,7 +234,7 @@ Progress Pipeline::when_incomplete(const plan::Request& request, const plan::Sel
     }
     if (!has_severity(findings, Severity::error)) {
         const bool is_about_present_torch = other_torch_works || search != nullptr;
-        append(findings, plan::explain_unmet(is_about_present_torch ? selection : other, request,
+        append(findings, plan::explain_unmet(is_about_present_torch ? selection : other, within_dates(request),
                                              is_about_present_torch ? selector.policy : TorchPolicy::may_change, nodes_,
                                              sources_->wheels, catalog_));
     }
@@ -204,19 +254,20 @@ Progress Pipeline::when_incomplete(const plan::Request& request, const plan::Sel
 Findings Pipeline::check_selection(const plan::Request& request, const plan::Selection& selection) const {
     const auto tied = plan::tied_packages(request, catalog_);
     const auto& planned = selection.nodes.front();
-    if (options_.purpose != Purpose::change)
-        return diagnose::on_each_node(selection.nodes, [&](const Environment& node) {
-            return options_.purpose == Purpose::bundle ? diagnose::check_readiness(node, tied, true, catalog_).findings
-                                                       : diagnose::check_plan_prerequisites(node, tied, catalog_);
-        });
-    auto findings = diagnose::check_readiness(planned, tied, request.forced, catalog_).findings;
+    const bool is_change = options_.purpose == Purpose::change;
+    auto findings = is_change ? diagnose::check_readiness(planned, tied, request.forced, catalog_).findings
+                              : diagnose::on_each_node(selection.nodes, [&](const Environment& node) {
+                                    return options_.purpose == Purpose::bundle
+                                               ? diagnose::check_readiness(node, tied, true, catalog_).findings
+                                               : diagnose::check_plan_prerequisites(node, tied, catalog_);
+                                });
     for (const auto& item : selection.builds) {
-        if (item.compile != plan::Compile::always) continue;
-        if (planned.capabilities().empty())
-            throw usage_error("no GPU is visible, so say which to compile for, as in --gpu A100");
-        append(findings, diagnose::check_source_build(planned, item.package(),
-                                                      request.forced ? Severity::warning : Severity::error, catalog_));
+        if (item.compile == plan::Compile::always)
+            append(findings, diagnose::check_own_build(
+                                 planned, item.package(), item.source.value_or(SourceTree()),
+                                 is_change && !request.forced ? Severity::error : Severity::warning, catalog_));
     }
+    if (!is_change) return findings;
     for (const auto& item : request.packages)
         append(findings, transaction::check_copies_in_front(item, *machines_.here, environment_,
                                                             *options_.locked->target, catalog_));
@@ -247,6 +298,27 @@ Progress Pipeline::when_resolved(resolve::Resolved resolved, Findings findings) 
 }
 
 Progress Pipeline::plan(plan::Request request, const Selector& selector) {
+    // A file of pins and a bundle only name what has no wheel.
+    const bool builds = options_.purpose == Purpose::change || options_.purpose == Purpose::print;
+    if (builds) builds_->take_listed(request);
+    while (true) {
+        try {
+            auto progress = plan_once(request, selector);
+            const auto& changes = progress.resolved.changes;
+            // An index without upload times makes the installer find no version at all.
+            for (const auto& item :
+                 progress.resolved.lacks_package ? request.packages : std::vector<plan::RequestItem>()) {
+                if (item.requirement.url.empty()) dates_->limits_on({item.package()});
+            }
+            if (!builds || !changes || progress.kind != Ended::planned || !builds_->take_resolved(*changes, request))
+                return progress;
+        } catch (const installer::InstallerError& error) {
+            if (!builds || !builds_->take_failed(error.output, request)) throw;
+        }
+    }
+}
+
+Progress Pipeline::plan_once(plan::Request request, const Selector& selector) {
     sources_->refresh(request, environment_);
     if (!only_prints() || !network().offline) sources_->limit_to_reachable_sources(request);
     auto selection = select(request, selector, selector.policy);

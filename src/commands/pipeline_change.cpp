@@ -55,6 +55,7 @@ Progress Pipeline::carry_out(plan::Request request, const Selector& selector, co
                                            .faults = judges.faults,
                                            .diagnose = judges.diagnose,
                                            .prove = judges.prove,
+                                           .project = judges.project,
                                            .known_imports = known_imports_,
                                            .target = target,
                                            .installer = *installer_,

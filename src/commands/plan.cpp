@@ -1,6 +1,7 @@
 #include "fa_doctor/commands/arguments.hpp"
 #include "fa_doctor/commands/commands.hpp"
 #include "fa_doctor/commands/pipeline.hpp"
+#include "fa_doctor/commands/project.hpp"
 #include "fa_doctor/commands/wheels.hpp"
 #include "fa_doctor/plan/diff.hpp"
 #include "fa_doctor/plan/selection_plan.hpp"
@@ -68,7 +69,7 @@ void run(const PlanRequest& options, const Catalog& catalog, Result& result) {
     auto network = options.network;
     // A plan can do without the network, so it does not wait long for it.
     if (!std::exchange(network.retries_were_given, true)) network.retries = 1;
-    auto list = read_arguments(given, options.wheels, network, catalog);
+    auto list = read_arguments(given, options.machine, options.wheels, network, catalog);
     auto machines = machines_to_plan_for(options.machine, catalog);
     result.nodes = machines.nodes;
     const auto& environment = machines.nodes.front();
@@ -83,7 +84,7 @@ void run(const PlanRequest& options, const Catalog& catalog, Result& result) {
     auto request = pipeline.request();
     for (auto& item : request.packages) {
         // A file of pins is for a new environment too, so it needs a wheel even of what is installed here.
-        if (!prints_pins) item.compile = plan::Compile::if_no_wheel_fits;
+        if (!prints_pins) item.compile = std::max(item.compile, plan::Compile::if_no_wheel_fits);
         if (prints_pins && item.package() != "torch" &&
             (plan::is_served(item.package(), catalog) || options.format == SnippetFormat::pylock))
             item.reinstall = plan::Reinstall::always;
@@ -95,7 +96,10 @@ void run(const PlanRequest& options, const Catalog& catalog, Result& result) {
                          .reinstall = plan::Reinstall::always,
                          .torch_backend = present->torch_backend});
     }
-    const auto progress = pipeline.plan(request, {.policy = plan::TorchPolicy::may_change});
+    const Selector selector{.policy = plan::TorchPolicy::may_change};
+    Project project(pipeline, catalog);
+    auto progress = pipeline.plan(project.first_request(request, selector), selector);
+    project.annotate(progress);
     pipeline.report(progress, result);
     if (result.exit != Exit::ok) return;
     if (prints_pins) result.printed_plan = printed_plan_of(progress, options.format, pipeline, catalog);
@@ -107,7 +111,8 @@ void run(const PlanRequest& options, const Catalog& catalog, Result& result) {
     const auto* torch = selection.torch ? &*selection.torch : nullptr;
     auto words =
         install_words(given, torch != nullptr && plan::is_met_by_present_torch(torch->item, environment), torch);
-    if (!selection.builds.empty()) words.emplace_back("--from-source");
+    if (!std::ranges::all_of(selection.builds, [](const auto& each) { return each.source.has_value(); }))
+        words.emplace_back("--from-source");
     std::get<PlanEnding>(result.ending).next = make_command(Command::Tool::doctor, words);
 }
 

@@ -1,6 +1,7 @@
 #include "fa_doctor/commands/search.hpp"
 
 #include "fa_doctor/explain/causes.hpp"
+#include "fa_doctor/probe/import_trial.hpp"
 #include "fa_doctor/sys/log.hpp"
 
 namespace fa_doctor::commands {
@@ -13,24 +14,29 @@ bool is_among(const cure::Cure& moves, const std::string& package) {
     return std::ranges::count(moves, package, [](const cure::Move& each) { return each.requirement.name; }) > 0;
 }
 
+bool replaces(const Step& step, const Environment& start) {
+    const auto present = start.installed_version(step.package);
+    return present && Version::parse(step.to).value_or(*present).compare_public(*present) != 0;
+}
+
 /// Whether the plan replaces much beside what was meant to move, or takes NumPy to another ABI.
-bool is_large(const Plan& plan, const cure::Cure& moves) {
+bool is_large(const Plan& plan, const cure::Cure& moves, const Environment& start) {
     size_t others = 0;
     for (const auto& step : plan.steps) {
-        if (step.from.empty() || is_among(moves, step.package)) continue;
-        const bool changes_abi = step.package == "numpy" && text::before(step.from, ".") != text::before(step.to, ".");
+        if (!replaces(step, start) || is_among(moves, step.package)) continue;
+        const bool changes_abi =
+            step.package == "numpy" && start.installed_version("numpy")->part(0) != Version(step.to).part(0);
         others += changes_abi ? most_other_replacements + 1 : 1;
     }
     return others > most_other_replacements;
 }
 
 /// An old release of a dependency may have no wheel for this Python, and compiling it is no small move.
-bool compiles_replacement(const Progress& planned, const cure::Cure& moves) {
-    return std::ranges::any_of(planned.plan.steps, [&](const Step& step) {
+bool compiles_replacement(const Progress& planned, const cure::Cure& moves, const Environment& start) {
+    return !planned.resolved.selection.builds.empty() || std::ranges::any_of(planned.plan.steps, [&](const Step& step) {
         const auto* package = planned.resolved.changes->find(step.package);
-        return step.action == Step::Action::build ||
-               (package != nullptr && !step.from.empty() && !is_among(moves, step.package) &&
-                !text::contains(package->best_file().url, ".whl"));
+        return package != nullptr && replaces(step, start) && !is_among(moves, step.package) &&
+               !package->best_file().is_wheel();
     });
 }
 
@@ -44,29 +50,37 @@ std::string versions_in(const Plan& plan, const std::function<bool(const std::st
 
 }  // namespace
 
-Search::Search(Pipeline& pipeline, Judges judges, int& trials_left, const Catalog& catalog, Result& result)
+Search::Search(Pipeline& pipeline, Base base, Judges judges, int& trials_left, const Catalog& catalog, Result& result)
     : pipeline_(pipeline),
+      base_(std::move(base)),
       judges_(std::move(judges)),
       trials_left_(trials_left),
       catalog_(catalog),
       result_(result),
-      reader_(std::bind_front(&Pipeline::releases_of, &pipeline), pipeline.network()) {}
+      reader_(std::bind_front(&ReleaseDates::releases_of, &pipeline.dates()), pipeline.network()) {}
 
-std::optional<Progress> Search::mend(const Trouble& trouble, const probe::Machine& machine) {
+std::optional<Progress> Search::mend(const Trouble& trouble, const cure::Installed& installed) {
     const auto& failed = trouble.tried.trial;
     plans_tried_.clear();
+    start_ = &installed.environment;
     // Half of the trials are kept for the other failures.
-    return explore(
-        {.failed = failed, .installed = {machine, pipeline_.environment()}, .causes = {failed.failure->cause()}},
-        trouble, most_trials / 2);
+    return explore({.failed = failed, .installed = installed, .moves = held_, .causes = {failed.failure->cause()}},
+                   trouble, most_trials / 2);
 }
 
 std::optional<Progress> Search::explore(const Node& node, const Trouble& trouble, int trials) {
     const auto may_move = [&](const std::string& package) {
         const auto& environment = pipeline_.environment();
-        return !environment.is_condas(package) && !environment.installed_from.contains(package);
+        return !environment.is_condas(package) && !environment.installed_from.contains(package) &&
+               (!base_.may_move || base_.may_move(package));
     };
-    cure::Cures cures(node.failed, node.installed,
+    // The request's own ranges are pins like any other.
+    auto installed = node.installed;
+    append(installed.needs, base_.request.constraints);
+    for (const auto& item : base_.request.packages) {
+        if (!item.requirement.specifier.empty()) installed.needs.push_back(item.as_dependency());
+    }
+    cure::Cures cures(node.failed, installed,
                       {.may_move = may_move, .earlier = node.moves, .needs_evidence = trouble.needs_evidence}, reader_,
                       catalog_);
     std::deque<cure::Cure> large;
@@ -93,7 +107,7 @@ Search::Attempt Search::attempt(const Node& node, const cure::Cure& cure, const 
         }
         moves.push_back(std::move(move));
     }
-    auto request = pipeline_.request();
+    auto request = base_.request;
     request.moves_dependents = true;
     Strings moved;
     for (const auto& [requirement, why, bound] : moves) {
@@ -102,6 +116,7 @@ Search::Attempt Search::attempt(const Node& node, const cure::Cure& cure, const 
         if (present && requirement.specifier.exact_version() == present->public_version()) continue;
         request.add(
             {.requirement = requirement, .why = why, .required_by = "the cure", .reinstall = plan::Reinstall::always});
+        std::ranges::find(request.packages, requirement.name, &plan::RequestItem::package)->why = why;
         moved.push_back(requirement.name);
     }
     if (moved.empty()) return {};
@@ -113,8 +128,8 @@ Search::Attempt Search::attempt(const Node& node, const cure::Cure& cure, const 
     auto judges = judges_;
     judges.is_worth_trying = [&](const Progress& planned) {
         const auto whole = versions_in(planned.plan, [](const std::string& /*package*/) { return true; });
-        if (has(plans_tried_, whole) || compiles_replacement(planned, moves)) return false;
-        outcome.is_large = !may_be_large && is_large(planned.plan, moves);
+        if (has(plans_tried_, whole) || compiles_replacement(planned, moves, *start_)) return false;
+        outcome.is_large = !may_be_large && is_large(planned.plan, moves, *start_);
         if (outcome.is_large) return false;
         plans_tried_.push_back(whole);
         versions = versions_in(planned.plan, [&](const std::string& package) { return has(moved, package); });
@@ -132,10 +147,14 @@ Search::Attempt Search::attempt(const Node& node, const cure::Cure& cure, const 
         return !failed;
     };
     try {
-        auto progress = pipeline_.carry_out(request, {.allows_part = true}, judges, result_);
+        auto progress = pipeline_.carry_out(request, base_.selector, judges, result_);
         using Kind = PlanEnding::Kind;
         if (has(std::array{Kind::done, Kind::planned, Kind::declined}, progress.kind))
             return {.end = std::move(progress)};
+        if (progress.kind == Kind::undone && !failed && !progress.broken && judges.project.may_stay) {
+            held_ = moves;
+            return {.end = std::move(progress)};
+        }
         if (!failed) failed = progress.broken;
         for (const auto& finding : failed ? Findings() : progress.findings) sys::log_debug(finding.summary);
     } catch (const installer::InstallerError& error) {
@@ -150,6 +169,13 @@ Search::Attempt Search::attempt(const Node& node, const cure::Cure& cure, const 
     outcome.next = {.failed = *failed, .installed = std::move(*installed), .moves = moves, .causes = node.causes};
     outcome.next->causes.push_back(failed->failure->cause());
     return outcome;
+}
+
+Trouble::Proof import_proof(const ImportTarget& target, const Catalog& catalog) {
+    return [target, &catalog](const probe::Machine& machine, Environment& environment, const Strings& /*moved*/) {
+        const auto tried = probe::run_imports({target}, machine, environment, catalog);
+        return !tried.empty() && tried.front().trial.has_failed() ? std::optional(tried.front().trial) : std::nullopt;
+    };
 }
 
 }  // namespace fa_doctor::commands

@@ -16,13 +16,6 @@ namespace {
 
 using Program = PlanEnding::Program;
 
-Trouble::Proof import_proof(const ImportTarget& target, const Catalog& catalog) {
-    return [target, &catalog](const probe::Machine& machine, Environment& environment, const Strings& /*moved*/) {
-        const auto tried = probe::run_imports({target}, machine, environment, catalog);
-        return !tried.empty() && tried.front().trial.has_failed() ? std::optional(tried.front().trial) : std::nullopt;
-    };
-}
-
 ImportTrial failed_program(const explain::Traceback& traceback, const probe::Machine& machine,
                            Environment& environment) {
     return {.outcome = ImportTrial::Outcome::failed,

@@ -120,7 +120,7 @@ bool Cures::offer(const std::string& package, const Release& release, std::strin
         if (need.accepts(version) ||
             std::ranges::count(cure, dependent, [](const Move& each) { return each.requirement.name; }) > 0)
             continue;
-        if (!can_move(dependent)) return false;
+        if (!can_move(dependent) || !installed_.environment.installed_version(dependent)) return false;
         const auto other = "!=" + installed_.environment.installed_version(dependent)->public_version().str();
         cure.push_back({.requirement = {.name = dependent, .specifier = Specifier(other)},
                         .why = fmt::format("{} does not take {} {}", label(dependent), package, version.str())});

@@ -39,7 +39,8 @@ public:
 
     /// With its stub, which is all that tells of a compiled module.
     std::string code_of(const std::string& module) {
-        std::string code;
+        if (code_.contains(module)) return code_.at(module);
+        auto& code = code_[module];
         for (const auto& member : members_) {
             if ((member.name.ends_with(".py") || member.name.ends_with(".pyi")) &&
                 probe::module_of_file(member.name) == module)
@@ -72,6 +73,7 @@ private:
 
     binary::ByteSource& bytes_;
     std::vector<binary::ZipMember> members_;
+    std::map<std::string, std::string> code_;
 };
 
 const Releases& ReleaseReader::releases_of(const std::string& project) {
@@ -119,6 +121,32 @@ std::optional<bool> ReleaseReader::file_uses(const index::ProjectRelease& releas
     const auto word = missing.name.empty() ? missing.module : missing.name;
     return ask(release, path + " " + word,
                [&](Sources& sources) { return probe::mentions(sources.code_of(probe::module_of_file(path)), word); });
+}
+
+std::vector<MissingName> ReleaseReader::surely_lacks(const index::ProjectRelease& release,
+                                                     const std::vector<MissingName>& names) {
+    std::vector<MissingName> lacking;
+    ask(release, "lacks " + std::to_string(answers_.size()), [&](Sources& sources) {
+        const auto lacks = [&](const std::string& module, const std::string& name) {
+            if (sources.has_module(module + "." + name)) return false;
+            const auto code = sources.code_of(module);
+            const auto is_in_code = [&](const char* words) { return text::contains(code, words); };
+            return !probe::mentions(code, name) &&
+                   std::ranges::none_of(std::array{"import *", "__getattr__", "globals()", "sys.modules"}, is_in_code);
+        };
+        for (const auto& each : names) {
+            const size_t dot = each.module.rfind('.');
+            const auto parent = each.module.substr(0, dot);
+            const bool is_lost =
+                sources.has_module(each.module)
+                    ? !each.name.empty() && !sources.code_of(each.module).empty() && lacks(each.module, each.name)
+                    : dot != each.module.npos && sources.has_module(std::string(text::before(parent, "."))) &&
+                          !probe::mentions(sources.code_of(parent), each.module.substr(dot + 1));
+            if (is_lost) lacking.push_back(each);
+        }
+        return true;
+    });
+    return lacking;
 }
 
 std::optional<Metadata> ReleaseReader::metadata_of(const index::ProjectRelease& release) const {

@@ -67,7 +67,7 @@ Findings with_need_of_wheel(Findings findings, const match::MatchResult& choice,
         source_build_obstacle(node, choice.query.requirement, choice.listed, catalog)) {
         return findings;
     }
-    for (auto& fault : check_source_build(node, package, Severity::note, catalog)) {
+    for (auto& fault : check_own_build(node, package, {}, Severity::note, catalog)) {
         if (!has_code(findings, fault.code)) findings.push_back(std::move(fault));
     }
     return findings;

@@ -11,6 +11,7 @@ constexpr int usual_cxx_standard = 17;
 constexpr int first_gcc_with_cxx20 = 11;  // gcc 10 takes -std=c++20, but reports a draft, which torch's headers refuse
 constexpr int first_clang_with_cxx20 = 10;
 constexpr int first_nvcc_with_cxx20 = 12;
+constexpr int first_toolkit_on_pypi = 13;
 
 /// The spec of the newest version that the requirement admits, as far as the wheels tell which versions exist.
 const catalog::PackageSpec* spec_to_build(const Requirement& requirement, const std::vector<Wheel>& known_wheels,
@@ -77,9 +78,30 @@ std::optional<Finding> tool_too_old_for(int standard, const Environment& environ
 
 }  // namespace
 
-catalog::BuildRecipe recipe_of(const std::string& package, const Catalog& catalog) {
+catalog::BuildRecipe recipe_of(const std::string& package, const Catalog& catalog, const SourceTree& source) {
     const auto* spec = catalog.packages.find(package);
-    return spec != nullptr ? spec->build : catalog::BuildRecipe();
+    return spec != nullptr ? spec->build : catalog::BuildRecipe{.cxx_standard = source.cxx_standard};
+}
+
+bool borrows_toolkit(const Environment& environment, const Catalog& catalog) {
+    if (!environment.has_cuda_torch() || environment.torch->cuda->major < first_toolkit_on_pypi ||
+        environment.nvcc.is_unknown() || environment.is_windows())
+        return false;
+    const auto& nvcc = environment.nvcc;
+    return !nvcc || nvcc->version.major != environment.torch->cuda->major || !nvcc->has_headers ||
+           catalog.nvidia.gpu_beyond(nvcc->version, environment.capabilities());
+}
+
+Findings check_own_build(Environment environment, const std::string& package, const SourceTree& source,
+                         Severity severity, const Catalog& catalog) {
+    if (source.language == SourceTree::Language::python) return {};
+    if (source.language == SourceTree::Language::cpp) environment.nvcc = {};
+    if (borrows_toolkit(environment, catalog)) {
+        const auto* release = catalog.nvidia.find_cuda_release(*environment.torch->cuda);
+        environment.nvcc = Toolkit{.version = *environment.torch->cuda,
+                                   .newest_gcc = release != nullptr ? release->newest_gcc : std::nullopt};
+    }
+    return check_source_build(environment, package, source.must_compile ? severity : Severity::note, catalog, source);
 }
 
 std::optional<int> forced_cxx_standard(const Environment& environment, const catalog::BuildRecipe& recipe,
@@ -105,8 +127,8 @@ std::optional<std::string> source_build_obstacle(const Environment& environment,
 }
 
 Findings check_source_build(const Environment& environment, const std::string& package, Severity severity,
-                            const Catalog& catalog) {
-    const auto recipe = recipe_of(package, catalog);
+                            const Catalog& catalog, const SourceTree& source) {
+    const auto recipe = recipe_of(package, catalog, source);
     auto findings = check_setup_build(environment, package, severity, catalog);
     if (environment.nvcc && environment.nvcc->version < recipe.oldest_nvcc &&
         !has_code(findings, Code::build_nvcc_mismatch)) {
@@ -121,7 +143,7 @@ Findings check_source_build(const Environment& environment, const std::string& p
     if (const auto standard = forced_cxx_standard(environment, recipe, catalog)) {
         if (auto too_old = tool_too_old_for(*standard, environment, package, severity)) {
             findings.push_back(std::move(*too_old));
-        } else if (recipe.cxx_standard) {
+        } else if (recipe.cxx_standard && (source.address.empty() || catalog.packages.has_wheels(package))) {
             findings.push_back(
                 {.code = Code::build_cxx_standard,
                  .severity = Severity::note,

@@ -16,8 +16,9 @@ public:
         : project_(project), environment_(environment), settings_(settings) {}
 
     /// Returns whether the page or folder has the project.
-    bool read(const std::string& place) {
+    bool read(const std::string& place, bool is_index) {
         const auto known = files_;
+        is_remote_ = url::is_remote(place) && is_index;
         if (!url::is_remote(place)) {
             const auto path = local_path(place);
             for (auto& wheel : sys::exists(path) ? read_bundle(path).wheels : std::vector<Wheel>())
@@ -52,7 +53,8 @@ private:
             const size_t dash = stem.rfind('-');
             const auto version = Version::parse(stem.substr(dash + 1));
             if (version && stem.size() < name.size() && normalize_name(stem.substr(0, dash)) == project_)
-                add(*version, link.uploaded, link.yanked, Specifier::parse_leniently(link.requires_python));
+                add(*version, link.uploaded, link.yanked, Specifier::parse_leniently(link.requires_python)).source =
+                    net::resolve_url(net::resolve_url(response.url, page.base), link.target);
         }
     }
 
@@ -61,7 +63,8 @@ private:
         auto& release = releases[version.public_version()];
         release.version = version.public_version();
         if (const auto day = uploaded.substr(0, 10); day.size() == 10 && (release.day.empty() || day < release.day))
-            release.day = day;
+            release.day = day, release.uploaded = uploaded;
+        release.is_on_index = release.is_on_index || is_remote_;
         release.is_offered =
             release.is_offered || (!is_yanked && python.contains(environment_.python->version.base_version()));
         return release;
@@ -72,17 +75,14 @@ private:
         if (name.package() != project_) return;
         auto& release = add(name.version, uploaded, wheel.is_yanked, wheel.requires_python);
         release.has_wheels = true;
-        const auto floor = tags::glibc_floor(name.platform_tag);
-        if (tags::python_fits(name.python_tag, name.abi_tag, environment_.python->abi()) &&
-            tags::platform_fits(name.platform_tag, environment_.platform, environment_.musl) &&
-            (!floor || !environment_.glibc || *floor <= *environment_.glibc))
-            release.wheel = std::move(wheel);
+        if (environment_.can_install(name)) release.wheel = std::move(wheel);
     }
 
     const std::string& project_;
     const Environment& environment_;
     const net::Settings& settings_;
     size_t files_ = 0;
+    bool is_remote_ = false;
 };
 
 }  // namespace
@@ -91,15 +91,33 @@ std::vector<ProjectRelease> list_releases(const std::string& project, const Inst
                                           const SourceOptions& sources, const Environment& environment,
                                           const net::Settings& settings) {
     ReleaseList list(project, environment, settings);
-    for (const auto& place : sources.find_links) list.read(place);
+    for (const auto& place : sources.find_links) list.read(place, false);
     auto addresses = general_extra_indexes(sources, indexes);
     append(addresses, indexes.urls);
     for (const auto& address : addresses) {
-        if (list.read(project_page(address, project)) && indexes.takes_first) break;
+        if (list.read(project_page(address, project), true) && indexes.takes_first) break;
     }
     std::vector<ProjectRelease> releases;
     for (auto& [version, release] : list.releases) releases.push_back(std::move(release));
     return releases;
+}
+
+const ProjectRelease* release_of_day(const std::vector<ProjectRelease>& releases, const std::string& day) {
+    const auto is_final = [](const ProjectRelease& each) {
+        return each.is_offered && !each.version.is_prerelease() && !each.day.empty();
+    };
+    const ProjectRelease* found = nullptr;
+    for (const auto& release : releases) {
+        if (is_final(release) && release.day <= day) found = &release;
+    }
+    if (found == nullptr || found->wheel || !found->has_wheels) return found;
+    const ProjectRelease* later = nullptr;
+    for (const auto& release : releases) {
+        if (is_final(release) && release.wheel && release.version > found->version &&
+            (later == nullptr || later->version.series() == release.version.series()))
+            later = &release;
+    }
+    return later;
 }
 
 }  // namespace fa_doctor::index

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "fa_doctor/index/bundle.hpp"
+#include "fa_doctor/pep/toml.hpp"
 #include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/sys/system.hpp"
 #include "fa_doctor/util/url.hpp"
@@ -170,8 +171,27 @@ void Installer::install_into(const std::string& prefix, const std::string& requi
 void Installer::install_tools(const Strings& requirements, const std::string& folder) {
     const auto lines = text::join(requirements, "\n");
     const auto failure = "cannot get " + text::join(requirements, ", ");
-    uses_uv() ? run_uv({"install", "--no-deps", "--target", folder}, lines, failure)
-              : run_pip({"install", "--no-deps", "--no-compile", "--no-user", "--target", folder}, lines, failure);
+    const bool was_getting_tools = std::exchange(is_getting_tools_, true);
+    uses_uv() ? run_uv({"install", "--target", folder}, lines, failure)
+              : run_pip({"install", "--no-compile", "--no-user", "--target", folder}, lines, failure);
+    is_getting_tools_ = was_getting_tools;
+}
+
+sys::Invocation Installer::with_network(Strings arguments) {
+    sys::Invocation command{.arguments = std::move(arguments)};
+    add_network_variables(command);
+    return command;
+}
+
+std::string Installer::exclude_newer() {
+    const auto& settings = user_settings();
+    const auto config = toml::parse(settings.uv_config);
+    for (const auto& each : {options_.sources.exclude_newer, sys::variable_text("UV_EXCLUDE_NEWER"),
+                             config["pip"]["exclude-newer"].value_or(config["exclude-newer"].value_or(std::string())),
+                             text::join(pip_list(settings, "uploaded-prior-to"), " ")}) {
+        if (!each.empty()) return each == "false" || is_getting_tools_ ? "" : each;
+    }
+    return "";
 }
 
 }  // namespace fa_doctor::installer

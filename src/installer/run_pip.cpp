@@ -3,13 +3,14 @@
 #include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/sys/memory_file.hpp"
 #include "fa_doctor/sys/system.hpp"
+#include "fa_doctor/util/dates.hpp"
 #include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::installer {
 
-void Installer::borrow_pip() {
+void Installer::borrow_pip(const char* requirement) {
     const std::string folder = scratch() / "pip";
-    install_tools({"pip>=22.2"}, folder);
+    install_tools({requirement}, folder);
     borrowed_pip_ = folder;
 }
 
@@ -24,6 +25,9 @@ bool Installer::pip_can_report() {
 }
 
 sys::Invocation Installer::pip_command(const Strings& arguments) {
+    // With uv as the installer, pip only runs build backends.
+    const auto date = uses_uv() ? "" : exclude_newer();
+    if (!date.empty() && borrowed_pip_.empty() && pip_version_ < Version("26")) borrow_pip("pip>=26");
     if (!has_pip() && borrowed_pip_.empty()) borrow_pip();
     Strings words{"run"};
     append(words, arguments);
@@ -38,7 +42,9 @@ sys::Invocation Installer::pip_command(const Strings& arguments) {
     std::erase_if(places, [&](const std::string& place) { return network_.offline && url::is_remote(place); });
     for (auto& place : places) place = address_for_installer(place);
     auto settings = user_settings().pip;
-    for (const char* name : {"constraint", "require-virtualenv", "no-index", "index-url"}) settings.erase(name);
+    for (const char* name : {"constraint", "require-virtualenv", "no-index", "index-url", "uploaded-prior-to"})
+        settings.erase(name);
+    if (!date.empty()) settings["uploaded-prior-to"] = latest_upload(date, sys::unix_time());
     if (places.empty()) words.emplace_back("--no-index");
     if (!places.empty()) settings["index-url"] = places.back(), places.pop_back();
     settings["extra-index-url"] = text::join(places, " ");

@@ -33,7 +33,6 @@ void Installer::add_pips_settings_for_uv(sys::Invocation& command) {
     const auto& settings = user_settings();
     for (const auto& [name, variable] : {std::pair{"trusted-host", "UV_INSECURE_HOST"},
                                          {"build-constraint", "UV_BUILD_CONSTRAINT"},
-                                         {"uploaded-prior-to", "UV_EXCLUDE_NEWER"},
                                          {"client-cert", "SSL_CLIENT_CERT"},
                                          {"cert", "SSL_CERT_FILE"},
                                          {"proxy", "http_proxy"},
@@ -58,18 +57,20 @@ void Installer::add_pips_settings_for_uv(sys::Invocation& command) {
     command.variables["UV_SYSTEM_CERTS"] = "1";
 }
 
-sys::Outcome Installer::run_uv(Strings arguments, const std::string& requirements, const std::string& failure,
+sys::Outcome Installer::run_uv(const Strings& arguments, const std::string& requirements, const std::string& failure,
                                const std::string& more_config) {
     const auto& settings = user_settings();
     const auto& sources = options_.sources;
     sys::Invocation command{.arguments = {uv_.path, "pip"}};
     auto& variables = command.variables;
-    const bool avoids_cache = std::erase(arguments, "--no-cache-dir") > 0;
     append(command.arguments, arguments);
+    const bool avoids_cache = std::erase(command.arguments, "--no-cache-dir") > 0;
     for (const auto& name : unwanted_uv_variables(settings.are_uvs)) variables[name] = std::nullopt;
     variables["UV_PYTHON_DOWNLOADS"] = "never";
     if (!settings.are_uvs) add_pips_settings_for_uv(command);
     add_network_variables(command);
+    const auto date = exclude_newer();
+    variables["UV_EXCLUDE_NEWER"] = date.empty() ? std::nullopt : std::optional(date);
 
     // uv's own files and variables say more of an index than its URL, so they are left to speak where they can.
     const auto& in_force = indexes();
@@ -125,9 +126,19 @@ sys::Outcome Installer::run_uv(Strings arguments, const std::string& requirement
                                  more_config);
     const sys::MemoryFile listed(requirements);
     append(command.arguments, {"--config-file", config.path()});
+    const sys::MemoryFile older_setuptools("setuptools<81");
+    if (needs_pkg_resources_) append(command.arguments, {"--build-constraint", older_setuptools.path()});
     if (arguments.front() == "install") command.arguments.emplace_back("--requirement");
     command.arguments.push_back(listed.path());
-    return run_installer(std::move(command), failure);
+    try {
+        return run_installer(std::move(command), failure);
+    } catch (const InstallerError& error) {
+        // Many old setup scripts import it, and setuptools 82 no longer has it.
+        if (!text::contains(error.output, "No module named 'pkg_resources'") ||
+            std::exchange(needs_pkg_resources_, true))
+            throw;
+        return run_uv(arguments, requirements, failure, more_config);
+    }
 }
 
 }  // namespace fa_doctor::installer

@@ -8,6 +8,7 @@
 #include "fa_doctor/index/wheel_contents.hpp"
 #include "fa_doctor/match/dependencies.hpp"
 #include "fa_doctor/net/http.hpp"
+#include "fa_doctor/plan/selection.hpp"
 #include "fa_doctor/probe/inspector.hpp"
 #include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/sys/system.hpp"
@@ -111,9 +112,7 @@ Verification WheelVerifier::look_at_file(const Wheel& wheel, const Environment& 
 
 const Verification& WheelVerifier::examine(const Wheel& wheel, bool is_named, bool downloads,
                                            const Environment& environment, probe::Machine* machine) {
-    const auto& torch = environment.torch;
-    const auto build = torch ? torch->pinned_as().str() + (torch->cuda ? cuda_label(*torch->cuda) : "") : "";
-    auto& result = known_[{wheel.url(), build}];
+    auto& result = known_[{wheel.url(), plan::build_name(environment)}];
     const bool is_enough =
         downloads ? result.is_final || (result.file && machine == nullptr) : result.metadata.has_value();
     if (is_enough || !result.passes()) return result;

@@ -119,4 +119,10 @@ MarkerValues Environment::marker_values() const {
     return values;
 }
 
+bool Environment::can_install(const WheelName& wheel) const {
+    const auto floor = tags::glibc_floor(wheel.platform_tag);
+    return tags::python_fits(wheel.python_tag, wheel.abi_tag, python->abi()) &&
+           tags::platform_fits(wheel.platform_tag, platform, musl) && (!floor || !glibc || *floor <= *glibc);
+}
+
 }  // namespace fa_doctor

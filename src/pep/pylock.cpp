@@ -1,8 +1,11 @@
 #include "fa_doctor/pep/pylock.hpp"
 
+#include <fmt/core.h>
+
 #include <filesystem>
 #include <sstream>
 
+#include "fa_doctor/pep/requirement_list.hpp"
 #include "fa_doctor/pep/tags.hpp"
 #include "fa_doctor/pep/toml.hpp"
 #include "fa_doctor/pep/wheel_name.hpp"
@@ -16,12 +19,28 @@ using TomlView = toml::node_view<const toml::node>;
 
 PackageFile file_in(TomlView fields, const std::filesystem::path& folder) {
     const auto path = (folder / fields["path"].value_or(std::string())).lexically_normal();
-    return {.url = fields["url"].value_or(url::from_path(path.string())),
+    return {.url = fields["url"].value_or(url::from_path(
+                path.string().size() > 1 && path.filename().empty() ? path.parent_path().string() : path.string())),
             .sha256 = checked_sha256(fields["hashes"]["sha256"].value_or(std::string())),
             .size = fields["size"].value<uint64_t>()};
 }
 
-LockedPackage package_in(TomlView fields, const std::string& folder) {
+/// Decides each `'name' in VARIABLE`, whose value is a set, and leaves the rest of the marker.
+std::string with_members(std::string marker, std::string_view variable, const Strings& members) {
+    const auto test = " in " + std::string(variable);
+    for (size_t at = marker.find(test); at != marker.npos; at = marker.find(test, at + 1)) {
+        const size_t close = marker.find_last_of("'\"", at);
+        const size_t open = close == marker.npos || close == 0 ? marker.npos : marker.rfind(marker[close], close - 1);
+        if (open == marker.npos) continue;
+        const bool holds = has(members, normalize_name(marker.substr(open + 1, close - open - 1))) !=
+                           text::contains(marker.substr(close, at - close), "not");
+        marker.replace(open, at + test.size() - open, holds ? "os_name != ''" : "os_name == ''");
+        at = open;
+    }
+    return marker;
+}
+
+LockedPackage package_in(TomlView fields, const std::string& folder, const std::string& place) {
     using Source = LockedPackage::Source;
     LockedPackage package{.name = normalize_name(fields["name"].value_or(std::string())),
                           .version = fields["version"].value_or(std::string())};
@@ -43,7 +62,7 @@ LockedPackage package_in(TomlView fields, const std::string& folder) {
                   fields["vcs"]["commit-id"].value_or(std::string());
     }
     if (package.name.empty() || package.files.empty())
-        throw input_error("a package in the lock file has no name or no file");
+        throw cannot_honour(place, "this package has no name or no file");
     return package;
 }
 
@@ -103,15 +122,47 @@ const LockedPackage* Resolution::find(const std::string& name) const {
 }
 
 Resolution read_pylock(std::string_view text, const std::string& folder) {
-    try {
-        const auto lock = toml::parse(text);
-        Resolution resolution;
-        for (size_t index = 0; lock["packages"][index]; ++index)
-            resolution.packages.push_back(package_in(lock["packages"][index], folder));
-        return resolution;
-    } catch (const toml::parse_error& error) {
-        throw input_error("the lock file is not TOML: " + std::string(error.description()));
+    const auto lock = parse_toml(text, "the lock file");
+    Resolution resolution;
+    for (const auto* fields : items_of(lock.get("packages")))
+        resolution.packages.push_back(package_in(TomlView(fields), folder, "the lock file"));
+    return resolution;
+}
+
+RequirementList read_lock_file(std::string_view bytes, const std::string& name, const std::string& folder,
+                               const ProjectParts& parts) {
+    const auto lock = parse_toml(bytes, name);
+    if (!lock["lock-version"].value_or(std::string()).starts_with("1."))
+        throw cannot_honour(name, "only a lock-version of 1.x can be read");
+    const auto names_in = [&](const char* key) {
+        Strings names;
+        for (const auto* each : items_of(lock.get(key))) add_once(names, normalize_name(each->value_or(std::string())));
+        return names;
+    };
+    require_known("extra", parts.extras, names_in("extras"), name);
+    require_known("group", parts.groups, names_in("dependency-groups"), name);
+    auto groups = names_in("default-groups");
+    append(groups, parts.groups);
+
+    RequirementList list;
+    if (const auto range = lock["requires-python"].value<std::string>())
+        list.python = read_requirement("python" + *range, name);
+    for (const auto* node : items_of(lock.get("packages"))) {
+        const auto source = fmt::format("{}, line {}", name, node->source().begin.line);
+        auto package = package_in(TomlView(node), folder, source);
+        const bool is_from_index = package.source == LockedPackage::Source::index;
+        auto listed = read_requirement(package.name + (is_from_index ? "==" + package.version : ""), source);
+        if (listed.requirement.name != package.name) throw cannot_honour(source, "this is not a package's name");
+        const auto marker = TomlView(node)["marker"].value_or(std::string());
+        listed.requirement.marker =
+            with_members(with_members(marker, "extras", parts.extras), "dependency_groups", groups);
+        require_one_line(listed.requirement.marker + package.subdirectory, source);
+        for (const auto& file : package.files) require_one_line(file.url, source);
+        listed.is_editable = package.is_editable;
+        listed.locked = std::move(package);
+        list.requirements.push_back(std::move(listed));
     }
+    return list;
 }
 
 std::string write_pylock(const Resolution& resolution, const std::string& requires_python) {

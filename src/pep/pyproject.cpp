@@ -1,27 +1,45 @@
+#include "fa_doctor/pep/pyproject.hpp"
+
 #include <fmt/core.h>
 
-#include "fa_doctor/pep/requirement_list.hpp"
-#include "fa_doctor/pep/toml.hpp"
-#include "fa_doctor/util/encoding.hpp"
+#include "poetry.hpp"
 
 namespace fa_doctor {
 namespace {
 
 class ProjectReader {
 public:
-    ProjectReader(const toml::table& file, const std::string& name, const std::string& folder)
-        : file_(file), name_(name), folder_(folder) {}
+    ProjectReader(const toml::table& file, const std::string& name, const ProjectFolder& folder, ProjectParts parts)
+        : file_(file), name_(name), folder_(folder), parts_(std::move(parts)) {}
 
-    RequirementList read() {
+    Pyproject read() {
         const auto project = file_["project"];
+        const auto poetry = file_["tool"]["poetry"];
+        result_.name = normalize_name(project["name"].value_or(poetry["name"].value_or(std::string())));
+        result_.version = project["version"].value_or(std::string());
+        const bool opts_out = !file_["tool"]["uv"]["package"].value_or(poetry["package-mode"].value_or(true));
+        if (opts_out || folder_.has_setup_script || file_["build-system"] || !project)
+            result_.is_package = !opts_out && (folder_.has_setup_script ||
+                                               (file_["build-system"] && (project || poetry || file_["tool"]["flit"])));
+        read_groups();
+        if (parts_.has_main) read_dependencies();
+        if (!result_.is_built_to_be_read) require_known("extra", parts_.extras, known_extras_, name_);
+        for (auto& listed : listed_) {
+            if (listed.requirement.name != result_.name || result_.name.empty()) add_with_sources(std::move(listed));
+        }
+        list_.build_requirements = requirements_in(file_["build-system"]["requires"].node());
+        if (const auto* range = project["requires-python"].node())
+            list_.python = read_requirement("python" + text_of(*range), source_of(*range));
+        read_uvs_settings();
+        return std::move(result_);
+    }
+
+private:
+    void read_uvs_settings() {
         const auto uv = file_["tool"]["uv"];
-        if (!project["dependencies"]) read_dynamic_dependencies();
-        for (auto& listed : requirements_in(project["dependencies"].node())) add_with_sources(std::move(listed));
+        list_.exclude_newer = uv["exclude-newer"].value_or(std::string());
         list_.constraints = requirements_in(uv["constraint-dependencies"].node());
         list_.overrides = requirements_in(uv["override-dependencies"].node());
-        if (const auto* range = project["requires-python"].node()) {
-            list_.python = read_requirement("python" + text_of(*range), source_of(*range));
-        }
         for (const auto* index : items_of(uv["index"].node())) {
             const toml::node_view fields(index);
             const auto address = address_of(*index);
@@ -41,12 +59,10 @@ public:
         list_.no_index = uv["no-index"].value_or(false);
         list_.takes_first_index =
             uv["index-strategy"].value_or(std::string("first-index")) == "first-index" && !list_.extra_indexes.empty();
-        return std::move(list_);
     }
 
-private:
     std::string source_of(const toml::node& node) const {
-        return fmt::format("{}, line {}", name_, node.source().begin.line);
+        return node.source().begin ? fmt::format("{}, line {}", name_, node.source().begin.line) : name_;
     }
 
     std::string text_of(const toml::node& node) const {
@@ -54,17 +70,8 @@ private:
         return node.as_string()->get();
     }
 
-    /// A lone value counts as a list of one.
-    static std::vector<const toml::node*> items_of(const toml::node* node) {
-        std::vector<const toml::node*> items;
-        if (node == nullptr) return items;
-        if (!node->is_array()) return {node};
-        for (const auto& item : *node->as_array()) items.push_back(&item);
-        return items;
-    }
-
     std::string from_folder(const std::string& path) const {
-        return path.starts_with('/') ? path : folder_ + "/" + path;
+        return path.starts_with('/') ? path : folder_.path + "/" + path;
     }
 
     std::vector<ListedRequirement> requirements_in(const toml::node* node) const {
@@ -73,22 +80,89 @@ private:
         return found;
     }
 
-    void read_dynamic_dependencies() {
-        for (const auto* item : items_of(file_.at_path("tool.setuptools.dynamic.dependencies.file").node())) {
-            list_.includes.push_back({.place = text_of(*item), .source = source_of(*item)});
+    /// By their normalised names.
+    static std::map<std::string, const toml::node*> entries_of(const toml::table* table) {
+        std::map<std::string, const toml::node*> entries;
+        if (table == nullptr) return entries;
+        for (const auto& [key, value] : *table) entries[normalize_name(key.str())] = &value;
+        return entries;
+    }
+
+    /// An extra or a group may ask for others by the project's own name.
+    void add_lines(std::vector<ListedRequirement> lines) {
+        for (const auto& listed : lines) {
+            if (listed.requirement.name != result_.name) continue;
+            for (const auto extra : text::split(listed.requirement.extras, ','))
+                add_once(parts_.extras, normalize_name(text::trim(extra)));
         }
-        if (!list_.includes.empty()) return;
-        if (const auto* poetry = file_.at_path("tool.poetry.dependencies").node()) {
-            throw cannot_honour(
-                source_of(*poetry),
-                "Poetry's own table of dependencies is not supported; give the output of `poetry export`");
+        append(listed_, std::move(lines));
+    }
+
+    void read_groups() {
+        const auto groups = entries_of(file_["dependency-groups"].as_table());
+        const auto poetrys = poetry::group_names(file_);
+        auto known = poetrys;
+        for (const auto& [name, group] : groups) add_once(known, name);
+        for (size_t next = 0; next < parts_.groups.size(); ++next) {
+            const auto name = parts_.groups[next];
+            require_known("group", {name}, known, name_);
+            for (const auto* item : items_of(groups.contains(name) ? groups.at(name) : nullptr)) {
+                const auto* included = toml::node_view(item)["include-group"].node();
+                included != nullptr ? add_once(parts_.groups, normalize_name(text_of(*included)))
+                                    : add_lines(requirements_in(item));
+            }
         }
-        if (!file_["project"]) throw cannot_honour(name_, "it has no [project] table");
-        for (const auto* item : items_of(file_["project"]["dynamic"].node())) {
-            if (text_of(*item) != "dependencies") continue;
-            throw cannot_honour(source_of(*item),
-                                "only a build of the project tells its dependencies; give its folder as a requirement");
+        if (std::ranges::find_first_of(parts_.groups, poetrys) != parts_.groups.end())
+            add_built_lines(folder_.metadata(poetry::project_of(file_, folder_.path, parts_.groups, false)).value(),
+                            "");
+    }
+
+    void add_built_lines(const Metadata& metadata, const std::string& extra) {
+        for (const auto& line : metadata.requirements) {
+            auto listed = read_requirement(line, name_);
+            const auto marker = normalize_name(text::replace_all(listed.requirement.marker, "'", "\""));
+            if (extra.empty() ? text::contains(marker, "extra ==")
+                              : !text::contains(marker, "extra == \"" + extra + "\""))
+                continue;
+            listed.extra = extra;
+            add_lines({std::move(listed)});
         }
+    }
+
+    void read_dependencies() {
+        const auto project = file_["project"];
+        const auto is_dynamic = [&](const char* field) {
+            return std::ranges::any_of(items_of(project["dynamic"].node()),
+                                       [&](const toml::node* each) { return text_of(*each) == field; });
+        };
+        const bool is_poetrys = file_["tool"]["poetry"]["dependencies"] && !project["dependencies"];
+        const auto files = items_of(file_.at_path("tool.setuptools.dynamic.dependencies.file").node());
+        const bool needs_backend = project ? (is_dynamic("dependencies") && files.empty()) ||
+                                                 (is_dynamic("optional-dependencies") && !parts_.extras.empty())
+                                           : result_.is_package == true;
+        const auto own_lines = listed_.size();
+        if (!is_poetrys && !needs_backend) {
+            for (const auto* item : files)
+                list_.includes.push_back({.place = text_of(*item), .source = source_of(*item)});
+            add_lines(requirements_in(project["dependencies"].node()));
+            result_.declares_dependencies = listed_.size() > own_lines || !files.empty();
+            const auto extras = entries_of(project["optional-dependencies"].as_table());
+            for (const auto& [name, lines] : extras) known_extras_.push_back(name);
+            for (size_t next = 0; next < parts_.extras.size() && extras.contains(parts_.extras[next]); ++next)
+                add_lines(requirements_in(extras.at(parts_.extras[next])));
+            return;
+        }
+        const auto metadata = folder_.metadata(is_poetrys ? poetry::project_of(file_, folder_.path, {}, true) : "");
+        result_.is_built_to_be_read = !metadata;
+        if (!metadata) return;
+        if (!is_poetrys) result_.name = metadata->name, result_.version = metadata->version;
+        if (!metadata->requires_python.empty())
+            list_.python = read_requirement("python" + metadata->requires_python, name_);
+        for (const auto& extra : metadata->provides_extras) known_extras_.push_back(normalize_name(extra));
+        add_built_lines(*metadata, "");
+        result_.declares_dependencies = listed_.size() > own_lines;
+        for (size_t next = 0; next < parts_.extras.size(); ++next)
+            add_built_lines(*metadata, std::string(parts_.extras[next]));
     }
 
     std::string place_of(const toml::node& node) const {
@@ -122,12 +196,21 @@ private:
         }
         if (source["url"]) requirement.url = field("url");
         if (source["path"]) requirement.url = from_folder(field("path"));
+        const bool is_member = source["workspace"].value_or(false);
+        if (is_member) {
+            Strings patterns;
+            for (const auto* pattern : items_of(file_.at_path("tool.uv.workspace.members").node()))
+                patterns.push_back(from_folder(text_of(*pattern)));
+            requirement.url = folder_.member(patterns, requirement.name);
+        }
         if (requirement.url.empty())
-            throw cannot_honour(source_of(node), "only a url, path, git or index source is supported");
+            throw cannot_honour(source_of(node),
+                                is_member ? "no member of this project's workspace is called " + requirement.name
+                                          : "a source needs a url, path, git, index or workspace");
         if (source["subdirectory"]) requirement.url += "#subdirectory=" + field("subdirectory");
         require_one_line(requirement.url, source_of(node));
         requirement.specifier = {};
-        listed.is_editable = source["editable"].value_or(false);
+        listed.is_editable = source["editable"].value_or(is_member);
     }
 
     /// A source with a marker makes a second requirement, which holds only there.
@@ -137,13 +220,20 @@ private:
         for (const auto& [name, value] : sources != nullptr ? *sources : no_sources_) {
             if (normalize_name(name.str()) != plain.requirement.name) continue;
             for (const auto* source : items_of(&value)) {
-                // Extras and groups are not installed, and neither are their sources used.
-                if (toml::node_view(source)["extra"] || toml::node_view(source)["group"]) continue;
+                const auto is_left_out = [&](const char* key, const Strings& wanted) {
+                    const auto* part = toml::node_view(source)[key].node();
+                    return part != nullptr && !has(wanted, normalize_name(text_of(*part)));
+                };
+                if (is_left_out("extra", parts_.extras) || is_left_out("group", parts_.groups)) continue;
                 auto listed = plain;
                 apply_source(*source, listed);
                 const auto marker = toml::node_view(source)["marker"].value_or(std::string());
                 auto& own = listed.requirement.marker;
                 if (!marker.empty()) own = own.empty() ? marker : fmt::format("({}) and ({})", own, marker);
+                require_one_line(own, source_of(*source));
+                if (is_replaced && marker.empty())
+                    throw cannot_honour(source_of(*source), "this is a second source of " + plain.requirement.name +
+                                                                "; ask for only one of their extras or groups");
                 is_replaced = is_replaced || marker.empty();
                 list_.requirements.push_back(std::move(listed));
             }
@@ -154,20 +244,21 @@ private:
     const toml::table& file_;
     const toml::table no_sources_;
     const std::string& name_;
-    const std::string& folder_;
-    RequirementList list_;
+    const ProjectFolder& folder_;
+    ProjectParts parts_;
+    std::vector<ListedRequirement> listed_;  // before their sources are applied
+    Strings known_extras_;
+    Pyproject result_;
+    RequirementList& list_ = result_.list;
 };
 
 }  // namespace
 
-RequirementList read_pyproject(std::string_view bytes, const std::string& name, const std::string& folder) {
-    try {
-        TextDecoder decoder;
-        return ProjectReader(toml::parse(decoder.decode(bytes)), name, folder).read();
-    } catch (const toml::parse_error& error) {
-        throw cannot_honour(fmt::format("{}, line {}", name, error.source().begin.line),
-                            std::string(error.description()));
-    }
+Pyproject read_pyproject(std::string_view bytes, const std::string& name, const ProjectFolder& folder,
+                         const ProjectParts& parts) {
+    auto file = parse_toml(bytes, name);
+    poetry::translate_sources(file);
+    return ProjectReader(file, name, folder, parts).read();
 }
 
 }  // namespace fa_doctor

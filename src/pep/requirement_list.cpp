@@ -210,6 +210,14 @@ Error cannot_honour(const std::string& source, const std::string& why) {
     return source.empty() ? usage_error(why) : input_error(source + ": " + why);
 }
 
+void require_known(const char* kind, const Strings& wanted, const Strings& known, const std::string& name) {
+    for (const auto& each : wanted) {
+        if (has(known, each)) continue;
+        throw input_error(fmt::format("{} has no {} '{}'; it has {}", name, kind, each,
+                                      known.empty() ? "none" : text::join(known, ", ")));
+    }
+}
+
 void require_one_line(std::string_view written, const std::string& source) {
     const auto is_control = [](unsigned char c) { return c < ' ' && c != '\t'; };
     if (std::ranges::any_of(written, is_control))

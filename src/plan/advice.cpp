@@ -385,6 +385,7 @@ private:
         }
         auto command = input_.repair != nullptr ? fix_command(*input_.repair, environment)
                                                 : make_command(Command::Tool::doctor, {"fix"});
+        command.words.insert(command.words.end(), wanted.paths.begin(), wanted.paths.end());
         command.words.emplace_back("--yes");
         return {.fix = {.steps = {{.action = Step::Action::replace, .command = std::move(command)}}}};
     }

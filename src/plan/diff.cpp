@@ -29,7 +29,7 @@ Command installer_command(const std::vector<const LockedPackage*>& packages, con
     for (const auto* package : packages) {
         const auto* item = item_of(selection, package->name);
         if (package->is_editable) words.emplace_back("-e");
-        words.push_back(pin_of(*package, item != nullptr && (!item->index.empty() || !item->torch_backend.empty())));
+        words.push_back(pin_of(*package, item != nullptr && item->names_its_place()));
     }
     for (const auto& option : index_options_of(selection))
         append(words, option.value.empty() ? Strings{option.name} : Strings{option.name, option.value});
@@ -50,15 +50,17 @@ const RequestItem* item_of(const Selection& selection, const std::string& packag
     return nullptr;
 }
 
-std::string pin_of(const LockedPackage& package, bool by_url) {
-    if (package.source == LockedPackage::Source::index && !by_url) return package.name + "==" + package.version;
+std::string address_of(const LockedPackage& package) {
     const auto& file = package.best_file();
     Strings fragment;
     if (!file.sha256.empty()) fragment.push_back("sha256=" + file.sha256);
     if (!package.subdirectory.empty()) fragment.push_back("subdirectory=" + package.subdirectory);
-    const auto address =
-        std::string(text::before(file.url, "#")) + (fragment.empty() ? "" : "#" + text::join(fragment, "&"));
-    return package.is_editable ? address : package.name + " @ " + address;
+    return std::string(text::before(file.url, "#")) + (fragment.empty() ? "" : "#" + text::join(fragment, "&"));
+}
+
+std::string pin_of(const LockedPackage& package, bool by_url) {
+    if (package.source == LockedPackage::Source::index && !by_url) return package.name + "==" + package.version;
+    return (package.is_editable ? "" : package.name + " @ ") + address_of(package);
 }
 
 Plan plan_of(const Selection& selection, const Resolution& changes, const Environment& environment,

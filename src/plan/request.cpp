@@ -46,6 +46,9 @@ void Request::add(RequestItem item) {
     known->avoids_cache = known->avoids_cache || item.avoids_cache;
     if (!known->cuda_major) known->cuda_major = item.cuda_major;
     if (!known->wheel) known->wheel = std::move(item.wheel);
+    if (!known->source) known->source = std::move(item.source);
+    if (!known->locked) known->locked = std::move(item.locked);
+    known->is_project = known->is_project || item.is_project;
     if (known->hashes.empty()) known->hashes = std::move(item.hashes);
     append(known->config_settings, item.config_settings);
     if (known->torch_backend.empty()) known->torch_backend = std::move(item.torch_backend);

@@ -80,6 +80,7 @@ private:
     bool is_tied(const RequestItem& item) {
         const auto& name = item.package();
         if (item.compile == Compile::always || (item.wheel && name != "torch")) return true;
+        if (item.locked) return false;
         // Beside a torch that the tables do not know, only the index's own metadata can tell what goes with it.
         const bool is_unknown_torch = planned().torch && planned().torch->cuda.is_unknown();
         if (is_unknown_torch && has(catalog_.packages.publishers_of(name), catalog_.publishers.installer_index().name))
@@ -122,6 +123,7 @@ private:
             const auto constrained = request_.constraint_wheels.find(item.package());
             if (constrained != request_.constraint_wheels.end() && !item.wheel && item.package() != "torch")
                 item.wheel = constrained->second;
+            if (item.source && item.wheel && item.source->built_for != build_name(planned())) item.wheel.reset();
         }
         if (!selection.torch) return all;
         // The old torch's dependencies are dropped, since the new torch has its own.
@@ -248,7 +250,13 @@ private:
         const auto name = item.package();
         const auto constraint = common_range(dependencies_on(name, request_.constraints));
         if (!item.wheel || !request_.forced) item.requirement.specifier = item.requirement.specifier & constraint;
-        if (item.compile == Compile::always && !item.wheel) return selection.builds.push_back(std::move(item));
+        if (item.compile == Compile::always) {
+            if (!planned().torch && (!item.source || item.source->imports_torch)) return leave_unmet(std::move(item));
+            // A first torch should be one that the toolkit at hand can compile for.
+            if (!present_.torch && !has_tools_for(item, planned())) ++cost.unmet_optional;
+            if (!item.wheel && item.source && !item.source->built_for.empty()) ++cost.builds;  // a second time
+            if (!item.wheel) return selection.builds.push_back(std::move(item));
+        }
         const match::Query query{
             .requirement = {.name = name, .extras = item.requirement.extras, .specifier = item.requirement.specifier},
             .official_only = request_.official_only && !item.wheel,
@@ -259,12 +267,13 @@ private:
         choice.chosen = choice.ranking.fitting.empty() ? std::nullopt : std::optional(choice.ranking.fitting.front());
         if (item.wheel && !choice.chosen && item.requirement.specifier.contains(item.wheel->name.version)) {
             const bool is_extension = is_served(name, catalog_) || item.wheel->name.label.torch;
-            if (!is_extension || (request_.verifies_named_wheels && planned().torch)) {
+            if (!is_extension || item.source || (request_.verifies_named_wheels && planned().torch)) {
                 choice.chosen = {
                     .wheel = *item.wheel,
                     .broken_dependencies = match::dependencies_broken_by(*item.wheel, planned(), catalog_)};
                 choice.ranking.fitting = {*choice.chosen};
-                cost.unmet_optional += is_extension ? 1 : 0;  // so that a torch which its name fits is preferred
+                cost.unmet_optional +=
+                    is_extension && !item.source ? 1 : 0;  // so that a torch which its name fits is preferred
             }
         }
         if (request_.upgrade && item.is_direct && is_met_by_installed(item)) {
@@ -318,10 +327,20 @@ private:
             return false;
         return std::ranges::none_of(selection.nodes, [&](const Environment& node) {
             return diagnose::has_unsupported_gpu(node, *spec) ||
-                   diagnose::source_build_obstacle(node, item.requirement, {}, catalog_) ||
-                   has_severity(diagnose::check_source_build(node, spec->name, Severity::error, catalog_),
-                                Severity::error);
+                   (item.source && !spec->build.on_pypi
+                        ? !node.torch
+                        : diagnose::source_build_obstacle(node, item.requirement, {}, catalog_).has_value()) ||
+                   !has_tools_for(item, node);
         });
+    }
+
+    bool has_tools_for(const RequestItem& item, const Environment& node) const {
+        // A toolkit that could be borrowed for another torch is no reason to leave the installed one.
+        if (selection.torch && present_.torch && !item.source && diagnose::borrows_toolkit(node, catalog_))
+            return false;
+        return !has_severity(diagnose::check_own_build(node, item.package(), item.source.value_or(SourceTree()),
+                                                       Severity::error, catalog_),
+                             Severity::error);
     }
 
     const Request& request_;
@@ -353,6 +372,11 @@ bool is_as_asked(const Selection& selection) {
 
 bool Selection::leaves_unmet(const std::string& package) const {
     return std::ranges::any_of(unmet, [&](const SelectedWheel& each) { return each.item.package() == package; });
+}
+
+std::string build_name(const Environment& environment) {
+    const auto& torch = environment.torch;
+    return torch ? torch->pinned_as().str() + (torch->cuda ? cuda_label(*torch->cuda) : "") : "";
 }
 
 bool is_served(const std::string& package, const Catalog& catalog) {

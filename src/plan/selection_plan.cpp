@@ -176,25 +176,34 @@ Steps build_steps(const Selection& selection, const Catalog& catalog) {
     Steps steps;
     const auto& planned = selection.nodes.front();
     for (const auto& item : selection.builds) {
-        if (item.compile != Compile::always) {
+        if (item.compile != Compile::always && !item.source) {
             add_steps(steps, source_build_fix(item.requirement, planned, catalog).steps, "no wheel of it fits");
             continue;
         }
         auto& step = steps.emplace_back(package_step(item.package(), planned));
         step.action = Step::Action::build;
-        step.why = "it is compiled from " + source_to_build(item, planned, catalog);
-        // pip alone cannot change the C++ standard.
-        if (!plan_source_build(item.package(), planned, catalog).cxx_standard)
-            step.command =
-                source_build_command(item.package(), source_to_build(item, planned, catalog), planned, catalog);
+        const auto source = source_to_build(item, planned, catalog);
+        const bool is_from_index = item.source && item.source->is_from_index;
+        if (item.source) step.to = item.source->metadata.version;
+        step.why = is_from_index ? "it has no wheel, and its build needs torch"
+                                 : "it is compiled from " + std::string(text::before(source, "#sha256"));
+        // pip alone can neither change the C++ standard nor borrow a toolkit.
+        const auto build = plan_source_build(item.package(), planned, catalog, item.source);
+        if (build.borrows_toolkit) step.why += ", with a CUDA toolkit borrowed from PyPI";
+        if (build.cxx_standard || build.borrows_toolkit) continue;
+        step.command = source_build_command(item.package(), is_from_index ? item.requirement.str() : source, planned,
+                                            catalog, item.source);
+        if (item.is_editable) step.command->words.insert(step.command->words.end() - 1, "-e");
     }
     return steps;
 }
 
 std::string source_to_build(const RequestItem& item, const Environment& environment, const Catalog& catalog) {
-    const auto& requirement = item.requirement;
-    return requirement.url.empty() ? match::without_clashing_versions(requirement, environment, catalog).str()
-                                   : url::to_path(requirement.url);
+    if (!item.source) return match::without_clashing_versions(item.requirement, environment, catalog).str();
+    const auto& address = item.source->address;
+    return address.starts_with("file:") && !text::contains(address, "subdirectory=")
+               ? url::to_path(text::before(address, "#"))
+               : address;
 }
 
 Plan plan_of(const Selection& selection, const Environment& environment, const Catalog& catalog) {

@@ -53,10 +53,17 @@ std::string ninja_folder_to_add(const Environment& environment) {
 
 }  // namespace
 
-SourceBuild plan_source_build(const std::string& package, const Environment& environment, const Catalog& catalog) {
-    const auto recipe = diagnose::recipe_of(package, catalog);
-    SourceBuild build{.cxx_standard = diagnose::forced_cxx_standard(environment, recipe, catalog),
-                      .absent_tools = absent_tools(environment)};
+SourceBuild plan_source_build(const std::string& package, const Environment& machine, const Catalog& catalog,
+                              const std::optional<SourceTree>& source) {
+    const auto tree = source.value_or(SourceTree());
+    const auto recipe = diagnose::recipe_of(package, catalog, tree);
+    const bool is_cuda = tree.language == SourceTree::Language::cuda;
+    SourceBuild build{.borrows_toolkit = is_cuda && diagnose::borrows_toolkit(machine, catalog),
+                      .absent_tools = absent_tools(machine)};
+    auto environment = machine;
+    if (build.borrows_toolkit) environment.nvcc = Toolkit{.version = *machine.torch->cuda};
+    if (tree.language != SourceTree::Language::python)
+        build.cxx_standard = diagnose::forced_cxx_standard(environment, recipe, catalog);
     if (environment.host) {
         build.jobs =
             std::max<uint64_t>(1, std::min(environment.host->memory / recipe.memory_per_job, environment.host->cores));
@@ -86,20 +93,25 @@ SourceBuild plan_source_build(const std::string& package, const Environment& env
         if (!value.empty()) set(name, value);
     }
     set("MAX_JOBS", std::to_string(build.jobs));
-    if (capabilities.empty()) return build;
-    if (!recipe.families_variable.empty()) set(recipe.families_variable, text::join(families, ";"));
-    set("TORCH_CUDA_ARCH_LIST", dotted);
+    // Many setup scripts leave out their kernels where they see no GPU.
+    const bool has_toolkit = environment.nvcc && environment.has_cuda_torch() &&
+                             environment.nvcc->version.major == environment.torch->cuda->major;
+    if (source && is_cuda && has_toolkit && std::ranges::count(build.variables, "FORCE_CUDA", &Assignment::name) == 0)
+        set("FORCE_CUDA", "1");
+    if (!capabilities.empty() && !recipe.families_variable.empty())
+        set(recipe.families_variable, text::join(families, ";"));
+    if (!capabilities.empty() || (source && !dotted.empty())) set("TORCH_CUDA_ARCH_LIST", dotted);
     return build;
 }
 
 Command source_build_command(const std::string& package, const std::string& source, const Environment& environment,
-                             const Catalog& catalog) {
+                             const Catalog& catalog, const std::optional<SourceTree>& tree) {
     Strings arguments{"--no-build-isolation", "--no-cache-dir", "--no-deps"};
     // Otherwise the installer takes the copy that does not work for the one that was asked for.
     if (environment.installed_version(package)) arguments.emplace_back("--force-reinstall");
     arguments.push_back(source);
     auto command = make_command(Command::Tool::installer_add, arguments);
-    command.variables = plan_source_build(package, environment, catalog).variables;
+    command.variables = plan_source_build(package, environment, catalog, tree).variables;
     if (const auto folder = ninja_folder_to_add(environment); !folder.empty()) {
         command.variables.push_back(
             {.name = "PATH", .value = folder, .how = Assignment::How::append});  // last, so nvcc stays the same
@@ -131,8 +143,9 @@ Fix source_build_fix(const Requirement& requirement, const Environment& environm
                                        *build.cxx_standard, caveat),
                 .steps = own_build_fix(requirement, environment, catalog).steps};
     }
-    // Only `install` adds the needs that the package does not declare.
-    if (const auto* spec = catalog.packages.find(package); spec != nullptr && !spec->undeclared_needs.empty()) {
+    // Only `install` borrows a toolkit, and adds the needs that the package does not declare.
+    if (const auto* spec = catalog.packages.find(package);
+        build.borrows_toolkit || (spec != nullptr && !spec->undeclared_needs.empty())) {
         return own_build_fix(requirement, environment, catalog);
     }
     auto needs = build.absent_tools;

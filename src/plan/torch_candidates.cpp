@@ -141,6 +141,13 @@ std::vector<SelectedTorch> torch_candidates(const Request& request, const std::v
 
     const auto range = item.requirement.specifier & common_range(dependencies);
     auto candidates = official_torches(item, range, request.torch_backend, nodes, catalog);
+    const bool is_before_table =
+        !range.overlaps(Specifier(">=" + catalog.torch.releases().front().newest.series().str()));
+    for (const auto& version :
+         is_before_table&& request.older_torches ? request.older_torches() : std::vector<Version>()) {
+        if (range.contains(version))
+            candidates.insert(candidates.begin(), candidate_for(item, version, std::nullopt, environment, catalog));
+    }
     std::erase_if(candidates, [&](const SelectedTorch& candidate) {
         const auto& version = candidate.torch.version;
         const bool is_installed = std::ranges::all_of(nodes, [&](const Environment& node) {
@@ -148,6 +155,16 @@ std::vector<SelectedTorch> torch_candidates(const Request& request, const std::v
                    node.torch->version.public_version() == version.public_version();
         });
         return is_installed || (request.torches_at_hand && !has(*request.torches_at_hand, version));
+    });
+    if (const auto& wanted = request.preferred_torch) {
+        // Where that release cannot run here, the nearest later one is next.
+        std::ranges::stable_sort(candidates, {}, [&](const SelectedTorch& each) {
+            const auto series = each.torch.version.series();
+            return std::tuple(series < wanted->series(), match::releases_between(series, wanted->series()));
+        });
+    }
+    std::ranges::stable_partition(candidates, [&](const SelectedTorch& each) {
+        return each.build && each.build->cuda == request.preferred_cuda;
     });
     std::ranges::stable_partition(candidates, [&](const SelectedTorch& candidate) {
         return !request.torch_backend.empty() && candidate.torch.version.local() == request.torch_backend;

@@ -34,6 +34,13 @@ bool imports_torch_undeclared(const Distribution& distribution) {
     return has(imported, "torch") || has(imported, "numpy");
 }
 
+sys::Invocation listing_command(const std::string& path, const std::string& python) {
+    if (!sys::exists(path)) throw input_error(path + ": no such file or folder");
+    auto command = python_script(python, "list_imports.py", {sys::absolute_path(path)});
+    command.time_limit = 0;  // its answer may be wanted only after a build of hours
+    return command;
+}
+
 }  // namespace
 
 Strings packages_in_use(const Machine& machine) {
@@ -81,22 +88,29 @@ Strings modules_that_prove(const std::string& package, const Machine& machine, c
     return modules;
 }
 
-ImportStatements read_import_statements(const std::string& path, const Machine& machine) {
-    if (!sys::exists(path)) throw input_error(path + ": no such file or folder");
-    const auto& interpreter = *machine.interpreter;
-    auto command = python_script(interpreter.python.executable, "list_imports.py", {sys::absolute_path(path)});
-    command.time_limit = sys::probe_time_limit(300);
-    const auto outcome = sys::run(command);
-    if (!outcome.ok())
-        throw input_error("cannot read the imports of " + path + ": " + std::string(text::last_line(outcome.err)));
+ImportListing::ImportListing(const std::string& path, const std::string& python)
+    : path_(path), child_(listing_command(path, python)) {}
 
+const std::vector<std::pair<std::string, std::string>>& ImportListing::answers() {
+    if (answers_) return *answers_;
+    const auto outcome = child_.wait();
+    answers_.emplace();
+    if (!outcome.ok())
+        throw input_error("cannot read the imports of " + path_ + ": " + std::string(text::last_line(outcome.err)));
+    for (const auto field : answer_fields(outcome.out)) {
+        const auto& [kind, value] = answers_->emplace_back(text::cut(field, "="));
+        if (kind == "skipped") sys::log_info("Passing over " + value);
+    }
+    return *answers_;
+}
+
+ImportStatements read_import_statements(ImportListing& listing, const Machine& machine) {
+    const auto& interpreter = *machine.interpreter;
     const Owners owners(machine.distributions);
     ImportStatements statements;
     std::map<std::string, Strings> by_package;
-    for (const auto field : answer_fields(outcome.out)) {
-        const auto [kind, value] = text::cut(field, "=");
+    for (const auto& [kind, value] : listing.answers()) {
         if (kind == "folder") statements.folder = value;
-        if (kind == "skipped") sys::log_info("Passing over " + std::string(value));
         if (kind != "import" && kind != "local" && kind != "either") continue;
         const auto [module, name] = text::cut(value, ":");
         const std::string top(text::before(module, "."));
@@ -109,7 +123,7 @@ ImportStatements read_import_statements(const std::string& path, const Machine& 
             shadow->package = owner->metadata.name;
             statements.hidden.push_back(std::move(*shadow));
         } else if (owner != nullptr) {
-            add_once(by_package[owner->metadata.name], std::string(value));
+            add_once(by_package[owner->metadata.name], value);
         } else if (kind == "import" && std::ranges::none_of(interpreter.path, [&](const fs::path& folder) {
                        return sys::is_folder(folder / top) || !module_file_in(folder, top, interpreter).empty();
                    })) {

@@ -80,8 +80,8 @@ std::string verdict_of(const commands::PlanEnding& ending, const commands::Resul
     switch (ending.kind) {
         case Ended::nothing_to_do:
             if (command != "fix")
-                return "All of it is installed already." + imports_sentence(result.imports) +
-                       (command == "plan" ? "" : " " + unchanged);
+                return (plan.steps.empty() ? "All of it is installed already." : "The rest is installed already.") +
+                       imports_sentence(result.imports) + (command == "plan" ? "" : " " + unchanged);
             if (!plan.steps.empty() || result.exit != Exit::ok) return unchanged + tried + what_remains(result);
             return "There is nothing for `fix` to mend." + tried + " " + unchanged;
         case Ended::planned:

@@ -50,18 +50,62 @@ std::string place_beside(const std::string& place, const std::string& name) {
 
 class ListReader {
 public:
-    explicit ListReader(net::Settings& network) : network_(network) {}
+    ListReader(net::Settings& network, const ProjectOptions& options) : network_(network), options_(options) {
+        for (const auto& extras : options.extras) {
+            for (const auto extra : text::split(extras, ','))
+                add_once(parts_.extras, normalize_name(text::trim(extra)));
+        }
+        for (const auto& group : options.groups) {
+            if (!text::contains(group, ":")) add_once(parts_.groups, normalize_name(group));
+        }
+    }
 
-    void add_requirement(ListedRequirement listed, bool is_constraint) {
+    void read_arguments(RequirementList list) {
+        std::vector<ListedRequirement> folders;
+        std::erase_if(list.requirements, [&](const ListedRequirement& listed) {
+            const auto& address = listed.requirement.url;
+            const bool is_folder =
+                !address.empty() && sys::is_folder(address.starts_with("file://") ? url::to_path(address) : address);
+            if (is_folder) folders.push_back(listed);
+            return is_folder;
+        });
+        for (const auto& folder : folders)
+            add(read_project_folder(folder, parts_, options_.installer, *options_.catalog), {});
+        has_project_ = !folders.empty();
+        add(std::move(list), {});
+        if (!has_project_ && !parts_.extras.empty())
+            throw usage_error("--extra needs a project: a folder, or -r with its pyproject.toml or its lock");
+        // As for uv, a group without a project is of the working folder's.
+        for (const auto& group : options_.groups) {
+            const size_t colon = group.rfind(':');
+            if (colon == group.npos && has_project_) continue;
+            const auto file = colon == group.npos ? "pyproject.toml" : group.substr(0, colon);
+            add(read_project_file(file, file, read_list_file(file, network_, file),
+                                  {.groups = {normalize_name(group.substr(colon + 1))}, .has_main = false},
+                                  options_.installer),
+                {});
+        }
+    }
+
+    RequirementList all;
+
+private:
+    void add_requirement(ListedRequirement listed, bool is_constraint, const fs::path& base) {
         auto& address = listed.requirement.url;
         if (url::is_remote(address)) {
             if (!url::is_valid(address) || url::has_unencoded_login(address))
                 throw cannot_honour(listed.source, "its URL is not valid");
             address = network_.keep_credentials(address);
         } else if (!address.empty() && !text::contains(address, "://")) {
-            // pip takes such a path from the working folder, wherever the file is.
-            address = url::from_path(sys::absolute_path(address.starts_with("file:") ? address.substr(5) : address));
+            address =
+                url::from_path(sys::absolute_path(base / (address.starts_with("file:") ? address.substr(5) : address)));
         }
+        // A project's requirements.txt often lists the project too.
+        const auto project = std::ranges::find_if(all.requirements, [&](const ListedRequirement& each) {
+            return each.is_project && each.requirement.url == address && listed.requirement.extras.empty();
+        });
+        if (project != all.requirements.end())
+            return void(project->is_editable = project->is_editable || listed.is_editable);
         if (url::is_remote(listed.index)) listed.index = network_.keep_credentials(listed.index);
         (is_constraint ? all.constraints : all.requirements).push_back(std::move(listed));
     }
@@ -78,32 +122,48 @@ public:
         const auto name = place == "-" ? "standard input" : url::mask_secrets(place);
         const auto contents =
             read_list_file(place, network_, file.source.empty() ? name : name + ", which " + file.source + " names");
-        const auto ending = text::lower(text::file_name(place));
-        if (ending.ends_with(".yml") || ending.ends_with(".yaml") || ending.ends_with(".py") ||
-            ending.ends_with(".whl") || (ending.ends_with(".lock") && !ending.starts_with("requirements"))) {
-            throw input_error(name + " is neither a requirements file nor a pyproject.toml");
-        }
-        auto list = ending.ends_with(".toml")
-                        ? read_pyproject(contents, name, text::parent_path(sys::absolute_path(place)))
-                        : read_requirements_text(contents, name, sys::variable);
-        add(std::move(list), place, file.is_constraints);
+        if (!url::is_remote(place) && place != "-" && !file.is_constraints)
+            all.dependency_files.push_back(sys::absolute_path(place));
+        auto from = file;
+        from.place = place;
+        add(parse(contents, name, from), from);
     }
 
-    void add(RequirementList list, const std::string& place, bool is_constraints) {
-        for (auto& listed : list.requirements) add_requirement(std::move(listed), is_constraints);
-        for (auto& listed : list.constraints) add_requirement(std::move(listed), true);
-        append(all.overrides, list.overrides);
-        add_options(list, place);
-        for (auto& included : list.includes) {
-            included.place = place_beside(place, included.place);
+    RequirementList parse(const std::string& contents, const std::string& name, RequirementList::Include& file) {
+        const auto ending = text::lower(text::file_name(file.place));
+        const auto folder = text::parent_path(sys::absolute_path(file.place));
+        if (ending.ends_with(".yml") || ending.ends_with(".yaml")) {
+            file.base = folder;  // conda runs pip there
+            return read_conda_file(contents, name, sys::variable);
+        }
+        const bool is_project = ending.ends_with(".toml") || has(Strings{"setup.py", "setup.cfg", "uv.lock"}, ending);
+        if (!is_project || !options_.installer) {
+            if (is_project || ending.ends_with(".py") || ending.ends_with(".whl") ||
+                (ending.ends_with(".lock") && !ending.starts_with("requirements")))
+                throw input_error(name + " is no file of dependencies that can be read" +
+                                  (ending == "poetry.lock" ? "; give the output of `poetry export`" : ""));
+            return read_requirements_text(contents, name, sys::variable);
+        }
+        has_project_ = true;
+        if (ending.starts_with("pylock.")) return read_lock_file(contents, name, folder, parts_);
+        if (ending == "uv.lock") return options_.installer().read_uv_lock(folder, name, parts_);
+        auto list = read_project_file(file.place, name, contents, parts_, options_.installer);
+        file.place.clear();
+        return list;
+    }
 
+    void add(RequirementList list, const RequirementList::Include& file) {
+        for (auto& listed : list.requirements) add_requirement(std::move(listed), file.is_constraints, file.base);
+        for (auto& listed : list.constraints) add_requirement(std::move(listed), true, file.base);
+        append(all.overrides, list.overrides);
+        add_options(list, file.place);
+        for (auto& included : list.includes) {
+            included.place = place_beside(file.place, included.place);
+            if (included.base.empty()) included.base = file.base;
             read(included);
         }
     }
 
-    RequirementList all;
-
-private:
     /// uv takes the login of a named index from UV_INDEX_NAME_USERNAME and UV_INDEX_NAME_PASSWORD.
     void take_login(const std::string& address, std::string name) {
         for (char& c : name) c = text::is_alnum(c) ? static_cast<char>(std::toupper(c)) : '_';
@@ -131,17 +191,29 @@ private:
         append(all.options, list.options);
         append(all.ignored_options, list.ignored_options);
         if (list.python) all.python = list.python;
+        if (!list.exclude_newer.empty()) all.exclude_newer = list.exclude_newer;
+        if (list.cuda) all.cuda = list.cuda;
+        all.is_cpu_only = all.is_cpu_only || list.is_cpu_only;
+        if (!list.conda.source.empty()) all.conda.source = list.conda.source;
+        append(all.conda.channels, list.conda.channels);
+        append(all.conda.specs, list.conda.specs);
+        append(all.project_folders, list.project_folders);
+        append(all.dependency_files, list.dependency_files);
+        append(all.build_requirements, list.build_requirements);
     }
 
     net::Settings& network_;
+    const ProjectOptions& options_;
+    ProjectParts parts_;
+    bool has_project_ = false;
     std::set<std::pair<std::string, bool>> seen_;
 };
 
 }  // namespace
 
-RequirementList with_includes(RequirementList list, net::Settings& network) {
-    ListReader reader(network);
-    reader.add(std::move(list), "", false);
+RequirementList with_includes(RequirementList list, net::Settings& network, const ProjectOptions& options) {
+    ListReader reader(network, options);
+    reader.read_arguments(std::move(list));
     return std::move(reader.all);
 }
 
@@ -165,6 +237,7 @@ void add_sources(const RequirementList& list, const MarkerValues& markers, bool 
         if (!index::torch_backend_of(listed.index).empty()) add_once(sources.extra_indexes, listed.index);
     }
     if (sources.index.empty() && !list.no_index) sources.index = list.index;
+    if (sources.exclude_newer.empty()) sources.exclude_newer = list.exclude_newer;
     if (list.no_index) sources.no_publishers = sources.no_index = true;
 }
 

@@ -3,25 +3,78 @@
 #include <fmt/core.h>
 
 #include "fa_doctor/index/sources.hpp"
+#include "fa_doctor/plan/diff.hpp"
 #include "fa_doctor/plan/selection.hpp"
-#include "fa_doctor/probe/source_tree.hpp"
 #include "fa_doctor/requirements/named_wheel.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/log.hpp"
+#include "fa_doctor/sys/system.hpp"
 #include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::requirements {
 namespace {
 
 bool holds_here(const ListedRequirement& listed, MarkerValues markers) {
-    markers["extra"] = "";
+    markers["extra"] = listed.extra;
     const auto holds = decide_marker(listed.requirement.marker, markers);
     if (!holds)
         throw cannot_honour(listed.source, fmt::format("the marker '{}' cannot be decided", listed.requirement.marker));
     return *holds;
 }
 
-plan::RequestItem item_of(const ListedRequirement& listed, bool from_source, const Catalog& catalog) {
+/// Keeps the files that fit. torch and a served package get their wheel by its URL, so that it is vetted; where the
+/// lock has only the source of a served package, a publisher's wheel of that version is taken.
+void take_locked(LockedPackage package, const Environment& environment, const Catalog& catalog,
+                 plan::RequestItem& item) {
+    std::erase_if(package.files, [&](const PackageFile& file) {
+        const auto wheel = WheelName::parse(url::file_name(file.url));
+        return wheel && !environment.can_install(*wheel);
+    });
+    if (package.files.empty())
+        throw cannot_honour(item.required_by, fmt::format("the lock has no file of {} {} for this Python and platform",
+                                                          package.name, package.version));
+    const bool is_from_index = package.source == LockedPackage::Source::index;
+    const bool is_ours = package.name == "torch" || plan::is_served(package.name, catalog);
+    const auto present = environment.installed_version(package.name);
+    const bool is_installed = present && item.requirement.specifier.contains(*present);
+    if (!is_from_index || (is_ours && package.best_file().is_wheel() && !is_installed))
+        item.requirement.url = plan::address_of(package);
+    package.is_editable = item.is_editable;
+    if (!is_ours) item.locked = std::move(package);
+}
+
+/// The served package whose own repository this is.
+const catalog::PackageSpec* spec_of_repository(const std::string& address, const Catalog& catalog) {
+    const auto repository = url::repository_of(address);
+    if (!repository || !text::lower(url::without_credentials(repository->address)).starts_with("https://github.com/") ||
+        !url::fragment(address, "subdirectory").empty())
+        return nullptr;
+    for (const auto& spec : catalog.packages.all()) {
+        if (std::ranges::count(spec.repositories, repository->path(), text::lower) > 0) return &spec;
+    }
+    return nullptr;
+}
+
+/// A release tag gets that release's wheel, and is compiled only where none fits.
+void take_repository(const catalog::PackageSpec& spec, bool from_source, plan::RequestItem& item) {
+    auto& requirement = item.requirement;
+    const auto revision = url::repository_of(requirement.url)->revision;
+    const auto release = text::contains(revision, ".") ? Version::parse(revision) : std::nullopt;
+    requirement.name = spec.name;
+    item.source = {.address = requirement.url,
+                   .metadata = {.name = spec.name, .version = release ? release->str() : ""},
+                   .is_immutable = release || revision.size() == 40,
+                   .imports_torch = true};
+    item.compile = plan::Compile::always;
+    if (!release || from_source) return;
+    item.compile = plan::Compile::if_no_wheel_fits;
+    item.why += "; the release that its git tag " + revision + " names";
+    requirement.specifier = Specifier("==" + release->str());
+    requirement.url.clear();
+}
+
+plan::RequestItem item_of(const ListedRequirement& listed, bool from_source, const Environment& environment,
+                          const Catalog& catalog) {
     plan::RequestItem item{.requirement = listed.requirement,
                            .why = listed.source.empty() ? "it was asked for" : listed.source,
                            .required_by = listed.source,
@@ -33,6 +86,8 @@ plan::RequestItem item_of(const ListedRequirement& listed, bool from_source, con
     item.config_settings = listed.config_settings;
     auto& requirement = item.requirement;
     requirement.marker.clear();
+    item.is_project = listed.is_project;
+    if (listed.locked) take_locked(*listed.locked, environment, catalog, item);
     if (requirement.url.empty()) {
         requirement.name = catalog.packages.real_name(requirement.name);
         return item;
@@ -48,17 +103,33 @@ plan::RequestItem item_of(const ListedRequirement& listed, bool from_source, con
             throw cannot_honour(listed.source, fmt::format("it names {}, and its URL is of {}", requirement.name,
                                                            item.wheel->name.package()));
         }
-    } else if (from_source && place.starts_with("file://") && !listed.is_editable) {
-        requirement.name = probe::package_of_source(url::to_path(place));
-        if (requirement.name == "torch") throw usage_error("torch is never compiled here");
-        item.compile = plan::Compile::always;
-    } else if (requirement.name == "torch" || plan::is_served(requirement.name, catalog)) {
-        throw cannot_honour(listed.source,
-                            fmt::format("{0} would have to be compiled from there: ask for a wheel of it, or leave it "
-                                        "out and run `install --from-source FOLDER` afterwards",
-                                        requirement.name));
+    } else if (const auto* spec = spec_of_repository(requirement.url, catalog);
+               spec != nullptr && has(Strings{"", spec->name}, catalog.packages.real_name(requirement.name))) {
+        take_repository(*spec, from_source, item);
     }
     return item;
+}
+
+/// With the command that makes an environment of the newest usual Python in the range.
+Error needs_other_python(const RequirementList& list, const Environment& environment) {
+    const auto& range = list.python->requirement.specifier;
+    auto message = fmt::format("the project needs Python{}, not {}", range.str(), environment.python->version.str());
+    for (const int minor : {12, 11, 10, 13, 14, 9, 8, 7, 15, 6}) {
+        const auto series = fmt::format("3.{}", minor);
+        if (!range.overlaps(Specifier("==" + series + ".*")) || series == environment.python->version.series().str())
+            continue;
+        const bool is_conda = environment.python->kind == Python::Kind::conda || !list.conda.specs.empty();
+        const auto folder = ".venv-" + series;
+        const auto words =
+            is_conda && sys::which("conda")
+                ? Strings{"conda", "create", "-y", "-c", "conda-forge", "-p", "./" + folder, "python=" + series}
+            : sys::which("python" + series) && !sys::which("uv") ? Strings{"python" + series, "-m", "venv", folder}
+                                                                 : Strings{"uv", "venv", "--python", series, folder};
+        return cannot_honour(list.python->source,
+                             fmt::format("{}. Make such an environment, and then add --python {}", message, folder))
+            .with(make_command(Command::Tool::program, words));
+    }
+    return cannot_honour(list.python->source, message);
 }
 
 /// What `--no-binary` asks cannot be had for a package whose wheel we choose.
@@ -113,11 +184,8 @@ void take_torch_backend(const std::string& address, plan::Request& request, cons
 
 plan::Request request_of(const RequirementList& list, bool from_source, const Environment& environment,
                          const Catalog& catalog) {
-    if (list.python && !list.python->requirement.specifier.contains(environment.python->version.base_version())) {
-        throw cannot_honour(list.python->source,
-                            fmt::format("the project needs Python{}, not {}", list.python->requirement.specifier.str(),
-                                        environment.python->version.str()));
-    }
+    if (list.python && !list.python->requirement.specifier.contains(environment.python->version.base_version()))
+        throw needs_other_python(list, environment);
     for (const auto& option : list.ignored_options)
         sys::log_info(fmt::format("{}: {} is ignored there, as pip ignores it", option.source, option.name));
     const auto markers = environment.marker_values();
@@ -136,15 +204,20 @@ plan::Request request_of(const RequirementList& list, bool from_source, const En
     for (auto listed : list.requirements) {
         if (!holds_here(listed, markers)) continue;
         if (request.is_overridden(listed.requirement.name)) listed.requirement.specifier = {};
-        auto item = item_of(listed, from_source, catalog);
-        const auto* earlier = request.find(item.package());
+        auto item = item_of(listed, from_source, environment, catalog);
+        for (const auto& file :
+             item.locked&& request.lists_every_hash ? item.locked->files : std::vector<PackageFile>()) {
+            if (!file.sha256.empty()) item.hashes.push_back(file.sha256);
+        }
+        const auto* earlier = item.package().empty() ? nullptr : request.find(item.package());
         if (earlier != nullptr && !earlier->requirement.specifier.overlaps(item.requirement.specifier)) {
             throw cannot_honour(listed.source,
                                 fmt::format("{} contradicts {}{}", item.requirement.str(), earlier->requirement.str(),
                                             earlier->required_by.empty() ? "" : " in " + earlier->required_by));
         }
-        const bool has_own_hash = has_hashes(listed) || text::contains(listed.requirement.url, "#sha256=") ||
-                                  earlier != nullptr || std::ranges::any_of(list.constraints, [&](const auto& each) {
+        const bool has_own_hash = !item.hashes.empty() || item.is_project ||
+                                  text::contains(item.requirement.url, "#sha256=") || earlier != nullptr ||
+                                  std::ranges::any_of(list.constraints, [&](const auto& each) {
                                       return each.requirement.name == item.package() && has_hashes(each);
                                   });
         if (request.lists_every_hash && !has_own_hash)
@@ -177,6 +250,8 @@ plan::Request request_of(const RequirementList& list, bool from_source, const En
                                    return request.constraint_hashes.contains(item.package());
                                });
     request.index_options = index_options_of(list);
+    request.preferred_cuda = list.cuda;
+    if (list.is_cpu_only) request.torch_backend = "cpu";
     for (const auto& option : request.index_options) take_torch_backend(option.value, request, environment, catalog);
     for (const auto& listed : list.requirements) {
         if (listed.requirement.name == "torch" && holds_here(listed, markers))

@@ -124,6 +124,8 @@ Resolution InstallerResolver::ask_pip(const ResolverInput& input, const std::fil
     const auto files = write_files(input, folder, !sees_installed);
     const std::string failure = "cannot resolve the dependencies";
     auto constraints = files.constraints;
+    for (const auto& [name, version] : input.dated)
+        constraints += input.preferred.contains(name) ? "" : name + "==" + version + "\n";
     const auto run = [&](Strings arguments, const std::string& requirements) {
         const sys::MemoryFile constraints_file(constraints);
         append(arguments,

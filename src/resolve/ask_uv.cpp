@@ -103,7 +103,9 @@ Resolution InstallerResolver::ask_uv(const ResolverInput& input, const std::file
             input.upgrade && (is_named || (installer_.user_settings().are_uvs && !has(input.never_built, name)));
         if (!is_upgraded) preferences += fmt::format("[[packages]]\nname = \"{}\"\nversion = \"{}\"\n", name, version);
     }
-    for (const auto& [name, version] : input.earlier) {
+    auto others = input.dated;
+    others.insert(input.earlier.begin(), input.earlier.end());
+    for (const auto& [name, version] : others) {
         if (!input.preferred.contains(name))
             preferences += fmt::format("[[packages]]\nname = \"{}\"\nversion = \"{}\"\n", name, version);
     }

@@ -12,6 +12,7 @@ namespace {
 
 /// The installer computes a local file's hash from the file itself, which proves nothing.
 bool has_known_hash(const LockedPackage& package, const plan::RequestItem* item) {
+    if (item != nullptr && item->locked && !item->wheel) return !package.best_file().sha256.empty();
     if (item != nullptr && item->wheel) return !item->wheel->sha256.empty();
     if (item != nullptr && !item->requirement.url.empty()) return text::contains(item->requirement.url, "sha256=");
     const auto& file = package.best_file();
@@ -29,7 +30,7 @@ void apply_hashes(Resolution& changes, const plan::Request& request) {
         const auto listed = request.hashes_of(package.name);
         const auto is_unlisted = [&](const PackageFile& file) { return !has(listed, file.sha256); };
         if (!std::ranges::all_of(package.files, is_unlisted)) std::erase_if(package.files, is_unlisted);
-        if (!listed.empty()) continue;
+        if (!listed.empty() || (item != nullptr && (item->is_project || item->source))) continue;
         const bool is_at_url = item != nullptr && item->is_direct && !item->requirement.url.empty();
         if (request.lists_every_hash && !is_at_url) {
             throw input_error(fmt::format("{} needs {}=={}, and no line gives that with a --hash",

@@ -27,9 +27,12 @@ Metadata with_undeclared_needs(Metadata metadata, const Catalog& catalog) {
 }
 
 /// Its pin on torch is left out, since its name and its symbols have been checked against torch already.
-Metadata stand_in_of(Metadata metadata, const Wheel& wheel, const Environment& planned, const Catalog& catalog) {
+/// A package that is built for whichever torch is at hand has had no such check.
+Metadata stand_in_of(Metadata metadata, const plan::RequestItem& item, const Wheel& wheel, const Environment& planned,
+                     const Catalog& catalog) {
     metadata.version = wheel.name.version.str();
     metadata = with_undeclared_needs(std::move(metadata), catalog);
+    if (item.source && !plan::is_served(item.package(), catalog)) return metadata;
     std::erase_if(metadata.requirements, [&](const std::string& line) {
         return planned.torch && Requirement::parse(line).value_or(Requirement()).name == "torch";
     });
@@ -59,8 +62,16 @@ Metadata stand_in_of(const InstalledPackage& package, const InstalledPackages& i
     return metadata;
 }
 
+/// For a package that is not the resolver's to fetch. One whose version only its build tells meets every lower bound.
+void add_given(ResolverInput& input, Metadata metadata) {
+    if (metadata.version.empty()) metadata.version = "9999";
+    input.requirements.push_back({.requirement = {.name = metadata.name}});
+    input.pinned.push_back(std::move(metadata));
+}
+
 void add_requirement(ResolverInput& input, const plan::RequestItem& item, const plan::Request& request,
                      const InstalledPackages& installed) {
+    if (item.locked) return add_given(input, {.name = item.package(), .version = item.locked->version});
     auto requirement = item.requirement;
     const auto present = installed.find(item.package());
     const auto version = present == installed.end() ? std::nullopt : Version::parse(present->second.metadata.version);
@@ -89,6 +100,12 @@ ResolverInput input_for(const plan::Request& request, const plan::Selection& sel
     }
     for (const auto& item : selection.builds) {
         const auto* spec = catalog.packages.find(item.package());
+        if (item.source) {
+            const bool is_served = plan::is_served(item.package(), catalog);
+            add_given(input, {.name = item.package(),
+                              .version = item.source->metadata.version,
+                              .requirements = is_served ? Strings() : item.source->metadata.requirements});
+        }
         for (const auto& name : spec != nullptr ? spec->build.run_time_needs : Strings())
             input.requirements.push_back({.requirement = {.name = name}});
     }
@@ -109,7 +126,7 @@ ResolverInput input_for(const plan::Request& request, const plan::Selection& sel
         if (pins != Pins::selected && wheel.release->is_installers_index) {
             requirement.specifier = item.requirement.specifier;
         } else if (pins == Pins::selected || item.wheel) {
-            input.pinned.push_back(stand_in_of(wheels.at(item.package()), wheel, planned, catalog));
+            input.pinned.push_back(stand_in_of(wheels.at(item.package()), item, wheel, planned, catalog));
         } else {
             input.pinned.push_back({.name = item.package(), .version = wheel.name.version.str()});
         }
@@ -153,7 +170,8 @@ ResolverInput input_for(const plan::Request& request, const plan::Selection& sel
         input.preferred[name] = package.metadata.version;
         if (package.has_metadata || !Version(package.metadata.version).local().empty())
             input.installed.push_back(stand_in_of(package, installed, environment, catalog));
-        const bool is_to_change = std::ranges::count(selection.ordinary, name, &plan::RequestItem::package) > 0;
+        const bool is_to_change =
+            is_pinned(name) || std::ranges::count(selection.ordinary, name, &plan::RequestItem::package) > 0;
         if (is_irreplaceable(name, environment) && !is_to_change)
             input.constraints.push_back({.name = name, .specifier = Specifier("==" + package.metadata.version)});
     }

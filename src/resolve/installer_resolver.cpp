@@ -92,6 +92,15 @@ Answer InstallerResolver::resolve(const ResolverInput& input) {
         }
         const auto conflict = read_conflict(error.output);
         if (!conflict) throw;
+        if (!uses_uv && !input.dated.empty()) {
+            // pip knows no preferences, so they were constraints. Those that it blames give way, or else all.
+            auto again = input;
+            const auto is_blamed = [&](const auto& entry) {
+                return text::contains(error.output, "(constraint) " + entry.first + "==");
+            };
+            if (std::erase_if(again.dated, is_blamed) == 0) again.dated.clear();
+            return resolve(again);
+        }
         if (text::contains(error.output, "(from versions: none)")) require_indexes_to_answer(installer_, *conflict);
         if (text::contains(conflict->message, "not found") && installer_.add_cached_indexes()) return resolve(input);
         const auto is_unlisted = [&](const std::string& name) {

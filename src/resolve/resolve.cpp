@@ -30,6 +30,11 @@ public:
     }
 
     Resolved run() {
+        Strings names;
+        for (const auto& item : result_.request.packages) {
+            if (item.requirement.url.empty() && !item.locked && !item.source) names.push_back(item.package());
+        }
+        prefer_dated(names);
         for (int round = 0; round < most_rounds; ++round) {
             if (!select(round == 0)) return finish();
             if ((round == 0 && looks_ahead_for_torch()) || request_extensions_that_wheels_need()) continue;
@@ -44,6 +49,19 @@ private:
         if (!result_.changes && first_conflict_) return *first_conflict_;
         append(result_.findings, warnings_);
         return std::move(result_);
+    }
+
+    /// Returns whether that is news of any of the packages.
+    bool prefer_dated(Strings names) {
+        std::erase_if(names, [&](const std::string& name) {
+            return has(looked_up_, name) || is_selected_by_us(name, catalog_) || environment_.installed_version(name);
+        });
+        if (result_.request.preferred_day.empty() || names.empty()) return false;
+        append(looked_up_, names);
+        dated_.merge(context_.versions_on(names, result_.request.preferred_day));
+        return std::ranges::any_of(names, [&](const std::string& name) {
+            return dated_.contains(name) && (!earlier_.contains(name) || earlier_.at(name) != dated_.at(name));
+        });
     }
 
     /// Returns whether every item has a way to be met.
@@ -99,6 +117,8 @@ private:
         };
         if (!is_given("torch") && std::ranges::none_of(question.requirements, asks_for_build)) offer_torches(question);
         question.earlier = earlier_;
+        question.dated = dated_;
+        for (const auto& pinned : question.pinned) question.dated.erase(pinned.name);
         auto answer = context_.resolver.resolve(question);
         if (const auto* resolution = std::get_if<Resolution>(&answer)) {
             for (const auto& package : resolution->packages) {
@@ -126,7 +146,10 @@ private:
         const auto& selection = result_.selection;
         const auto* asked = result_.request.find("torch");
         const bool is_settled = asked != nullptr && (asked->wheel || asked->requirement.specifier.exact_version());
-        if (environment_.torch || !selection.torch || is_settled || selection.ordinary.empty()) return false;
+        const auto is_compiled = [](const RequestItem& each) { return each.source.has_value(); };
+        if (environment_.torch || !selection.torch || is_settled ||
+            (selection.ordinary.empty() && std::ranges::none_of(result_.request.packages, is_compiled)))
+            return false;
         const auto answer = ask(input(Pins::none));
         const auto* torch =
             std::holds_alternative<Resolution>(answer) ? std::get<Resolution>(answer).find("torch") : nullptr;
@@ -173,6 +196,16 @@ private:
             return is_pinned || is_built ||
                    (!has(question.reinstalled, package.name) && is_installed(package, context_.installed));
         });
+        Strings names;
+        for (const auto& package : changes.packages) {
+            if (package.source == LockedPackage::Source::index) names.push_back(package.name);
+        }
+        if (prefer_dated(names)) return true;
+        for (const auto& item : result_.selection.ordinary) {
+            if (item.locked &&
+                (item.reinstall == plan::Reinstall::always || !is_installed(*item.locked, context_.installed)))
+                changes.packages.push_back(*item.locked);
+        }
         name_unnamed_items(changes);
         if (request_served(changes) || keep_dependents_ranges(changes)) return true;
         if (const auto slide = slide_back_in(changes)) return leave_out(slide->package, *slide);
@@ -266,7 +299,7 @@ private:
     void add_selected_wheels(Resolution& changes, const Resolution& whole) const {
         for (const auto& [item, choice] : result_.selection.wheels) {
             const auto& wheel = choice.chosen->wheel;
-            const bool is_on_index = wheel.release->is_installers_index;
+            const bool is_on_index = wheel.release->is_installers_index || (item.source && item.source->is_from_index);
             const auto* resolved = whole.find(item.package());
             changes.packages.push_back(
                 {.name = item.package(),
@@ -443,6 +476,8 @@ private:
     std::optional<Resolved> first_conflict_;
     std::map<std::string, Metadata> wheels_;
     std::map<std::string, std::string> earlier_;
+    std::map<std::string, std::string> dated_;
+    Strings looked_up_;  // for `dated_`
     std::vector<Dependency> dependents_ranges_;
     bool moves_dependents_ = false;
     bool breaks_dependents_ = false;  // under --force, where nothing else will do

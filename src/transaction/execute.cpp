@@ -134,10 +134,12 @@ private:
         auto staged = preview();
         if (!verifies_first && !verify_wheels(staged.environment, &staged)) return plan_again();
         if (!selection_.builds.empty()) return build(staged.environment);
+        if (request_ranges_of_binaries(staged.environment)) return plan_again();
         const auto faults = space_.diagnose(staged.environment);
         if (request_repairs(faults, staged.environment)) return plan_again();
         if (selection_.torch) remove_overwritten_leftovers(staged);
 
+        staged_needs_ = staged.needs;
         for (const auto& change : stage_.changes()) touched_.push_back(change.metadata.name);
         auto at_stake = touched_;
         append(at_stake, selection_.mended_by_torch);
@@ -155,20 +157,47 @@ private:
 
     /// What a source package requires is known only once it is built, so the wheel goes into the next plan.
     bool build(const Environment& staged) {
-        for (const auto& item : selection_.builds) {
-            const auto wheel = installer::build_and_keep(
-                item.package(), plan::source_to_build(item, staged, catalog_), staged, space_.installer,
-                space_.downloads.lasting_cache, fetched_.empty() ? "" : staged.python->site_packages, catalog_);
+        for (auto item : selection_.builds) {
+            item.wheel = installer::build_and_keep(
+                item, staged, space_.installer,
+                {.cache_folder = space_.downloads.lasting_cache,
+                 .view = fetched_.empty() && selected_.empty() ? "" : staged.python->site_packages},
+                catalog_);
             std::erase_if(result_.request.packages,
                           [&](const plan::RequestItem& each) { return each.package() == item.package(); });
-            result_.request.add({.requirement = {.name = wheel.name.package(), .extras = item.requirement.extras},
-                                 .why = "it was compiled here",
-                                 .reinstall = plan::Reinstall::always,
-                                 .compile = plan::Compile::always,
-                                 .is_direct = item.is_direct,
-                                 .wheel = wheel});
+            if (item.source) item.source->built_for = plan::build_name(selection_.nodes.front());
+            item.requirement = {.name = item.wheel->name.package(), .extras = item.requirement.extras};
+            item.why = "it was compiled here";
+            item.reinstall = plan::Reinstall::always;
+            item.compile = plan::Compile::always;
+            item.hashes.clear();
+            result_.request.constraint_hashes.erase(item.package());
+            result_.request.add(std::move(item));
+        }
+        if (selection_.torch && selection_.torch->build) {
+            result_.request.preferred_torch = selection_.torch->torch.version;
+            result_.request.preferred_cuda = selection_.torch->build->cuda;
         }
         return plan_again();
+    }
+
+    /// A module that was compiled for NumPy 1 shows that only once it is here. Where NumPy is being added too, the
+    /// resolver can choose it, and all that rests on it, again. Returns whether there is such a range.
+    bool request_ranges_of_binaries(const Environment& staged) {
+        auto& request = result_.request;
+        for (const auto& need : staged.dependencies) {
+            const auto* asked = request.find(need.package);
+            if (!need.in_binary || staged.is_met(need) || before_.installed_version(need.package) ||
+                request.lists_every_hash || has(request.tried, need.package) ||
+                (asked != nullptr && (asked->locked || !asked->requirement.specifier.overlaps(need.range))))
+                continue;
+            request.tried.push_back(need.package);
+            request.add({.requirement = need.requirement(),
+                         .why = staged.label_of(need.required_by) + " was compiled for " + need.requirement().str(),
+                         .required_by = need.required_by});
+            return true;
+        }
+        return false;
     }
 
     /// Mending one fault can bring another to light, as where torch did not load at all. Returns whether there is more
@@ -218,6 +247,7 @@ private:
     ImportTest prepare_import_test() const {
         auto must_work = selection_.mended_by_torch;
         Strings requested;
+        Strings own;
         for (const auto& finding : space_.faults) {
             if (finding.severity == Severity::error && has(touched_, finding.package) && finding.blocks.empty())
                 add_once(must_work, finding.package);
@@ -230,11 +260,19 @@ private:
         }
         for (const auto* items : {&resolved_.request.packages, &selection_.ordinary}) {
             for (const auto& item : *items) {
-                if (item.is_direct)
+                // A lock lists every dependency, and those are imported through their users.
+                const bool is_only_locked =
+                    item.locked &&
+                    std::ranges::any_of(dependencies_on(item.package(), staged_needs_), [&](const Dependency& each) {
+                        const auto* user = resolved_.request.find(each.required_by);
+                        return user != nullptr && user->locked && user->locked->source != LockedPackage::Source::folder;
+                    });
+                if (item.is_project) add_once(own, item.package());
+                if (item.is_direct && !is_only_locked)
                     add_once(plan::is_served(item.package(), catalog_) ? must_work : requested, item.package());
             }
         }
-        return {must_work, requested, touched_, space_.machine, before_, space_.known_imports, catalog_};
+        return {must_work, requested, touched_, own, space_.machine, before_, space_.known_imports, catalog_};
     }
 
     /// Returns whether the change may stay.
@@ -248,7 +286,9 @@ private:
         environment.origin = before_.origin;
         if (environment.python) environment.python->chosen_because = before_.python->chosen_because;
         if (space_.prove && !space_.prove(after, environment)) return false;
-        auto outcome = test.run(after, environment, forced_);
+        const auto& project = space_.project;
+        auto outcome = test.run(after, environment, forced_,
+                                project.imports ? project.imports(after) : std::vector<ImportTarget>());
         for (const auto& [item, choice] : selection_.wheels) {
             const auto* package = environment.package(item.package());
             if (!outcome.culprit.empty() || !choice.chosen->is_for_other_torch || package == nullptr || !package->trial)
@@ -261,8 +301,9 @@ private:
         culprit_ = outcome.culprit;
         result_.imports = environment.imports;
         result_.broken = std::move(outcome.broken);
-        if (culprit_.empty()) result_.after = std::move(environment);
-        return culprit_.empty();
+        if ((project.may_stay && !project.may_stay(after, environment)) || !culprit_.empty()) return false;
+        result_.after = std::move(environment);
+        return true;
     }
 
     void move_in_and_import() {
@@ -317,6 +358,7 @@ private:
     std::map<std::string, net::StoredFile> files_;
     Findings wheel_findings_;
     Strings touched_;
+    std::vector<Dependency> staged_needs_;
     std::string culprit_;
     Execution result_;
 };

@@ -20,7 +20,11 @@ Findings weigh_import(const TriedImport& tried, const Environment& environment, 
     return diagnose::weigh_trial(explain::findings_of(tried, environment, catalog), tried.trial, forced);
 }
 
-ImportTest::ImportTest(Strings must_work, const Strings& requested, const Strings& touched,
+Findings warn_of_import(const TriedImport& tried, const Environment& environment, const Catalog& catalog) {
+    return errors_as_warnings(weigh_import(tried, environment, false, catalog));
+}
+
+ImportTest::ImportTest(Strings must_work, const Strings& requested, const Strings& touched, const Strings& own,
                        const probe::Machine& before, const Environment& environment, std::vector<TriedImport>& known,
                        const Catalog& catalog)
     : catalog_(catalog) {
@@ -40,6 +44,9 @@ ImportTest::ImportTest(Strings must_work, const Strings& requested, const String
     for (const auto& [name, package] : environment.packages) {
         if (changes_torch && name != "triton") affected.push_back(name);
     }
+    const auto is_own = [&](const std::string& name) { return has(own, name); };
+    std::erase_if(must_work, is_own);
+    std::erase_if(affected, is_own);
     for (const auto& name : must_work) add_once(must_work_, proved_by(name, environment));
 
     std::vector<ImportTarget> uncertain;
@@ -50,7 +57,9 @@ ImportTest::ImportTest(Strings must_work, const Strings& requested, const String
     }
     auto unchanged = environment;
     append(known, probe::run_imports(uncertain, before, unchanged, catalog));
-    for (const auto& name : requested) add_once(may_fail_, {.package = name});
+    for (const auto& name : requested) {
+        if (!is_own(name)) add_once(may_fail_, {.package = name});
+    }
     for (const auto& tried : known) {
         const bool worked = !has_severity(weigh_import(tried, unchanged, false, catalog), Severity::error);
         add_once(worked ? must_work_ : may_fail_, tried.target);
@@ -58,9 +67,11 @@ ImportTest::ImportTest(Strings must_work, const Strings& requested, const String
     std::ranges::stable_partition(must_work_, [](const ImportTarget& each) { return each.package == "torch"; });
 }
 
-ImportTest::Outcome ImportTest::run(const probe::Machine& after, Environment& environment, bool forced) const {
+ImportTest::Outcome ImportTest::run(const probe::Machine& after, Environment& environment, bool forced,
+                                    const std::vector<ImportTarget>& more) const {
     auto targets = must_work_;
     for (const auto& target : may_fail_) add_once(targets, target);
+    for (const auto& target : more) add_once(targets, target);
     std::vector<ImportTarget> untried;
     std::ranges::copy_if(targets, std::back_inserter(untried), [&](const ImportTarget& each) {
         return std::ranges::count(environment.imports, each, &TriedImport::target) == 0;
@@ -70,10 +81,10 @@ ImportTest::Outcome ImportTest::run(const probe::Machine& after, Environment& en
     for (const auto& target : targets) {
         const auto tried = std::ranges::find(environment.imports, target, &TriedImport::target);
         if (tried == environment.imports.end()) continue;
-        const auto findings = weigh_import(*tried, environment, forced, catalog_);
-        const bool must_work = has(must_work_, target);
-        append(outcome.findings, must_work ? findings : errors_as_warnings(findings));
-        if (!must_work || !has_severity(findings, Severity::error)) continue;
+        const auto findings = has(must_work_, target) ? weigh_import(*tried, environment, forced, catalog_)
+                                                      : warn_of_import(*tried, environment, catalog_);
+        append(outcome.findings, findings);
+        if (!has_severity(findings, Severity::error)) continue;
         outcome.findings = diagnose::without_search(std::move(outcome.findings));
         outcome.culprit = target.package;
         outcome.broken = tried->trial;

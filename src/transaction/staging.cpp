@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
+
 #include "fa_doctor/plan/diff.hpp"
 #include "fa_doctor/probe/damage.hpp"
 #include "fa_doctor/sys/log.hpp"
@@ -97,8 +99,13 @@ void StagingArea::take(const fs::path& prefix, const std::vector<LockedPackage>&
         if (!is_requested) sys::remove_tree(fs::path(distribution->metadata_path) / "REQUESTED");
         auto& change = changes_.emplace_back(checked(change_of_staged(*distribution, target_), machine_, target_));
         change.origin.from_index = package.source == PackageSource::index;
-        if (package.source == PackageSource::archive && package.subdirectory.empty())
+        if (item != nullptr && item->source && item->is_editable) {
+            const nlohmann::json origin{{"url", text::before(item->source->address, "#")},
+                                        {"dir_info", {{"editable", true}}}};
+            sys::write_atomically(fs::path(distribution->metadata_path) / "direct_url.json", origin.dump());
+        } else if (package.source == PackageSource::archive && package.subdirectory.empty()) {
             change.origin = {.url = package.best_file().url, .sha256 = package.best_file().sha256};
+        }
     }
 }
 
@@ -114,10 +121,13 @@ void StagingArea::add_packages(const std::vector<LockedPackage>& packages, const
         const auto* known = plan::item_of(selection, package.name);
         const auto item = known != nullptr ? *known : plan::RequestItem();
         // uv shares its cache with the user's own installs only if it is given a version; pip is quicker with a URL.
-        const bool by_url = package.source != PackageSource::index || !item.index.empty() ||
-                            !item.torch_backend.empty() || (!uses_uv && request.hashes_of(package.name).empty());
+        const bool by_url = package.source != PackageSource::index || item.names_its_place() ||
+                            (!uses_uv && request.hashes_of(package.name).empty());
         const auto hashes = hashes_to_check(package, request, by_url);
         Strings options(item.avoids_cache ? 1 : 0, "--no-cache-dir");
+        // uv would take an earlier build of the folder, unless its metadata has changed since.
+        if (uses_uv && package.source == PackageSource::folder)
+            options.push_back("--reinstall-package=" + package.name);
         for (const auto& setting : item.config_settings) options.push_back("--config-settings=" + setting);
         auto& group = groups[{options, !uses_uv && !hashes.empty()}];  // pip wants a hash of all or of none
         group.packages.push_back(package);

@@ -89,4 +89,28 @@ std::string without_credentials(std::string_view url) {
     return parsed.get(CURLUPART_URL);
 }
 
+std::string fragment(std::string_view url, std::string_view key) {
+    for (const auto field : text::split(text::after(url, "#"), '&')) {
+        if (text::before(field, "=") == key) return std::string(text::after(field, "="));
+    }
+    return "";
+}
+
+std::optional<Repository> repository_of(std::string_view url) {
+    if (!text::consume(url, "git+")) return std::nullopt;
+    url = text::before(url, "#");
+    const size_t path = url.find('/', url.find("://") + 3);
+    const size_t at = url.rfind('@');
+    if (at == url.npos || at < path) return Repository{.address = std::string(url)};
+    return Repository{.address = std::string(url.substr(0, at)), .revision = decode(url.substr(at + 1))};
+}
+
+std::string Repository::path() const {
+    auto path = text::trim(text::after(text::after(address, "://"), "/"), "/");
+    if (path.ends_with(".git")) path.remove_suffix(4);
+    return text::lower(path);
+}
+
+std::string Repository::name() const { return std::string(text::file_name(path())); }
+
 }  // namespace fa_doctor::url

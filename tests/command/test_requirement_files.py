@@ -118,7 +118,7 @@ def test_a_pyproject(world, box):
         ("other<1", "contradicts other>=1"),
         ("./absent", "does not exist"),
         ("tiny; machine == 'x'", "cannot be decided"),
-        ("flash-attn @ git+https://127.0.0.1/flash-attention", "would have to be compiled"),
+        ("torch @ git+file:///absent/pytorch", "torch is never compiled"),
         ("tiny --hash=md5:0", "must be sha256"),
         ("--index-url ${UNSET}/simple", "is its variable set?"),
     ],

@@ -66,7 +66,6 @@ def test_from_source(box):
     install = ("install", "--from-source", source)
     before = box.snapshot()
     assert box.json(*install, exit=1, CUDA_HOME="/nowhere").codes() == ["build.no-toolkit"]
-    assert "--gpu" in box.json(*install, exit=2, CUDA_VISIBLE_DEVICES="")["error"]["message"]
     assert box.json(*install, exit=3).codes() == ["build.missing-dev"]
     assert box.snapshot() == before
 

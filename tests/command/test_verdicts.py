@@ -57,9 +57,12 @@ def test_neither_a_wheel_nor_a_compiler(box):
     box.add_torch("2.16.0+cu132", "13.2", cxx11=True)
     box.set_gpus("NVIDIA A100:8.0", driver="580.95.05:13000")
     report = box.json("check", "causal-conv1d", "mamba-ssm", exit=1, CUDA_HOME="/nowhere")
-    assert report.codes() == ["wheel.not-found"] * 2 and "build.no-toolkit" in report.codes("note")
+    assert report.codes() == ["wheel.not-found"] * 2
+    assert "build.no-toolkit" not in report.codes("note")  # one of CUDA 13 is borrowed
     assert [step["package"] for step in report["plan"]["steps"]].count("torch") == 1
     assert len([command for command in report["plan"]["commands"] if "--change-torch" in command]) == 1
+    box.add_torch("2.11.0+cu128", "12.8", cxx11=True)
+    assert "build.no-toolkit" in box.json("check", "causal-conv1d", "--no-publishers", CUDA_HOME="/nowhere").codes("note")
 
 
 @pytest.mark.parametrize("command", ["check", "match", "install"])

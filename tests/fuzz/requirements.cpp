@@ -1,3 +1,4 @@
+#include "fa_doctor/pep/pyproject.hpp"
 #include "fa_doctor/pep/requirement_list.hpp"
 #include "fa_doctor/util/error.hpp"
 
@@ -22,11 +23,20 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         return name == "A" ? std::optional<std::string>("a\nb") : std::nullopt;
     };
     try {
-        require_one_line_each(bytes.starts_with('[') ? read_pyproject(bytes, "pyproject.toml", "/project")
-                                                     : read_requirements_text(bytes, "requirements.txt", variable));
+        const ProjectFolder folder{
+            .path = "/project",
+            .metadata =
+                [](const std::string&) {
+                    return Metadata{.requirements = {"a; extra == 'x'"}, .provides_extras = {"x"}};
+                },
+            .member = [](const Strings&, const std::string& name) { return "/project/" + name; }};
+        const auto parts = size % 2 == 0 ? ProjectParts() : ProjectParts{.extras = {"x"}, .groups = {"g"}};
+        require_one_line_each(bytes.starts_with('[')      ? read_pyproject(bytes, "the-file", folder, parts).list
+                              : bytes.starts_with("lock") ? read_lock_file(bytes, "the-file", "/project", parts)
+                              : bytes.starts_with("name") ? read_conda_file(bytes, "the-file", variable)
+                                                          : read_requirements_text(bytes, "the-file", variable));
     } catch (const Error& error) {
-        if (!text::contains(error.what(), "pyproject.toml") && !text::contains(error.what(), "requirements.txt, line "))
-            __builtin_trap();
+        if (!text::contains(error.what(), "the-file")) __builtin_trap();
     }
     return 0;
 }

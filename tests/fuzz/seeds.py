@@ -35,11 +35,19 @@ seeds = {
         ("a==1 \\\r\n --hash=sha256:" + "0" * 64).encode("utf-16"),
         b'[project]\ndependencies = ["a", "b"]\n[tool.uv.sources]\na = {git = "c", tag = "d"}\nb = [{index = "e"}]\n'
         b'[[tool.uv.index]]\nname = "e"\nurl = "https://f"\nexplicit = true\n',
+        b'[project]\nname = "p"\noptional-dependencies = {x = ["p[y]"], y = ["a"]}\n'
+        b'[dependency-groups]\ng = [{include-group = "h"}]\nh = ["b"]\n',
+        b'[tool.poetry]\nsource = [{name = "s", url = "https://s"}]\ndependencies = {a = [{source = "s"}], b.path = "c"}\n',
+        b'lock-version = "1.0"\nextras = ["x"]\ndependency-groups = ["g"]\n[[packages]]\nname = "a"\nversion = "1"\n'
+        b'marker = "\'x\' not in extras"\nwheels = [{url = "https://h/a-1-py3-none-any.whl"}]\n',
+        b"name: a\nchannels: [b]\ndependencies:\n- python=3.10\n- b::pytorch=2.1=cuda12.1\n- pip:\n  - -e .\n  - c>=1\n",
     ],
     "text": [
         binaries.flash_name().encode(),
         b"a[b]>=1!2.0rc1.post2,<3; (python_version<'3' or 'a' not in x)",
         b"https://a:b@c/d%2B?token=e",
+        b'  File "a.py", line 1, in f\n    g()\nImportError: cannot import name \'a\' from \'b\'\n',
+        b"2024-03-27T10:00:00+02:00",
     ],
 }
 for target, inputs in seeds.items():

@@ -4,6 +4,7 @@
 #include "fa_doctor/model/wheel.hpp"
 #include "fa_doctor/pep/metadata.hpp"
 #include "fa_doctor/pep/tags.hpp"
+#include "fa_doctor/util/dates.hpp"
 #include "fa_doctor/util/encoding.hpp"
 #include "fa_doctor/util/url.hpp"
 #include "input.hpp"
@@ -28,6 +29,12 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         for (const auto& traceback : explain::tracebacks_in(bytes)) traceback.missing_name();
         url::mask_secrets(url::decode(url::without_credentials(bytes)));
         if (text::contains(printable(TextDecoder().decode(bytes)), "\x1b")) __builtin_trap();
+        if (const auto repository = url::repository_of(bytes)) repository->name();
+        try {
+            latest_upload(bytes, 0);
+        } catch (const Error& error) {
+            if (error.code != "usage") throw;
+        }
     });
     return 0;
 }

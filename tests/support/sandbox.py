@@ -155,7 +155,8 @@ class Sandbox:
             (self.site / path.name).symlink_to(path)
 
     def add_uv(self):
-        (self.bin / "uv").symlink_to(TOOLS / "uv")
+        if not (self.bin / "uv").exists():
+            (self.bin / "uv").symlink_to(TOOLS / "uv")
 
     def use_uv(self):
         """In pip's place."""

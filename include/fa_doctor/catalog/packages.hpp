@@ -80,6 +80,7 @@ struct PackageSpec {
 
     // Where its wheels come from, and which of them fit.
     Strings publishers;
+    Strings repositories;  // its own on GitHub, as OWNER/NAME
     std::string platforms;
     std::string parts;
     std::optional<Version> oldest_version;

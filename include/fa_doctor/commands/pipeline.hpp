@@ -3,10 +3,11 @@
 #include "fa_doctor/commands/locked_environment.hpp"
 #include "fa_doctor/commands/machines.hpp"
 #include "fa_doctor/commands/plan_sources.hpp"
-#include "fa_doctor/index/releases.hpp"
+#include "fa_doctor/commands/source_builds.hpp"
 #include "fa_doctor/installer/installer.hpp"
 #include "fa_doctor/installer/wheel_verifier.hpp"
 #include "fa_doctor/resolve/resolve.hpp"
+#include "fa_doctor/transaction/execute.hpp"
 
 namespace fa_doctor::commands {
 
@@ -58,6 +59,8 @@ struct Judges {
     // For a search, which tries one change after another.
     std::function<bool(const Progress&)> is_worth_trying;            // is asked under --dry-run too
     std::function<bool(const probe::Machine&, Environment&)> prove;  // is asked once the files are in place
+
+    transaction::ProjectTest project;
 };
 
 class Pipeline {
@@ -77,7 +80,7 @@ public:
     Progress carry_out(plan::Request request, const Selector& selector, const Judges& judges, Result& result);
 
     /// Of any project, from the indexes that the installer would ask.
-    std::vector<index::ProjectRelease> releases_of(const std::string& project);
+    ReleaseDates& dates() { return *dates_; }
 
     /// Puts the findings into `result`, with fixes that are all for the plan's torch, and the plan.
     void report(const Progress& progress, Result& result);
@@ -86,12 +89,16 @@ public:
     const index::SourceOptions& source_options() const { return installer_->sources(); }
     PlanSources& sources() { return *sources_; }
     installer::WheelVerifier& verifier() { return verifier_; }
+    const Python& local_python() const { return installer_->python(); }
+    const RequirementList& list() const { return list_; }
     const Environment& environment() const { return environment_; }
 
 private:
     bool only_prints() const;
     using Purpose = PipelineOptions::Purpose;
 
+    plan::Request within_dates(plan::Request request);
+    Progress plan_once(plan::Request request, const Selector& selector);
     plan::Selection select(const plan::Request& request, const Selector& selector, plan::TorchPolicy policy);
     resolve::Resolved resolve(const plan::Request& request, const Selector& selector, plan::TorchPolicy policy);
     Progress unresolved(PlanEnding::Kind kind, const plan::Request& request, plan::Selection selection,
@@ -114,6 +121,8 @@ private:
     installer::WheelVerifier verifier_;
     std::optional<installer::Installer> installer_;
     std::optional<PlanSources> sources_;
+    std::optional<ReleaseDates> dates_;
+    std::optional<SourceBuilds> builds_;
 };
 
 }  // namespace fa_doctor::commands

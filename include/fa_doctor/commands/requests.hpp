@@ -63,6 +63,10 @@ struct Requirements {
     Strings arguments;
     Strings files;
     Strings constraint_files;
+    Strings editables;
+    Strings extras;
+    Strings groups;
+    std::string exclude_newer;
     bool change_torch = false;
 };
 

@@ -16,17 +16,27 @@ struct Trouble {
     std::function<bool()> can_prove = [] { return true; };
 };
 
+Trouble::Proof import_proof(const ImportTarget& target, const Catalog& catalog);
+
 /// Tries one cure after another, each in a transaction of its own. Where one only uncovers another fault, it is undone,
 /// and tried again together with that fault's cures. So nothing is kept until the proof and the import test pass.
 class Search {
 public:
     static constexpr int most_trials = 24;  // in one `fix`
 
-    /// `trials_left` is shared by all the searches of a command.
-    Search(Pipeline& pipeline, Judges judges, int& trials_left, const Catalog& catalog, Result& result);
+    /// What each cure is added to.
+    struct Base {
+        plan::Request request;
+        Selector selector;
+        std::function<bool(const std::string&)> may_move;
+    };
 
-    /// Ends as `done`, as `planned` under --dry-run, or as `declined`; with nothing where no cure was found.
-    std::optional<Progress> mend(const Trouble& trouble, const probe::Machine& machine);
+    /// `trials_left` is shared by all the searches of a command.
+    Search(Pipeline& pipeline, Base base, Judges judges, int& trials_left, const Catalog& catalog, Result& result);
+
+    /// Ends as `done`, as `planned` under --dry-run, or as `declined`; with nothing where no cure was found. A cure
+    /// that works and that the project's judge holds back ends as `undone`, and is part of every later one.
+    std::optional<Progress> mend(const Trouble& trouble, const cure::Installed& installed);
 
     Strings tried;  // in vain, each as "NAME VERSION"
 
@@ -48,12 +58,15 @@ private:
     Attempt attempt(const Node& node, const cure::Cure& cure, const Trouble& trouble, bool may_be_large);
 
     Pipeline& pipeline_;
+    Base base_;
     Judges judges_;
     int& trials_left_;
     const Catalog& catalog_;
     Result& result_;
     cure::ReleaseReader reader_;
     Strings plans_tried_;
+    cure::Cure held_;
+    const Environment* start_ = nullptr;  // in which the trouble was seen
 };
 
 }  // namespace fa_doctor::commands

@@ -22,6 +22,7 @@ struct SourceOptions {
     bool no_publishers = false;
     bool no_index = false;  // leaves out the installer's own indexes
 
+    std::string exclude_newer;
     bool takes_first_index = false;           // a project's indexes follow uv's rule, whichever tool is configured
     std::map<std::string, std::string> tied;  // the only index that each of these packages may come from
 

@@ -6,6 +6,7 @@
 #include "fa_doctor/installer/process.hpp"
 #include "fa_doctor/installer/settings.hpp"
 #include "fa_doctor/installer/uv_binary.hpp"
+#include "fa_doctor/pep/metadata.hpp"
 #include "fa_doctor/sys/files.hpp"
 
 namespace fa_doctor::installer {
@@ -45,7 +46,7 @@ public:
     std::filesystem::path scratch();
 
     /// Runs `uv pip ARGUMENTS` or `pip ARGUMENTS`, with `requirements` as a requirements file. Throws as run_installer.
-    sys::Outcome run_uv(Strings arguments, const std::string& requirements, const std::string& failure,
+    sys::Outcome run_uv(const Strings& arguments, const std::string& requirements, const std::string& failure,
                         const std::string& more_config = "");
     sys::Outcome run_pip(Strings arguments, const std::string& requirements, const std::string& failure);
 
@@ -53,8 +54,17 @@ public:
     /// environment. For pip, all or none have hashes.
     void install_into(const std::string& prefix, const std::string& requirements, const Strings& options,
                       const std::string& failure);
-    /// Installs build tools into a folder that can be put on PYTHONPATH.
+    /// Installs build tools, of any date, into a folder that can be put on PYTHONPATH.
     void install_tools(const Strings& requirements, const std::string& folder);
+    /// What the project's build backend says of it, whichever Python it needs.
+    Metadata metadata_of(const std::string& folder);
+    /// What the uv.lock of that folder lists. `name` is how messages call it.
+    RequirementList read_uv_lock(const std::string& folder, const std::string& name, const ProjectParts& parts);
+    /// A program that is to use the network as the installer does.
+    sys::Invocation with_network(Strings arguments);
+    const Python& python() const { return python_; }
+    /// From the command, a project, UV_EXCLUDE_NEWER or the installer's settings, as it is written there.
+    std::string exclude_newer();
     /// pip's command, for a caller that adds to it. A Python without pip gets one in the scratch folder.
     sys::Invocation pip_command(const Strings& arguments);
     /// Whether pip is 22.2 or later, which can report what it would install. An older one gets a newer beside it if it
@@ -72,7 +82,7 @@ private:
     bool must_not_cache();
     void add_network_variables(sys::Invocation& command);
     void add_pips_settings_for_uv(sys::Invocation& command);
-    void borrow_pip();
+    void borrow_pip(const char* requirement = "pip>=22.2");
 
     Python python_;
     std::optional<Version> pip_version_;
@@ -84,6 +94,8 @@ private:
     std::optional<index::InstallerIndexes> indexes_;
     std::optional<bool> uses_uv_;
     bool uses_cached_indexes_ = false;
+    bool is_getting_tools_ = false;
+    bool needs_pkg_resources_ = false;  // for some source archive's build
     std::string borrowed_pip_;
     std::unique_ptr<sys::ScratchFolder> scratch_;
 };

@@ -46,6 +46,7 @@
     CODE(package_pin, "package.pin", always, false)                             \
     CODE(package_conflict, "package.conflict", always, false)                   \
     CODE(package_conda_owned, "package.conda-owned", always, false)             \
+    CODE(project_dated, "project.dated", never, false)                          \
     CODE(wheel_not_found, "wheel.not-found", always, true)                      \
     CODE(wheel_mislabelled, "wheel.mislabelled", always, true)                  \
     CODE(wheel_doubtful, "wheel.doubtful", always, true)                        \

@@ -10,6 +10,7 @@
 #include "fa_doctor/model/library.hpp"
 #include "fa_doctor/pep/metadata.hpp"
 #include "fa_doctor/pep/tags.hpp"
+#include "fa_doctor/pep/wheel_name.hpp"
 
 namespace fa_doctor {
 
@@ -280,6 +281,8 @@ struct Environment {
 
     /// "torchvision 0.25.0", or only the name of a package that is not installed.
     std::string label_of(const std::string& name) const;
+    /// By the tags alone.
+    bool can_install(const WheelName& wheel) const;
     bool has_all(const std::vector<Requirement>& requirements) const;
     MarkerValues marker_values() const;
 

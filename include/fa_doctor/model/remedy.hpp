@@ -44,6 +44,7 @@ struct Remove {
 /// Try other releases of the packages in a traceback, with the real import as the judge.
 struct Search {
     std::string log;  // where only a log shows the failure: its path, or "-"
+    Strings paths;    // whose import statements show it
 };
 
 /// Compile a package against the installed torch.

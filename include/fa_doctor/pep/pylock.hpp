@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "fa_doctor/pep/requirement.hpp"
+#include "fa_doctor/util/text.hpp"
 
 namespace fa_doctor {
 

@@ -19,3 +19,13 @@
 #endif
 
 #include <toml++/toml.h>
+
+namespace fa_doctor {
+
+/// Takes a file as people save it. Throws an input error that names the line.
+toml::table parse_toml(std::string_view bytes, const std::string& name);
+
+/// A lone value counts as a list of one.
+std::vector<const toml::node*> items_of(const toml::node* node);
+
+}  // namespace fa_doctor

@@ -16,5 +16,7 @@ const RequestItem* item_of(const Selection& selection, const std::string& packag
 
 /// How to ask pip or uv for exactly this package: `name==version`, `name @ URL`, or an editable's URL.
 std::string pin_of(const LockedPackage& package, bool by_url = false);
+/// The URL of its best file, with the hash and the subdirectory.
+std::string address_of(const LockedPackage& package);
 
 }  // namespace fa_doctor::plan

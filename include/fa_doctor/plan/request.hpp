@@ -4,6 +4,7 @@
 #include <map>
 
 #include "fa_doctor/model/environment.hpp"
+#include "fa_doctor/model/source_tree.hpp"
 #include "fa_doctor/model/wheel.hpp"
 #include "fa_doctor/pep/requirement_list.hpp"
 
@@ -26,15 +27,20 @@ struct RequestItem {
     bool is_direct = false;    // the user named it; the others come from findings and dependencies
     bool is_optional = false;  // the rest is still done if it cannot be met
     bool is_editable = false;
-    bool avoids_cache = false;      // the installer's cache may hold the very build that is at fault
-    std::optional<int> cuda_major;  // it makes sense only beside a torch of this CUDA
-    std::optional<Wheel> wheel;     // named by path or URL, or just built; no other will do
-    Strings hashes;                 // SHA-256 in hex, or "sha512:HEX" and the like; any one will do
-    Strings config_settings;        // for its build backend
-    std::string index;              // the only one that it may come from
-    std::string torch_backend;      // the folder of PyTorch's index that it comes from, such as "cu126"
+    bool avoids_cache = false;            // the installer's cache may hold the very build that is at fault
+    std::optional<int> cuda_major;        // it makes sense only beside a torch of this CUDA
+    std::optional<Wheel> wheel;           // named by path or URL, or just built; no other will do
+    Strings hashes;                       // SHA-256 in hex, or "sha512:HEX" and the like; any one will do
+    Strings config_settings;              // for its build backend
+    std::string index;                    // the only one that it may come from
+    std::string torch_backend;            // the folder of PyTorch's index that it comes from, such as "cu126"
+    std::optional<LockedPackage> locked;  // it is taken as it is, since its dependencies are in the request
+    std::optional<SourceTree> source;     // that we compile, if no `wheel` has been made of it yet
+    bool is_project = false;              // it is the user's own code, which is never imported
 
     const std::string& package() const { return requirement.name; }
+    /// Whether the installer must be given its file, since its version alone could lead elsewhere.
+    bool names_its_place() const { return !index.empty() || !torch_backend.empty() || locked; }
     Dependency as_dependency() const;
 };
 
@@ -59,6 +65,12 @@ struct Request {
     std::map<std::string, std::string> torch_indexes;  // the address that the user gave for each such folder
     std::vector<RequirementList::Option> index_options;   // where the user said that packages are, as pip spells it
     std::optional<std::vector<Version>> torches_at_hand;  // where no other can be fetched
+    /// The index's releases of torch from before our table. It is asked only where the table has none in range.
+    std::function<std::vector<Version>()> older_torches;
+    // These give way where the machine or another package needs something else.
+    std::optional<Series> preferred_cuda;
+    std::optional<Version> preferred_torch;
+    std::string preferred_day;  // whose releases are taken
     /// Whether a folder of PyTorch's index can be reached. It is asked only about a torch that would be chosen.
     std::function<bool(const std::string&)> reaches_torch_index;
 

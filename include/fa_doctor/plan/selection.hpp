@@ -51,6 +51,9 @@ enum class TorchPolicy { keep, may_change };
 Selection select_packages(const Request& request, TorchPolicy policy, const std::vector<Environment>& nodes,
                           const match::CandidateProvider& supply, const Catalog& catalog);
 
+/// "2.8.0cu128" for the environment's torch: binaries suit two torches of one name alike.
+std::string build_name(const Environment& environment);
+
 /// Whether fa-doctor chooses the wheel of such a package, and not the installer.
 bool is_served(const std::string& package, const Catalog& catalog);
 

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <string>
-
+#include "fa_doctor/model/source_tree.hpp"
 #include "fa_doctor/sys/path.hpp"
 
 namespace fa_doctor::probe {
 
-/// The package that a source tree or archive builds, as far as that can be told without running its code.
-std::string package_of_source(const fs::path& path);
+/// Leaves the address empty. A package whose name only its build tells is called after its folder.
+SourceTree read_source_tree(const fs::path& folder);
 
 }  // namespace fa_doctor::probe

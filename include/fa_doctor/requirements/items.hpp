@@ -7,7 +7,7 @@
 namespace fa_doctor::requirements {
 
 /// Leaves out the lines whose markers do not hold. Throws an error that names the line where one cannot be honoured.
-/// With `from_source`, a served package may be given as a source folder or archive.
+/// With `from_source`, a release tag is compiled although it has wheels.
 plan::Request request_of(const RequirementList& list, bool from_source, const Environment& environment,
                          const Catalog& catalog);
 

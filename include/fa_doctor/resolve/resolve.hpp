@@ -25,6 +25,8 @@ struct Context {
     std::function<std::vector<Metadata>()> published;
     /// The torches that could be selected; none where torch must stay.
     std::function<std::vector<Version>(const plan::Request&)> other_torches;
+    /// Of those of the packages that were out on that day, the releases to prefer.
+    std::function<std::map<std::string, std::string>(const Strings&, const std::string& day)> versions_on;
     bool allows_part = false;  // what cannot be met of the request is left out, as `fix` does
 };
 

@@ -20,6 +20,7 @@ struct ResolverInput {
     std::vector<Metadata> offered;    // stand-ins without dependencies, for versions that no index has as a wheel
     std::map<std::string, std::string> preferred;  // the installed versions
     std::map<std::string, std::string> earlier;  // the versions of the last answer, which spare the resolver its search
+    std::map<std::string, std::string> dated;    // those of a day, which give way to any need
     Strings reinstalled;                         // their installed copies do not count
     bool upgrade = false;
     Strings never_built;  // we choose their wheels, and building one to read its metadata would fail

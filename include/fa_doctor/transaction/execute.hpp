@@ -10,6 +10,13 @@ namespace fa_doctor::transaction {
 
 // Carries out a resolved plan: stage, preview, journal, move in, import, commit.
 
+/// What `install` adds to the import test. Either may be empty.
+struct ProjectTest {
+    std::function<std::vector<ImportTarget>(const probe::Machine&)> imports;  // whose failure is only a warning
+    /// Is shown every outcome of the test, and may have the change undone in order to try other versions.
+    std::function<bool(const probe::Machine&, const Environment&)> may_stay;
+};
+
 /// An environment that is locked, and what a change of it needs.
 struct Workspace {
     probe::Machine& machine;
@@ -19,6 +26,7 @@ struct Workspace {
     std::function<Findings(const Environment&)> diagnose;
     /// Asked first once the files are in place, where the change is to mend one failure. May be empty.
     std::function<bool(const probe::Machine&, Environment&)> prove;
+    const ProjectTest& project;
     std::vector<TriedImport>& known_imports;  // before the change; it gets those that have to be tried
     const Target& target;
     installer::Installer& installer;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -16,6 +17,20 @@ std::string to_path(std::string_view file_url);
 
 /// The decoded last part of the path.
 std::string file_name(std::string_view url);
+
+/// The value of KEY in "#KEY=VALUE&...".
+std::string fragment(std::string_view url, std::string_view key);
+
+/// The parts of "git+ADDRESS@REVISION".
+struct Repository {
+    std::string address;
+    std::string revision;
+
+    /// "vision" and "pytorch/vision", in lower case.
+    std::string name() const;
+    std::string path() const;
+};
+std::optional<Repository> repository_of(std::string_view url);
 
 /// Whether libcurl can parse it.
 bool is_valid(std::string_view url);

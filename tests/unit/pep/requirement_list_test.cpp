@@ -1,6 +1,7 @@
 #include "fa_doctor/pep/requirement_list.hpp"
 
 #include "catch.hpp"
+#include "fa_doctor/pep/pyproject.hpp"
 #include "fa_doctor/util/url.hpp"
 
 using namespace fa_doctor;
@@ -92,17 +93,20 @@ TEST_CASE("a continued line is named by its first line") {
 }
 
 TEST_CASE("nothing that is read can become a second line for the installer") {
-    CHECK_THROWS_WITH(read_pyproject(R"(project.dependencies = ["a @ https://h/a.zip\n--no-index"])", "p.toml", "/p"),
-                      Catch::StartsWith("p.toml, line 1: "));
+    CHECK_THROWS_WITH(
+        read_pyproject(R"(project.dependencies = ["a @ https://h/a.zip\n--no-index"])", "p.toml", {.path = "/p"}),
+        Catch::StartsWith("p.toml, line 1: "));
     CHECK_THROWS(read_pyproject(R"(project.dependencies = ["a"]
                                    tool.uv.sources.a.url = "https://h/a.zip\n--no-index")",
-                                "p.toml", "/p"));
+                                "p.toml", {.path = "/p"}));
     CHECK_THROWS(read_requirements_text("a @ https://h/${A}", "r.txt", [](const std::string&) { return "a\n--pre"; }));
 }
 
 TEST_CASE("a malformed key is an error, and no crash") {
-    CHECK_THROWS_WITH(read_pyproject("[project]\na \u015C", "p.toml", "/p"), Catch::StartsWith("p.toml, line 2: "));
-    CHECK_THROWS_WITH(read_pyproject("[project]\n[[.index]]\n", "p.toml", "/p"), Catch::StartsWith("p.toml, line 2: "));
+    CHECK_THROWS_WITH(read_pyproject("[project]\na \u015C", "p.toml", {.path = "/p"}),
+                      Catch::StartsWith("p.toml, line 2: "));
+    CHECK_THROWS_WITH(read_pyproject("[project]\n[[.index]]\n", "p.toml", {.path = "/p"}),
+                      Catch::StartsWith("p.toml, line 2: "));
 }
 
 TEST_CASE("a pyproject.toml with uv's sources") {
@@ -118,7 +122,8 @@ TEST_CASE("a pyproject.toml with uv's sources") {
         url = "https://h/whl/cu126"
         explicit = true
     )",
-                                     "pyproject.toml", "/p");
+                                     "pyproject.toml", {.path = "/p"})
+                          .list;
     CHECK(texts_of(list.requirements) == Strings{"torch||>=2||os_name == 'posix'", "torch||>=2||",
                                                  "-e mine|||/p/../mine|", "theirs|||git+https://h/theirs@v1|"});
     CHECK(list.requirements.front().index == "https://h/whl/cu126");

@@ -1,0 +1,116 @@
+"""What a project lists and has no wheel is compiled against the plan's torch, with real setuptools and git."""
+
+import subprocess
+
+import pytest
+from projects import build_tools, checkout, git
+from sandbox import write_files
+from stacks import Package, extension, steps
+
+SETUP = """
+import os, setuptools
+{imports}
+CUDAExtension = None
+seen = {{name: os.environ.get(name) for name in ("TORCH_CUDA_ARCH_LIST", "FORCE" + "_CUDA")}}
+open("ops/built.py", "w").write(f"torch = {{torch.__version__!r}}\\nseen = {{seen}}\\n")
+setuptools.setup(name="ops", version="1.0", packages=["ops"], install_requires={needs})
+"""
+GUARDED = "try:\n    import torch\nexcept ImportError:\n    class torch: __version__ = None"
+
+
+@pytest.fixture(autouse=True)
+def toolkit(world, box):
+    box.add_uv()
+    world.publish(Package("tiny", "1"), Package("einops", "1"), *build_tools())
+    box.add_program("cuda/bin/nvcc", "echo 'Cuda compilation tools, release 12.6, V12.6.0'")
+    box.variables["CUDA_HOME"] = str(write_files(box.bin / "cuda", {"include/cuda_runtime.h": ""}))
+
+
+def source(box, imports="import torch", needs="['tiny', 'torch<2.6']", day=None, **more):
+    files = {"setup.py": SETUP.format(imports=imports, needs=needs), "ops/__init__.py": "", **more}
+    return checkout(box.folder / "ops-1.0", files, day)
+
+
+def archive(box, folder):
+    subprocess.run(["tar", "czf", "ops-1.0.tar.gz", folder.name], cwd=box.folder, check=True)
+    return box.folder / "ops-1.0.tar.gz"
+
+
+def built(box):
+    return box.shell(f"{box.python} -c 'from ops.built import *; print(torch, *seen.values())'").stdout.split()
+
+
+def torches_fetched(server):
+    return {path for path, _ in server.requests if path.startswith("/simple/torch/torch") and path.endswith(".whl")}
+
+
+@pytest.mark.parametrize("form", ["folder", "-e", "git", "archive"])
+def test_a_listed_source_is_built_against_the_torch_that_it_asks_for(world, box, server, installer, form):
+    folder = source(box, day="2026-12-31")
+    line = {"folder": folder, "-e": f"-e {folder}", "git": f"git+file://{folder}@main"}.get(form) or archive(box, folder)
+    arguments = ("-r", box.save("r.txt", f"{line}\n"), "--installer", installer)
+    assert ("build", "ops", "1.0") in steps(world.refuses("install", *arguments, "--dry-run", exit=0))
+    assert {"ops==1.0", "tiny==1", "torch==2.5.1"} <= set(world.run("install", *arguments)["installed"])
+    assert (built(box), len(torches_fetched(server))) == (["2.5.1+cu124", "8.0", "1"], 1)
+    assert ("ops" in box.shell(f"{box.pip('uv')} list --editable").stdout) == (form == "-e")
+
+
+def test_a_pin_that_only_the_build_tells_brings_another_torch(world, box):
+    folder = source(box, needs="[name + '<2.6' for name in ['torch']]")
+    world.run("install", folder, "torch<2.7")
+    assert (world.versions()["torch"], built(box)[0]) == ("2.5.1", "2.5.1+cu124")
+
+
+@pytest.mark.parametrize("imports", [GUARDED, "import torch", "import sys; sys.path.append('.'); from helper import *"])
+def test_a_dependency_that_the_index_has_only_as_source(world, box, server, installer, imports):
+    world.have_torch()
+    packed = archive(box, source(box, imports, **{"helper.py": "import torch"}))
+    server.add_page("/simple/ops/", {packed.name: packed.read_bytes()})
+    world.publish(Package("trainer", "1", requires=["ops==1.0"]))
+    report = world.run("install", "trainer", "--installer", installer)
+    assert (set(report["installed"]), built(box)[0]) == ({"trainer==1", "ops==1.0", "tiny==1"}, "2.5.1+cu124")
+    assert "ops==1.0" in box.shell(f"{box.pip('uv')} freeze").stdout
+
+
+def test_the_toolchain_is_checked_before_torch_is_fetched(world, box, server):
+    report = world.refuses("install", source(box), "torch==2.5.1", CUDA_HOME="/nowhere")
+    assert (report.codes(), torches_fetched(server)) == (["build.no-toolkit"], set())
+
+
+def test_an_optional_compiled_part_needs_no_toolkit(world, box):
+    world.have_torch()
+    world.run("install", source(box, GUARDED), CUDA_HOME="/nowhere")
+    assert built(box) == ["2.5.1+cu124", "8.0", "None"]
+
+
+@pytest.mark.parametrize(("variable", "expected"), [("7.5;8.6+PTX", "7.5;8.6+PTX"), ("", "8.0;8.6;9.0")])
+def test_with_no_gpu_the_variable_or_torchs_own_list_counts(world, box, variable, expected):
+    world.have_torch()
+    box.set_gpus()
+    world.run("install", source(box), TORCH_CUDA_ARCH_LIST=variable)
+    assert built(box)[1] == expected
+
+
+def test_a_commit_is_built_once(world, box):
+    world.have_torch()
+    folder = source(box, day="2026-12-31")
+    address = f"git+file://{folder}@{git(folder, 'rev-parse', '--short', 'HEAD')}"
+    said = [world.run("install", address, *more).stderr for more in ([], [], ["--gpu", "9.0"], ["--reinstall"])]
+    assert ["Taking the earlier build" in each for each in said] == [False, True, False, False]
+
+
+def test_a_failed_build_changes_nothing(world, box):
+    report = world.refuses("install", source(box, "import torch; raise SystemExit('no')"), exit=3)
+    assert "build.log" in report["error"]["message"]
+
+
+def test_a_release_tag_gets_the_wheel(world, box):
+    world.have_torch()
+    world.publish(extension("flash_attn", "2.6.3", "2.5"), extension("flash_attn", "2.8.3", "2.5"))
+    address = "git+https://github.com/Dao-AILab/flash-attention.git@"
+    # git may reach no other place than this machine.
+    box.variables.update(GIT_ALLOW_PROTOCOL="file")
+    for arguments in ([address + "main"], [address + "v2.6.3", "--from-source"]):
+        assert ("build", "flash-attn") in [step[:2] for step in steps(world.run("install", "--dry-run", *arguments))]
+    report = world.run("install", address + "v2.6.3")
+    assert (report["installed"], "git tag v2.6.3" in report["plan"]["steps"][0]["why"]) == (["flash-attn==2.6.3"], True)
