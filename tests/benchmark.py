@@ -8,12 +8,14 @@ import subprocess
 import sys
 import tempfile
 import zlib
+from datetime import date
 from pathlib import Path
 from time import monotonic, sleep
 
 import binaries
 import real
 import servers
+from projects import checkout, pyproject
 from sandbox import ROOT, write_files
 
 DOCTOR = sys.argv[1]
@@ -163,7 +165,7 @@ def install(scratch):
     )
 
 
-def requirements(scratch):
+def requirements(scratch, as_project=False):
     """Into a plain virtual environment with cold caches, so fa-doctor fetches its uv too."""
     names = ("torch", "transformers", "accelerate", "datasets", "peft", "einops", "numpy", "pandas", "scikit-learn")
     modules = ", ".join(names).replace("scikit-learn", "sklearn")
@@ -181,14 +183,21 @@ def requirements(scratch):
             real.run("sh", "-ec", *command, **variables)
             return monotonic() - started
 
-        listed = " ".join(names)
+        files = {"pyproject.toml": pyproject(*names), "model/__init__.py": f"import {modules}"}
+        repository = checkout(scratch / "repo", files, date.today().isoformat()) if as_project else ""
+        what = "`install .`, the same as a project" if as_project else "`install`, nine requirements"
+        listed = repository or " ".join(names)
         ours = cold(f"{DOCTOR} install {listed} --python {python}")
-        pins = " ".join(f"{name}=={real.versions(folder)[name]}" for name in names)
+        pins = " ".join(f"{name}=={real.versions(folder)[name]}" for name in names) + f" {repository}"
         imports = f"{python} -c 'import {modules}'"
         by_uv = cold(f"{real.TOOLS}/uv pip install {pins} --python {python}; {imports}")
-        compare("`install`, nine requirements", ours, "uv and the imports", by_uv, 1.25)
+        compare(what, ours, "uv and the imports", by_uv, 1.25)
         by_pip = cold(f"{python} -m pip install {pins}; {imports}")
-        compare("`install`, nine requirements", ours, "pip and the imports", by_pip, 1 / 2)
+        compare(what, ours, "pip and the imports", by_pip, 1 / 2)
+
+
+def project(scratch):
+    requirements(scratch, as_project=True)
 
 
 def plan(_):
@@ -313,7 +322,7 @@ def explain(scratch):
 
 
 print("| What | fa-doctor | Compared with | Ratio | Goal |\n| --- | --- | --- | --- | --- |")
-CHANGES = (install, requirements, fix, lost_name)
+CHANGES = (install, requirements, project, fix, lost_name)
 for measure in (check, match, check_vllm, check_all, imports, plan, *CHANGES, download, explain):
     if measure.__name__ in (sys.argv[2:] or [measure.__name__]):
         real.HOME.mkdir(parents=True, exist_ok=True)

@@ -160,8 +160,25 @@ private:
         return false;
     }
 
+    /// Old code often fails to compile against today's torch.
+    Attempt first_attempt() {
+        const auto request = project_.first_request(request_, selector_);
+        try {
+            return attempt(request);
+        } catch (const installer::InstallerError& error) {
+            if (installer::is_unreachable(error) || pipeline_.environment().torch || !request.preferred_day.empty() ||
+                project_.day().empty())
+                throw;
+            const auto failed = plan::build_name(result_.advice.plan.after);
+            const auto dated = project_.dated(request, error.what());
+            if (plan::build_name(pipeline_.plan(dated, selector_).plan.after) == failed) throw;
+            sys::log_info("Trying the releases of " + project_.day() + ", since " + error.what());
+            return attempt(dated);
+        }
+    }
+
     Progress until_it_works() {
-        const auto first = attempt(project_.first_request(request_, selector_));
+        const auto first = first_attempt();
         if (!first.was_held_back()) return first.progress;
         auto best = first;
         const auto take = [&](Attempt other) {

@@ -75,7 +75,7 @@ bool SourceBuilds::take_resolved(const Resolution& changes, plan::Request& reque
 }
 
 bool SourceBuilds::take_failed(std::string_view installer_output, plan::Request& request) {
-    auto failed = installer::source_that_missed_torch(installer_output);
+    auto failed = installer::source_that_failed(installer_output);
     if (!failed) return false;
     auto address = text::contains(failed->url, "://") || failed->url.empty()
                        ? failed->url
@@ -86,8 +86,10 @@ bool SourceBuilds::take_failed(std::string_view installer_output, plan::Request&
     }
     auto tree = address.empty() ? std::nullopt : tree_at(address);
     const auto* known = tree ? request.find(failed->name.empty() ? tree->metadata.name : failed->name) : nullptr;
-    if (!tree || (known != nullptr && known->source)) return false;
     // Its setup script may import torch only through a module of its own.
+    const bool needs_torch =
+        tree && (tree->imports_torch || text::contains(installer_output, "No module named 'torch'"));
+    if (!needs_torch || (known != nullptr && known->source)) return false;
     if (!std::exchange(tree->imports_torch, true)) tree->language = SourceTree::Language::cuda;
     tree->is_from_index = version.has_value();
     if (version) tree->metadata.version = version->str();

@@ -164,7 +164,7 @@ void TracebackReader::feed(std::string_view bytes) {
         bytes.remove_prefix(1);
         std::string plain;
         append_undecorated(plain, std::exchange(unread_, {}), true);
-        read_line(plain);
+        read_line(text::replace_all(plain, "\u00a0", " "));
     }
 }
 

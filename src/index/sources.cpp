@@ -63,7 +63,10 @@ std::string torch_backend_of(std::string_view address) {
     const auto channel = text::consume(path, "nightly/") ? "nightly/" : text::consume(path, "test/") ? "test/" : "";
     const auto folder = text::before(path, "/");
     const auto label = BuildLabel::parse(folder);
-    return label.cuda_minor || !label.other_device.empty() ? channel + std::string(folder) : "";
+    // PyG's pages are called /whl/torch-2.5.0+cu124.html.
+    return !folder.starts_with("torch") && (label.cuda_minor || !label.other_device.empty())
+               ? channel + std::string(folder)
+               : "";
 }
 
 Strings general_extra_indexes(const SourceOptions& sources, const InstallerIndexes& installers) {

@@ -31,11 +31,18 @@ std::string check_out(const url::Repository& repository, const fs::path& folder,
     sys::make_folders(folder);
     git({"init", "--quiet"});
     const auto revision = repository.revision.empty() ? "HEAD" : repository.revision;
-    const bool is_short_commit =
-        revision.size() > 5 && revision.size() < 40 && revision.find_first_not_of("0123456789abcdef") == revision.npos;
-    git({"fetch", "--quiet", is_short_commit ? "--tags" : "--depth=1", "--", "origin",
-         is_short_commit ? "+refs/heads/*:refs/remotes/origin/*" : revision});
-    git({"checkout", "--quiet", "--detach", is_short_commit ? revision : "FETCH_HEAD"});
+    try {
+        git({"fetch", "--quiet", "--depth=1", "--", "origin", revision});
+        git({"checkout", "--quiet", "FETCH_HEAD"});
+    } catch (const InstallerError&) {
+        // An abbreviated commit can be found only in the history.
+        git({"fetch", "--quiet", "--tags", "--", "origin", "+refs/heads/*:refs/remotes/origin/*",
+             "+HEAD:refs/remotes/origin/HEAD"});
+        const auto is_branch = text::contains(git({"branch", "--remotes"}), " origin/" + revision + "\n");
+        git({"checkout", "--quiet",
+             std::string(text::trim(
+                 git({"rev-parse", "--verify", "--end-of-options", is_branch ? "origin/" + revision : revision})))});
+    }
     return std::string(text::trim(git({"rev-parse", "HEAD"})));
 }
 
@@ -88,8 +95,7 @@ std::optional<SourceTree> look_into_source(const std::string& address, Installer
     }
 }
 
-std::optional<Requirement> source_that_missed_torch(std::string_view output) {
-    if (!text::contains(output, "No module named 'torch'")) return std::nullopt;
+std::optional<Requirement> source_that_failed(std::string_view output) {
     std::string_view named = text::before(text::after(output, " build `"), "`");
     std::string archive;
     for (auto line : named.empty() ? text::split(output, '\n') : std::vector<std::string_view>()) {
@@ -98,7 +104,7 @@ std::optional<Requirement> source_that_missed_torch(std::string_view output) {
         if (text::consume(line, "Collecting ") || text::consume(line, "Processing "))
             named = text::before(line, " ("), archive.clear();
         if (text::contains(line, ".tar.gz"))
-            archive = text::file_name(text::words(text::before(line, ".tar.gz")).back());
+            archive = text::file_name(text::words(line.substr(0, line.find(".tar.gz") + 1)).back()), archive.pop_back();
     }
     auto requirement = text::contains(text::before(named, " @ "), "/") ? Requirement{.url = std::string(named)}
                                                                        : Requirement::parse(named);

@@ -303,9 +303,15 @@ private:
 
     /// torchvision and torchaudio lie beside each torch on PyTorch's index, whether or not its list was fetched.
     bool order_from_torchs_index(RequestItem item) {
-        if (!selection.torch || !selection.torch->build || selection.torch->item.torch_backend.empty() || item.wheel ||
-            !item.hashes.empty())
+        if (!selection.torch || selection.torch->item.torch_backend.empty() || item.wheel || !item.hashes.empty())
             return false;
+        if (!selection.torch->build) {
+            // Beside a torch from before the table, their own pins tell the installer which version goes with it.
+            if (planned().torch->version >= Version("2") || !has(Strings{"torchvision", "torchaudio"}, item.package()))
+                return false;
+            item.torch_backend = selection.torch->item.torch_backend;
+            return selection.ordinary.push_back(std::move(item)), true;
+        }
         const auto companion = companion_version(item.package(), *selection.torch->build, catalog_);
         if (companion.empty()) return false;
         item.torch_backend = selection.torch->item.torch_backend;

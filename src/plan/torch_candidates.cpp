@@ -136,8 +136,16 @@ std::vector<SelectedTorch> torch_candidates(const Request& request, const std::v
         if (exact && !exact->local().empty() && item.requirement.specifier.contains(*exact))
             item.requirement.specifier = dependency.range;
     }
-    if (const auto version = torch_outside_table(item, catalog))
-        return {candidate_for(item, *version, std::nullopt, environment, catalog)};
+    // PyPI's build of an old release is for one CUDA only, so one of the preferred CUDA comes before it.
+    const auto builds_of = [&](const Version& version) {
+        std::vector builds{candidate_for(item, version, std::nullopt, environment, catalog)};
+        if (request.preferred_cuda && !item.wheel && version.local().empty() && version < Version("2"))
+            builds.insert(builds.begin(),
+                          candidate_for(item, Version(version.str() + "+" + cuda_label(*request.preferred_cuda)),
+                                        std::nullopt, environment, catalog));
+        return builds;
+    };
+    if (const auto version = torch_outside_table(item, catalog)) return builds_of(*version);
 
     const auto range = item.requirement.specifier & common_range(dependencies);
     auto candidates = official_torches(item, range, request.torch_backend, nodes, catalog);
@@ -145,8 +153,8 @@ std::vector<SelectedTorch> torch_candidates(const Request& request, const std::v
         !range.overlaps(Specifier(">=" + catalog.torch.releases().front().newest.series().str()));
     for (const auto& version :
          is_before_table&& request.older_torches ? request.older_torches() : std::vector<Version>()) {
-        if (range.contains(version))
-            candidates.insert(candidates.begin(), candidate_for(item, version, std::nullopt, environment, catalog));
+        const auto builds = range.contains(version) ? builds_of(version) : std::vector<SelectedTorch>();
+        candidates.insert(candidates.begin(), builds.begin(), builds.end());
     }
     std::erase_if(candidates, [&](const SelectedTorch& candidate) {
         const auto& version = candidate.torch.version;

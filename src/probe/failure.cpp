@@ -126,7 +126,8 @@ void FailureReader::name_packages(Failure& failure, const OwnedFrames& frames) c
     // A package that misses a name of its own was not asked for it by another, unless its __getattr__ only says so.
     const bool is_own_fault = caller != frames.rbegin() && (frames.back().frame->function == "<module>" ||
                                                             (missing && !is_of_module && caller == frames.rend()));
-    if (is_own_fault || (failure.owner.empty() && !is_of_module)) missing.reset();
+    // Only a whole module can be brought by another package.
+    if (is_own_fault || (failure.owner.empty() && missing && missing->kind != MissingKind::module)) missing.reset();
     if (!missing) {
         const auto raiser =
             std::find_if(frames.rbegin(), frames.rend(), [](const auto& each) { return !each.package.empty(); });

@@ -77,7 +77,11 @@ void read_project_file(const toml::table& file, SourceTree& tree) {
 }  // namespace
 
 SourceTree read_source_tree(const fs::path& folder) {
-    const auto read = [&](const char* file) { return sys::read_file(folder / file).value_or(""); };
+    return read_source_tree(folder.filename(),
+                            [&](const char* file) { return sys::read_file(folder / file).value_or(""); });
+}
+
+SourceTree read_source_tree(const std::string& folder_name, const std::function<std::string(const char*)>& read) {
     SourceTree tree{.metadata = Metadata::parse(read("PKG-INFO"))};
     try {
         read_project_file(parse_toml(read("pyproject.toml"), ""), tree);
@@ -101,7 +105,7 @@ SourceTree read_source_tree(const fs::path& folder) {
                     : text::contains(script, "Extension") || !cmake.empty()      ? Language::cpp
                                                                                  : Language::python;
     const auto name = Requirement::parse(tree.metadata.name);
-    tree.metadata.name = name ? name->name : normalize_name(folder.filename().string());
+    tree.metadata.name = name ? name->name : normalize_name(folder_name);
     if (!Version::parse(tree.metadata.version)) tree.metadata.version.clear();
     return tree;
 }

@@ -1,6 +1,7 @@
 #include "fa_doctor/resolve/installer_resolver.hpp"
 
 #include "fa_doctor/index/remote.hpp"
+#include "fa_doctor/installer/sources.hpp"
 #include "fa_doctor/net/http.hpp"
 #include "fa_doctor/resolve/conflict.hpp"
 #include "fa_doctor/resolve/stand_ins.hpp"
@@ -69,7 +70,9 @@ InstallerResolver::Files InstallerResolver::write_files(const ResolverInput& inp
     return files;
 }
 
-Answer InstallerResolver::resolve(const ResolverInput& input) {
+Answer InstallerResolver::resolve(const ResolverInput& question) {
+    auto input = question;
+    for (const auto& name : unbuildable_) input.dated.erase(name);
     const bool uses_uv = installer_.uses_uv();
     if (!uses_uv && !input.overrides.empty())
         throw input_error("the project has override-dependencies, which only uv can honour; use --installer uv");
@@ -91,6 +94,12 @@ Answer InstallerResolver::resolve(const ResolverInput& input) {
             return resolve(input);
         }
         const auto conflict = read_conflict(error.output);
+        // The release of a day may be a source archive that today's tools cannot build.
+        if (const auto failed = conflict ? std::nullopt : installer::source_that_failed(error.output);
+            failed && input.dated.contains(failed->name)) {
+            unbuildable_.push_back(failed->name);
+            return resolve(input);
+        }
         if (!conflict) throw;
         if (!uses_uv && !input.dated.empty()) {
             // pip knows no preferences, so they were constraints. Those that it blames give way, or else all.

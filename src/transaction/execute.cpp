@@ -338,7 +338,8 @@ private:
             const auto version =
                 step.action == Step::Action::remove ? std::nullopt : result_.after->installed_version(step.package);
             if (version) result_.installed.push_back(step.package + "==" + version->str());
-            if (plan::item_of(selection_, step.package) != nullptr) asked_for.push_back(step.package);
+            if (const auto* item = plan::item_of(selection_, step.package); item != nullptr && !item->is_project)
+                asked_for.push_back(step.package);
         }
         append(result_.findings, patches);
         append(result_.findings, diagnose::check_overwritten(overwritten, catalog_));

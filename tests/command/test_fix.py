@@ -82,6 +82,12 @@ def test_a_module_built_for_numpy_1(world, box):
     assert box.real_import("dtypes") == ""
 
 
+def test_an_install_chooses_numpy_and_its_users_again_for_such_a_module(world, box):
+    plots = [Package("plots", "2", requires=["numpy"]), Package("plots", "3", requires=["numpy>=2"])]
+    world.publish(numpy("1.26.4"), numpy("2.1.0"), built_for_numpy_1(), *plots)
+    assert set(world.run("install", "dtypes", "plots")["installed"]) == {"dtypes==1", "plots==2", "numpy==1.26.4"}
+
+
 def test_a_clash_names_both_sides_and_changes_nothing(world):
     world.publish(numpy("1.26.4"), numpy("2.1.0"))
     world.have(numpy("2.1.0"), built_for_numpy_1(), Package("plots", "3", requires=["numpy>=2"]))

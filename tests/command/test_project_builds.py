@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from projects import build_tools, checkout, git
 from sandbox import write_files
-from stacks import Package, extension, steps
+from stacks import Package, extension, steps, torch
 
 SETUP = """
 import os, setuptools
@@ -47,7 +47,9 @@ def torches_fetched(server):
 @pytest.mark.parametrize("form", ["folder", "-e", "git", "archive"])
 def test_a_listed_source_is_built_against_the_torch_that_it_asks_for(world, box, server, installer, form):
     folder = source(box, day="2026-12-31")
-    line = {"folder": folder, "-e": f"-e {folder}", "git": f"git+file://{folder}@main"}.get(form) or archive(box, folder)
+    line = {"folder": folder, "-e": f"-e {folder}", "git": f"git+file://{folder}@main"}.get(form) or archive(
+        box, folder
+    )
     arguments = ("-r", box.save("r.txt", f"{line}\n"), "--installer", installer)
     assert ("build", "ops", "1.0") in steps(world.refuses("install", *arguments, "--dry-run", exit=0))
     assert {"ops==1.0", "tiny==1", "torch==2.5.1"} <= set(world.run("install", *arguments)["installed"])
@@ -70,6 +72,13 @@ def test_a_dependency_that_the_index_has_only_as_source(world, box, server, inst
     report = world.run("install", "trainer", "--installer", installer)
     assert (set(report["installed"]), built(box)[0]) == ({"trainer==1", "ops==1.0", "tiny==1"}, "2.5.1+cu124")
     assert "ops==1.0" in box.shell(f"{box.pip('uv')} freeze").stdout
+
+
+def test_an_archive_that_counts_on_no_isolation(world, box, server, installer):
+    world.have_torch()
+    packed = archive(box, source(box, **{"pyproject.toml": "[build-system]\nrequires = []"}))
+    server.add_page("/simple/ops/", {packed.name: packed.read_bytes()})
+    assert "ops==1.0" in world.run("install", "ops", "--installer", installer)["installed"]
 
 
 def test_the_toolchain_is_checked_before_torch_is_fetched(world, box, server):
@@ -114,3 +123,23 @@ def test_a_release_tag_gets_the_wheel(world, box):
         assert ("build", "flash-attn") in [step[:2] for step in steps(world.run("install", "--dry-run", *arguments))]
     report = world.run("install", address + "v2.6.3")
     assert (report["installed"], "git tag v2.6.3" in report["plan"]["steps"][0]["why"]) == (["flash-attn==2.6.3"], True)
+
+
+def test_code_that_todays_torch_cannot_build_gets_the_torch_of_its_day(world, box):
+    for version, day in (("2.5.1", "2024-10-29"), ("2.6.0", "2025-01-29")):
+        release = torch(version)
+        release.day = day
+        world.publish(release)
+    folder = source(box, "import torch; assert torch.__version__ < '2.6'", "['torch<2.7']", day="2024-12-01")
+    assert "project.dated" in world.run("install", folder).codes("note")
+    assert built(box)[0] == "2.5.1+cu124"
+
+
+def test_a_login_in_a_sources_url_is_used_and_never_shown(world, box, server):
+    world.have_torch()
+    server.routes["/ops-1.0.tar.gz"] = archive(box, source(box)).read_bytes()
+    done = box.text("install", "-v", server.url.replace("//", "//me:hunter2@") + "/ops-1.0.tar.gz", *world.sources)
+    assert (done.returncode, built(box)[0]) == (0, "2.5.1+cu124")
+    assert all(headers["Authorization"] for path, headers in server.requests if path.endswith(".tar.gz"))
+    kept = [path.read_bytes() for top in (box.cache / "builds", box.site) for path in top.rglob("*") if path.is_file()]
+    assert not [text for text in (done.stdout.encode(), done.stderr.encode(), *kept) if b"hunter2" in text]

@@ -114,3 +114,14 @@ def test_an_index_without_upload_times_is_said_to_be_so(world):
     world.publish(*build_tools())
     message = world.refuses("install", "psutil", "--exclude-newer", "2024-01-01", exit=2)["error"]["message"]
     assert "tells no upload times" in message
+
+
+def test_a_release_of_the_day_that_cannot_be_built_gives_way(world, box, server):
+    world.publish(*build_tools())
+    checkout(box.folder / "future-0.1", {"setup.py": "raise SystemExit('no')"})
+    box.shell("tar czf future-0.1.tar.gz future-0.1")
+    wheel = package("future", "1.0", "2026-01-01")
+    files = {"future-0.1.tar.gz": (box.folder / "future-0.1.tar.gz").read_bytes(), wheel.filename: wheel.wheel}
+    server.add_page("/simple/future/", files, days={"future-0.1.tar.gz": "2020-01-01", wheel.filename: wheel.day})
+    report = world.run("install", repo(box, "trainer\nfuture", day="2023-06-01"))
+    assert set(report["installed"]) == {"trainer==1.0", "hub==3.0", "future==1.0"}

@@ -256,3 +256,16 @@ def test_a_served_package_that_no_file_lists_is_named(world, box, make, command)
     box.add_doctor()
     assert box.shell(found["flash-attn"]["fix"]["commands"][0]).returncode == 0
     assert box.real_import() == ""
+
+
+def test_pygs_page_is_no_folder_of_pytorchs_index(world, box, server):
+    page = server.add_page("/whl/torch-2.5.0+cu124.html", {})
+    world.remove("torch")
+    assert "torch==2.5.1" in installed(world, "-r", box.save("r.txt", f"-f {page}\ntorch<2.6"))
+
+
+def test_an_old_torch_gets_the_cuda_of_the_environment_file(box):
+    file = box.save("e.yml", "dependencies: [pytorch=1.12.1, torchvision=0.13.1, cudatoolkit=11.6]")
+    report = box.json("plan", "-r", file, "--python-version", "3.9", "--offline", exit=0)
+    assert report["plan"]["torch"] == {"version": "1.12.1", "cuda": "11.6", "changes": True}
+    assert "/whl/cu116/torchvision/" in report["plan"]["commands"][0]

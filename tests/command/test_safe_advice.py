@@ -43,9 +43,15 @@ def faults_of(fix):
         for each in named:
             edges = [clause.version for clause in each.specifier if "*" not in clause.version]
             trials = ["0", *edges, *(f"{edge}.1" for edge in edges if edge[-1].isdigit() and "rc" not in edge), "999"]
-            if edges and not any(each.specifier.contains(trial, prereleases=True) for trial in trials if "+" not in trial[:-2] or trial in edges):
+            if edges and not any(
+                each.specifier.contains(trial, prereleases=True)
+                for trial in trials
+                if "+" not in trial[:-2] or trial in edges
+            ):
                 yield f"no version is in the range: {line}"
-        is_harmless = named and all(CANNOT_NEED_TORCH.fullmatch(each.name) for each in named) and "/" not in "".join(words)
+        is_harmless = (
+            named and all(CANNOT_NEED_TORCH.fullmatch(each.name) for each in named) and "/" not in "".join(words)
+        )
         is_held = "--no-deps" in words or re.search(r"\btorch(==|\s)", line) or "may replace torch" in fix["summary"]
         if not is_harmless and not is_held:
             yield f"it can move torch unsaid: {line}"
@@ -62,7 +68,11 @@ def test_no_command_moves_torch_unsaid_or_removes_first(bare, name):
 
 
 def test_the_property_can_fail():
-    for commands in (["pip install --upgrade accelerate"], ["pip uninstall a", "pip install --no-deps a"], ["pip install --no-deps 'a>=2rc1,<2'"]):
+    for commands in (
+        ["pip install --upgrade accelerate"],
+        ["pip uninstall a", "pip install --no-deps a"],
+        ["pip install --no-deps 'a>=2rc1,<2'"],
+    ):
         assert list(faults_of({"summary": "", "commands": commands}))
 
 
@@ -92,4 +102,6 @@ def test_the_advice_is_what_worked(bare, row):
     code = report["findings"][0]["code"]
     assert code in [row["cause"], *row.get("also", [])]
     assert re.search(row.get("cure", ""), report.says(code), re.I)
-    assert not re.search(row.get("never", "$^"), report.says(code).split(report["findings"][0]["evidence"][0])[-1], re.I)
+    assert not re.search(
+        row.get("never", "$^"), report.says(code).split(report["findings"][0]["evidence"][0])[-1], re.I
+    )

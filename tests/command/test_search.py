@@ -63,7 +63,11 @@ def test_the_nearest_release_with_the_name_is_taken(world, box, installed, cure)
     planned = unchanged(world, "--dry-run", exit=0)
     box.add_doctor()
     assert box.shell(finding["fix"]["commands"][0]).returncode == 0
-    assert (steps(planned), world.versions()["hub"], box.real_import("trainer")) == ([("replace", "hub", cure)], cure, "")
+    assert (steps(planned), world.versions()["hub"], box.real_import("trainer")) == (
+        [("replace", "hub", cure)],
+        cure,
+        "",
+    )
     assert "release with hub.fetch" in planned["plan"]["steps"][0]["why"]
 
 
@@ -91,7 +95,10 @@ def test_a_pin_on_what_the_cure_brings_gives_way_too(world):
     newer = trainer("2.0", "from torch import compile_all")
     world.publish(newer, trainer("1.0", "", ["torch", "hub<1.7"]), package("server", "0.9", requires=["hub"]))
     world.have(hub(20), newer, package("server", "1", requires=["hub>=1.10"]))
-    assert (sorted(fix(world)["installed"]), world.is_consistent()) == (["hub==1.6", "server==0.9", "trainer==1.0"], True)
+    assert (sorted(fix(world)["installed"]), world.is_consistent()) == (
+        ["hub==1.6", "server==0.9", "trainer==1.0"],
+        True,
+    )
 
 
 def test_torch_stays_and_its_caller_moves(world):
@@ -166,9 +173,14 @@ def test_a_dependency_that_an_older_release_brought_is_added(world):
 def test_a_crash_and_a_hang_are_one_finding_each(world):
     crash, hang = "import os; os.abort()", "import time; time.sleep(600)"
     asks = "import os, sys; assert not sys.stdin.read() and os.environ['HF_HUB_OFFLINE']; open('litter', 'w')"
-    world.have(*(package(name, "1", code) for name, code in {"a": crash, "b": hang, "c": asks, "d": "", "e": ""}.items()))
+    world.have(
+        *(package(name, "1", code) for name, code in {"a": crash, "b": hang, "c": asks, "d": "", "e": ""}.items())
+    )
     report = world.run("check", "--all", "--run", exit=1, FA_DOCTOR_PROBE_TIMEOUT="3")
-    assert [each["summary"] for each in report["findings"] if each["severity"] == "error"] == ["a 1 crashes on import", "b 1 hangs on import"]
+    assert [each["summary"] for each in report["findings"] if each["severity"] == "error"] == [
+        "a 1 crashes on import",
+        "b 1 hangs on import",
+    ]
     assert [each["package"] for each in report["imports"] if each["outcome"] == "passed"] == ["c", "d", "e", "torch"]
     assert not (world.box.folder / "litter").exists()
 
@@ -231,7 +243,17 @@ def test_the_printed_command_keeps_the_users_words_last(world, box):
     assert (box.shell(asked.stderr.splitlines()[-1]).returncode, world.versions()["hub"]) == (0, "1.6")
 
 
-@pytest.mark.parametrize("code", ["import hub; 1 / 0", "open('absent')", "raise SystemExit(3)", "'a'.fetch", "import torch; print(x)", "def f(): pass\nf(resume=1)"])
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import hub; 1 / 0",
+        "open('absent')",
+        "raise SystemExit(3)",
+        "'a'.fetch",
+        "import torch; print(x)",
+        "def f(): pass\nf(resume=1)",
+    ],
+)
 def test_a_fault_of_the_program_changes_nothing(world, box, server, code):
     world.have(hub(20), trainer())
     assert (unchanged(world, *python(box, code)).codes(), server.requests) == (["command.failed"], [])
@@ -252,7 +274,9 @@ def test_an_interrupt_keeps_a_proven_repair(world, box):
     world.have(hub(20))
     script = box.save("train.py", "from hub import fetch\nimport time\nopen('started', 'w')\ntime.sleep(600)")
     command = [BUILD / "fa-doctor", *FIX, "--json", *world.sources, "--", box.python, script]
-    process = subprocess.Popen(command, env=box.variables, cwd=box.folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    process = subprocess.Popen(
+        command, env=box.variables, cwd=box.folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    )
     wait_until((box.folder / "started").exists)
     process.send_signal(signal.SIGINT)
     assert (finish(process, 130)["changed"], world.versions()["hub"]) == (True, "1.6")
@@ -266,7 +290,9 @@ def test_a_command_of_another_python_is_said_to_be_so(world, box, tmp_path):
     assert "another Python" in report.says("command.failed")
 
 
-@pytest.mark.parametrize(("local", "code"), [("hub/__init__.py", "from hub import fetch"), ("profile.py", "import trainer")])
+@pytest.mark.parametrize(
+    ("local", "code"), [("hub/__init__.py", "from hub import fetch"), ("profile.py", "import trainer")]
+)
 def test_a_local_file_that_hides_a_module_is_the_cause(world, box, server, local, code):
     world.have(hub(5), trainer(code="import cProfile"))
     box.save(f"project/{local}", "")
@@ -279,7 +305,10 @@ def test_a_local_file_that_hides_a_module_is_the_cause(world, box, server, local
 def test_a_path_stands_for_its_unguarded_imports(world, box):
     world.have(hub(20), package("broken", "1", "raise ValueError"))
     guarded = "try:\n    import broken\nexcept ValueError:\n    pass\ndef later():\n    import broken\n"
-    files = {"train.py": f"import model, nowhere\nopen('ran', 'w')\n{guarded}", "model.py": "from hub import (\n    fetch,\n)"}
+    files = {
+        "train.py": f"import model, nowhere\nopen('ran', 'w')\n{guarded}",
+        "model.py": "from hub import (\n    fetch,\n)",
+    }
     project = write_files(box.folder / "project", {**files, "tests/a.py": "import broken", "old.py": "print 'a'"})
     for path in (project / "train.py", project):
         report = world.run("check", "--run", path, exit=1)
@@ -296,7 +325,9 @@ LOG_FORMS = {
     "ranks": lambda log: "".join(f"[rank0]: {line}\n" for line in log.splitlines()).encode(),
     "windows": lambda log: log.replace("\n", "\r\n").encode("utf-16"),
     "gzip": lambda log: gzip.compress(log.encode()),
-    "launcher": lambda log: f'{log}Traceback (most recent call last):\n  File "run.py", line 1, in a\nerrors.ChildFailedError: \n'.encode(),
+    "launcher": lambda log: (
+        f'{log}Traceback (most recent call last):\n  File "run.py", line 1, in a\nerrors.ChildFailedError: \n'.encode()
+    ),
 }
 
 
@@ -375,3 +406,10 @@ def test_a_variable_that_stops_an_import_is_named(world, box):
 def test_a_package_that_declares_nothing_is_imported_if_it_uses_torch(world):
     world.have(hub(20), trainer(code="import torch\nfrom hub import fetch", requires=()))
     assert fix(world)["installed"] == ["hub==1.6"]
+
+
+def test_a_name_that_python_itself_lacks_is_no_missing_package(world, box):
+    assert unchanged(world, *python(box, "import json; json.nothing")).codes() == ["command.failed"]
+    world.publish(trainer("2.0", ""))
+    world.have(hub(5), trainer(code="from collections import Mapping"))
+    assert fix(world)["installed"] == ["trainer==2.0"]

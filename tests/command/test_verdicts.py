@@ -62,7 +62,9 @@ def test_neither_a_wheel_nor_a_compiler(box):
     assert [step["package"] for step in report["plan"]["steps"]].count("torch") == 1
     assert len([command for command in report["plan"]["commands"] if "--change-torch" in command]) == 1
     box.add_torch("2.11.0+cu128", "12.8", cxx11=True)
-    assert "build.no-toolkit" in box.json("check", "causal-conv1d", "--no-publishers", CUDA_HOME="/nowhere").codes("note")
+    assert "build.no-toolkit" in box.json("check", "causal-conv1d", "--no-publishers", CUDA_HOME="/nowhere").codes(
+        "note"
+    )
 
 
 @pytest.mark.parametrize("command", ["check", "match", "install"])

@@ -3,7 +3,8 @@ file(GLOB fuzzed CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/binary/*.cpp ${PROJ
      ${PROJECT_SOURCE_DIR}/src/pep/*.cpp ${PROJECT_SOURCE_DIR}/src/util/*.cpp
      ${PROJECT_SOURCE_DIR}/src/sys/*.cpp ${PROJECT_SOURCE_DIR}/src/explain/labels.cpp
      ${PROJECT_SOURCE_DIR}/src/explain/json_text.cpp ${PROJECT_SOURCE_DIR}/src/explain/unwrapper.cpp
-     ${PROJECT_SOURCE_DIR}/src/explain/pasted.cpp ${PROJECT_SOURCE_DIR}/src/explain/traceback.cpp)
+     ${PROJECT_SOURCE_DIR}/src/explain/pasted.cpp ${PROJECT_SOURCE_DIR}/src/explain/traceback.cpp
+     ${PROJECT_SOURCE_DIR}/src/probe/python_source.cpp ${PROJECT_SOURCE_DIR}/src/probe/source_tree.cpp)
 list(FILTER fuzzed EXCLUDE REGEX "model/environment|needs|loader|process|sys/hash")
 add_library(fuzzed STATIC ${fuzzed})
 compile_by_folder(fuzzed ${fuzzed})

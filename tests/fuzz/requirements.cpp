@@ -1,5 +1,6 @@
 #include "fa_doctor/pep/pyproject.hpp"
 #include "fa_doctor/pep/requirement_list.hpp"
+#include "fa_doctor/probe/source_tree.hpp"
 #include "fa_doctor/util/error.hpp"
 
 using namespace fa_doctor;
@@ -22,6 +23,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const auto variable = [](const std::string& name) {
         return name == "A" ? std::optional<std::string>("a\nb") : std::nullopt;
     };
+    probe::read_source_tree("folder", [&](const char*) { return std::string(bytes); });
     try {
         const ProjectFolder folder{
             .path = "/project",

@@ -40,13 +40,14 @@ seeds = {
         b'[tool.poetry]\nsource = [{name = "s", url = "https://s"}]\ndependencies = {a = [{source = "s"}], b.path = "c"}\n',
         b'lock-version = "1.0"\nextras = ["x"]\ndependency-groups = ["g"]\n[[packages]]\nname = "a"\nversion = "1"\n'
         b'marker = "\'x\' not in extras"\nwheels = [{url = "https://h/a-1-py3-none-any.whl"}]\n',
+        b'import torch\nNEEDS = ["a",  # b\n "c"]\nsetup(name="d", install_requires=NEEDS)\n',
         b"name: a\nchannels: [b]\ndependencies:\n- python=3.10\n- b::pytorch=2.1=cuda12.1\n- pip:\n  - -e .\n  - c>=1\n",
     ],
     "text": [
         binaries.flash_name().encode(),
         b"a[b]>=1!2.0rc1.post2,<3; (python_version<'3' or 'a' not in x)",
         b"https://a:b@c/d%2B?token=e",
-        b'  File "a.py", line 1, in f\n    g()\nImportError: cannot import name \'a\' from \'b\'\n',
+        b"  File \"a.py\", line 1, in f\n    g()\nImportError: cannot import name 'a' from 'b'\n",
         b"2024-03-27T10:00:00+02:00",
     ],
 }

@@ -44,14 +44,18 @@ class Stack:
     def doctor(self, command, *arguments):
         words = [command, "--json", "--python", self.python, *arguments]
         report = read_report(run_doctor(words, {**real.VARIABLES, **self.variables}, cwd=self.project))
-        print(report.stderr, report.get("error"), *report["findings"], *report.get("plan", {}).get("steps", []), sep="\n")
+        print(
+            report.stderr, report.get("error"), *report["findings"], *report.get("plan", {}).get("steps", []), sep="\n"
+        )
         return report
 
     def passes(self, code):
         return real.run(self.python, "-B", "-c", code, cwd=self.project, check=False, **self.variables).returncode == 0
 
     def unmet_pins(self):
-        return real.run("uv", "pip", "check", "--python", self.python, check=False, **self.variables).stderr.count("` requires")
+        return real.run("uv", "pip", "check", "--python", self.python, check=False, **self.variables).stderr.count(
+            "` requires"
+        )
 
 
 def broken(name, scratch, online):
@@ -80,7 +84,9 @@ def test_the_command_is_mended(name, scratch, online):
     assert_mended(name, stack, "--", stack.python, "-c", CASES[name]["proof"])
 
 
-@pytest.mark.parametrize("name", [name for name, case in CASES.items() if "cause" not in case and is_plain_import(case)])
+@pytest.mark.parametrize(
+    "name", [name for name, case in CASES.items() if "cause" not in case and is_plain_import(case)]
+)
 def test_bare_fix_mends_an_import(name, scratch, online):
     assert_mended(name, broken(name, scratch, online))
 

@@ -76,7 +76,9 @@ name = "model"
 version = "1"
 dependencies = {python = "^3.9", torch = "~2.2", diffusers = "^0.25", transformers = "^4.36"}
 """
-CONDA = "dependencies:\n- python=3.11\n- pytorch=2.2\n- torchvision\n- pytorch-cuda=12.1\n- pip:\n  - timm\n  - kornia\n"
+CONDA = (
+    "dependencies:\n- python=3.11\n- pytorch=2.2\n- torchvision\n- pytorch-cuda=12.1\n- pip:\n  - timm\n  - kornia\n"
+)
 CHECKOUTS = {
     "llama-factory": ("2023-12-15", {"requirements.txt": FINE_TUNING, "main.py": FINE_TUNING_CODE}),
     "llava": ("2023-10-15", {"pyproject.toml": pyproject(*VISION), "model/__init__.py": "", "main.py": VISION_CODE}),

@@ -9,7 +9,7 @@ namespace fa_doctor::installer {
 /// the installer will then say why.
 std::optional<SourceTree> look_into_source(const std::string& address, Installer& installer);
 
-/// The source whose isolated build missed torch, as the installer's output names it: by its version or by its URL.
-std::optional<Requirement> source_that_missed_torch(std::string_view output);
+/// The source whose build failed, as the installer's output names it: by its version or by its URL.
+std::optional<Requirement> source_that_failed(std::string_view output);
 
 }  // namespace fa_doctor::installer

@@ -14,7 +14,7 @@ public:
     InstallerResolver(installer::Installer& installer, const Environment& environment, Target target, bool wheels_only)
         : installer_(installer), environment_(environment), target_(target), wheels_only_(wheels_only) {}
 
-    Answer resolve(const ResolverInput& input) override;
+    Answer resolve(const ResolverInput& question) override;
 
 private:
     /// The input as the text of files, with its stand-ins in a folder.
@@ -37,6 +37,7 @@ private:
     Target target_;
     bool wheels_only_;
     std::map<std::string, Strings> source_versions_;
+    Strings unbuildable_;
 };
 
 }  // namespace fa_doctor::resolve
