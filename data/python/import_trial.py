@@ -1,7 +1,7 @@
 """Imports a package for real, tries plain torch on the GPUs, and then the package's own kernel.
 
 Arguments:
-  1. the modules to import, separated by blanks: `a.b`, `a.b:name`, or `a:Name.member?` where a release may lack the name
+  1. the modules to import, separated by blanks: `a.b`, `a.b:name`, or `a:Name.member?` where the name may be absent
   2. the package's top-level modules, whose files are reported
   3. the compute capabilities of the cards to try, or `all`, or nothing
   4. the source of a file of kernels/, or nothing

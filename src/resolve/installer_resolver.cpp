@@ -52,7 +52,8 @@ InstallerResolver::Files InstallerResolver::write_files(const ResolverInput& inp
         for (const auto& version : versions) write_stand_in(folder / "offered", {.name = name, .version = version});
     }
     for (const auto& metadata : with_installed ? input.installed : std::vector<Metadata>())
-        write_stand_in(folder / "offered", metadata);
+        write_stand_in(folder / "offered", metadata,
+                       builds_sources_ && !environment_.installed_from.contains(metadata.name));
     for (const auto& metadata : input.pinned)
         files.constraints += metadata.name + " @ " + write_stand_in(folder / "pinned", metadata) + "\n";
     for (const auto& constraint : input.constraints) files.constraints += line_of(constraint) + "\n";
@@ -94,9 +95,12 @@ Answer InstallerResolver::resolve(const ResolverInput& question) {
             return resolve(input);
         }
         const auto conflict = read_conflict(error.output);
+        const auto failed = conflict ? std::nullopt : installer::source_that_failed(error.output);
+        // uv looks among the stand-ins for a build's own requirements too, so it may have had an empty setuptools.
+        if (failed && uses_uv && !input.installed.empty() && !std::exchange(builds_sources_, true))
+            return resolve(input);
         // The release of a day may be a source archive that today's tools cannot build.
-        if (const auto failed = conflict ? std::nullopt : installer::source_that_failed(error.output);
-            failed && input.dated.contains(failed->name)) {
+        if (failed && input.dated.contains(failed->name)) {
             unbuildable_.push_back(failed->name);
             return resolve(input);
         }

@@ -36,9 +36,9 @@ std::string stored_zip(const std::vector<std::pair<std::string, std::string>>& m
 
 }  // namespace
 
-std::string write_stand_in(const std::filesystem::path& folder, const Metadata& metadata) {
+std::string write_stand_in(const std::filesystem::path& folder, const Metadata& metadata, bool ranks_last) {
     const auto stem = text::replace_all(metadata.name, "-", "_") + "-" + text::replace_all(metadata.version, "-", ".");
-    const auto filename = stem + "-py3-none-any.whl";
+    const auto filename = stem + (ranks_last ? "-py30-none-any.whl" : "-py3-none-any.whl");
     if (!WheelName::parse(filename) || text::contains(filename, "/")) return "";
     auto headers = fmt::format("Metadata-Version: 2.1\nName: {}\nVersion: {}\n", metadata.name, metadata.version);
     if (!metadata.requires_python.empty()) headers += "Requires-Python: " + metadata.requires_python + "\n";

@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from projects import build_tools, checkout, git
+from projects import build_tools, checkout, git, tool
 from sandbox import write_files
 from stacks import Package, extension, steps, torch
 
@@ -79,6 +79,13 @@ def test_an_archive_that_counts_on_no_isolation(world, box, server, installer):
     packed = archive(box, source(box, **{"pyproject.toml": "[build-system]\nrequires = []"}))
     server.add_page("/simple/ops/", {packed.name: packed.read_bytes()})
     assert "ops==1.0" in world.run("install", "ops", "--installer", installer)["installed"]
+
+
+def test_an_isolated_build_gets_the_real_copy_of_a_tool_that_is_installed_too(world, box, server):
+    world.have(tool("setuptools"))
+    packed = archive(box, source(box, "class torch: __version__ = 0", "['tiny']"))
+    server.add_page("/simple/ops/", {packed.name: packed.read_bytes()})
+    assert set(world.run("install", "ops")["installed"]) == {"ops==1.0", "tiny==1"}
 
 
 def test_the_toolchain_is_checked_before_torch_is_fetched(world, box, server):

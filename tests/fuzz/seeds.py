@@ -37,11 +37,13 @@ seeds = {
         b'[[tool.uv.index]]\nname = "e"\nurl = "https://f"\nexplicit = true\n',
         b'[project]\nname = "p"\noptional-dependencies = {x = ["p[y]"], y = ["a"]}\n'
         b'[dependency-groups]\ng = [{include-group = "h"}]\nh = ["b"]\n',
-        b'[tool.poetry]\nsource = [{name = "s", url = "https://s"}]\ndependencies = {a = [{source = "s"}], b.path = "c"}\n',
+        b'[tool.poetry]\nsource = [{name = "s", url = "https://s"}]\n'
+        b'dependencies = {a = [{source = "s"}], b.path = "c"}\n',
         b'lock-version = "1.0"\nextras = ["x"]\ndependency-groups = ["g"]\n[[packages]]\nname = "a"\nversion = "1"\n'
         b'marker = "\'x\' not in extras"\nwheels = [{url = "https://h/a-1-py3-none-any.whl"}]\n',
         b'import torch\nNEEDS = ["a",  # b\n "c"]\nsetup(name="d", install_requires=NEEDS)\n',
-        b"name: a\nchannels: [b]\ndependencies:\n- python=3.10\n- b::pytorch=2.1=cuda12.1\n- pip:\n  - -e .\n  - c>=1\n",
+        b"name: a\nchannels: [b]\ndependencies:\n- python=3.10\n- b::pytorch=2.1=cuda12.1\n"
+        b"- pip:\n  - -e .\n  - c>=1\n",
     ],
     "text": [
         binaries.flash_name().encode(),

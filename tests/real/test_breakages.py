@@ -1,7 +1,7 @@
 """Stacks whose pins are met, or not, and that fail. The real program is the judge before and after `fix`.
 
-A row of tests/data/breakages.jsonl has the `steps` that break a `base`, as arguments of `uv pip install` or as a `shell`
-line, and a `proof` that then fails. One with a `cause` is the user's to mend, and `fix` must name that.
+A row of tests/data/breakages.jsonl has the `steps` that break a `base`, as arguments of `uv pip install` or as a
+`shell` line, and a `proof` that then fails. One with a `cause` is the user's to mend, and `fix` must name that.
 """
 
 import ast

@@ -17,8 +17,8 @@ accelerate>=0.21.0
 peft>=0.7.0
 trl>=0.7.4
 gradio>=3.38.0,<4.0.0
-""" + "\n".join("scipy sentencepiece protobuf tiktoken jieba rouge-chinese nltk uvicorn pydantic fastapi".split())
-FINE_TUNING += "\nsse-starlette\nmatplotlib\n"
+scipy sentencepiece protobuf tiktoken jieba rouge-chinese nltk uvicorn pydantic fastapi sse-starlette matplotlib
+""".replace(" ", "\n")
 FINE_TUNING_CODE = """
 import gradio, jieba, matplotlib.pyplot, uvicorn
 from datasets import load_dataset
@@ -34,9 +34,11 @@ if __name__ == "__main__":
     config = LlamaConfig(num_hidden_layers=1, hidden_size=32, intermediate_size=8, num_attention_heads=2, vocab_size=9)
     get_peft_model(LlamaForCausalLM(config), LoraConfig())(torch.ones(1, 2, dtype=int)).logits.detach().numpy()
 """
-VISION = """torch==2.0.1 torchvision==0.15.2 transformers==4.31.0 tokenizers>=0.12.1 sentencepiece==0.1.99 shortuuid
-accelerate==0.21.0 peft==0.4.0 bitsandbytes==0.41.0 pydantic<2,>=1 markdown2[all] numpy scikit-learn==1.2.2 gradio==3.35.2
-gradio_client==0.2.9 requests httpx==0.24.0 uvicorn fastapi einops==0.6.1 einops-exts==0.0.4 timm==0.6.13""".split()
+VISION = """
+torch==2.0.1 torchvision==0.15.2 transformers==4.31.0 tokenizers>=0.12.1 sentencepiece==0.1.99 shortuuid
+accelerate==0.21.0 peft==0.4.0 bitsandbytes==0.41.0 pydantic<2,>=1 markdown2[all] numpy scikit-learn==1.2.2
+gradio==3.35.2 gradio_client==0.2.9 requests httpx==0.24.0 uvicorn fastapi einops==0.6.1 einops-exts==0.0.4 timm==0.6.13
+"""
 VISION_CODE = """
 import gradio, timm, torch
 from peft import PeftModel
@@ -52,7 +54,9 @@ KERNEL = """
 #include <ATen/cuda/CUDAContext.h>
 #include <torch/library.h>
 __global__ void twice(float* values) { values[threadIdx.x] *= 2; }
-void run(at::Tensor values) { twice<<<1, values.numel(), 0, at::cuda::getCurrentCUDAStream()>>>(values.data_ptr<float>()); }
+void run(at::Tensor values) {
+  twice<<<1, values.numel(), 0, at::cuda::getCurrentCUDAStream()>>>(values.data_ptr<float>());
+}
 TORCH_LIBRARY(model, library) { library.def("twice", run); }
 """
 MODULE = """
@@ -81,7 +85,10 @@ CONDA = (
 )
 CHECKOUTS = {
     "llama-factory": ("2023-12-15", {"requirements.txt": FINE_TUNING, "main.py": FINE_TUNING_CODE}),
-    "llava": ("2023-10-15", {"pyproject.toml": pyproject(*VISION), "model/__init__.py": "", "main.py": VISION_CODE}),
+    "llava": (
+        "2023-10-15",
+        {"pyproject.toml": pyproject(*VISION.split()), "model/__init__.py": "", "main.py": VISION_CODE},
+    ),
     "current": (None, {"pyproject.toml": pyproject(*CURRENT), "model/__init__.py": "", "main.py": CURRENT_CODE}),
     "poetry": (
         "2024-03-01",

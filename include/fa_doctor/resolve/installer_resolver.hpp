@@ -38,6 +38,7 @@ private:
     bool wheels_only_;
     std::map<std::string, Strings> source_versions_;
     Strings unbuildable_;
+    bool builds_sources_ = false;  // so the index's files must outrank the stand-ins of installed packages
 };
 
 }  // namespace fa_doctor::resolve

@@ -7,6 +7,7 @@
 namespace fa_doctor::resolve {
 
 /// Writes a wheel that holds only this metadata, and returns its URL; nothing for a version that no wheel can have.
-std::string write_stand_in(const std::filesystem::path& folder, const Metadata& metadata);
+/// With `ranks_last`, its tag makes an installer prefer any other wheel of that version.
+std::string write_stand_in(const std::filesystem::path& folder, const Metadata& metadata, bool ranks_last = false);
 
 }  // namespace fa_doctor::resolve
