@@ -59,13 +59,12 @@ def why_cuda_is_unavailable(torch: Any) -> str:
     """Empty where it is available. is_available() only warns of the reason, and init() raises it."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        if torch.cuda.is_available():
-            return ""
-    if caught:
+        is_available = torch.cuda.is_available()
+    if caught and not is_available:
         return str(caught[-1].message)
     if hasattr(torch.cuda, "init"):
-        torch.cuda.init()
-    return "torch.cuda.is_available() is False"
+        torch.cuda.init()  # until then, device_count() counts whole cards, of which MIG may show only one
+    return "" if is_available else "torch.cuda.is_available() is False"
 
 
 def usable_devices(torch: Any, wanted: List[str]) -> List[str]:

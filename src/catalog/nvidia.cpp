@@ -26,7 +26,8 @@ NvidiaTable::NvidiaTable(const DataFiles& files) : cards_(files.table("gpus.tsv"
                                   .paired_driver = Version(row["paired"]),
                                   .newest_gcc = text::number(row["gcc"]),
                                   .oldest_gpu = Series::parse(oldest).value(),
-                                  .newest_gpu = Series::parse(newest).value()});
+                                  .newest_gpu = Series::parse(newest).value(),
+                                  .later_gpus = series_list(row["except"])});
     }
 }
 

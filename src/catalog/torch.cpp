@@ -102,8 +102,12 @@ std::optional<bool> TorchTable::cxx11_abi(Series torch, std::optional<Series> cu
 
 std::optional<GpuCodes> TorchTable::gpu_code(Series torch, Series cuda, const std::string& platform) const {
     const auto* release = find_release(torch);
-    if (release == nullptr || release->is_learnt) return std::nullopt;
+    if (release == nullptr || release->is_learnt || !is_built_for(torch, cuda, platform)) return std::nullopt;
     return parse_gpu_codes(build_fact("architectures", torch, cuda, platform));
+}
+
+bool TorchTable::is_built_for(Series torch, Series cuda, const std::string& platform) const {
+    return build_fact("architectures", torch, cuda, platform) != "none";
 }
 
 int TorchTable::oldest_gcc_for(Series torch) const {

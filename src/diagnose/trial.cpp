@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 #include "fa_doctor/diagnose/diagnose.hpp"
 
 namespace fa_doctor::diagnose {
@@ -24,7 +26,7 @@ Finding failed_import(const Owner& owner, const ImportTrial& trial) {
         return {.code = Code::kernel_not_run,
                 .severity = Severity::note,
                 .package = owner.package,
-                .summary = owner.label + " could not be tried: it imports only where the NVIDIA driver is"};
+                .summary = owner.label + " could not be tried: it imports only where a GPU and its driver are"};
     }
     const bool raised = trial.outcome == Outcome::failed;
     return {.code = Code::import_failed,
@@ -33,6 +35,15 @@ Finding failed_import(const Owner& owner, const ImportTrial& trial) {
                                       : trial.outcome == Outcome::crashed ? " crashes on import"
                                                                           : " hangs on import"),
             .evidence = {raised ? exception_of(trial) : "the process " + trial.detail}};
+}
+
+/// These come from the wheel's own machine code. A trial can fail in countless other ways that no other wheel would
+/// mend.
+bool is_wheels_fault(std::string_view error) {
+    return std::ranges::any_of(std::array{"no kernel image", "kernel image is invalid", "invalid device function",
+                                          "illegal memory access", "illegal instruction", "misaligned address",
+                                          "unsupported toolchain", "undefined symbol", "named symbol not found"},
+                               [&](const char* words) { return text::contains(error, words); });
 }
 
 std::optional<Finding> kernel_finding(const Owner& owner, const ImportTrial& trial) {
@@ -60,6 +71,12 @@ std::optional<Finding> kernel_finding(const Owner& owner, const ImportTrial& tri
         case Kernel::failed:
             if (text::contains(trial.detail, "no kernel image")) finding.code = Code::gpu_no_kernel;
             finding.summary = owner.label + " imports, but its kernel fails";
+            if (trial.kernel_ran_before) finding.evidence.emplace_back("it ran before the change");
+            if (trial.kernel_ran_before || is_wheels_fault(trial.detail)) return finding;
+            finding.severity = Severity::warning;
+            finding.summary =
+                owner.label +
+                " imports, but its kernel is unproven: the trial failed, perhaps for a fault of this machine";
             return finding;
         default:
             return std::nullopt;

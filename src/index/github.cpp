@@ -43,6 +43,8 @@ std::string fetch_all_pages(const net::Settings& settings, const GithubQuery& qu
             try {
                 return fetch_page(client, request, earlier_page(query.previous, request.url), read);
             } catch (const net::NetworkError& error) {
+                // GitHub lists a thousand releases at most.
+                if (error.status == 422 && text::contains(request.url, "&page=")) return Page();
                 if (can_shrink && may_be_too_large(error)) throw;
                 backoff.wait_after(error);
             }

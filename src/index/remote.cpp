@@ -40,7 +40,7 @@ Page fetch_link_page(net::Client& client, const net::Settings& settings, const s
     const auto read = [&](const net::Response& response) {
         const auto reader = text::contains(response.header("content-type"), "json") ? read_json_page : read_html_page;
         auto wheels = reader(response.body, response.url, "");
-        for (auto& wheel : wheels) wheel.listed_url = settings.without_mirror(wheel.listed_url);
+        for (auto& wheel : wheels) wheel.listed_url = settings.original_of_link(wheel.listed_url, address);
         return table_of_folder(std::move(wheels), folder_in(address));
     };
     net::Request request{.headers = {accept_project_page}};

@@ -39,7 +39,11 @@ std::pair<std::string, std::string> parts_of_mirror(const std::string& mirror) {
 }
 
 Strings Settings::sources_for(const std::string& url) const {
-    return through_mirrors(url, mirrors, "https://github.com");
+    // PyTorch's pages link their files on a second host, under the same paths.
+    const auto on_main_host = text::replace_all(url, "://download-r2.pytorch.org/", "://download.pytorch.org/");
+    auto sources = through_mirrors(url, mirrors, "https://github.com");
+    if (sources == Strings{url}) sources = through_mirrors(on_main_host, mirrors, "https://github.com");
+    return sources == Strings{on_main_host} ? Strings{url} : sources;
 }
 
 Strings Settings::sources_for_list(const std::string& url) const { return through_mirrors(url, mirrors, ""); }
@@ -51,6 +55,16 @@ std::string Settings::without_mirror(const std::string& url) const {
         if (!from.empty()) reversed.push_back(to + "=" + from);
     }
     return through_mirrors(url, reversed, "").front();
+}
+
+std::string Settings::original_of_link(const std::string& link, const std::string& page) const {
+    auto original = without_mirror(link);
+    // A mirror that keeps the pages as they are leaves links such as /whl/x.whl, which miss the mirror's own path.
+    const auto served = sources_for_list(page).front();
+    if (original != link || served == page || url::origin(link) != url::origin(served) ||
+        !text::parent_path(text::before(link, "?")).starts_with(url::origin(link) + "/whl"))
+        return original;
+    return url::origin(page) + link.substr(url::origin(link).size());
 }
 
 std::string writable_cache_folder(const Settings& settings) {

@@ -29,23 +29,22 @@ void read_cuda(BuildLabel& label, std::string_view number) {
     }
 }
 
-void read_torch(BuildLabel& label, std::string_view number) {
+/// Without dots, 28 is 2.8, 280 is 2.8.0 and 2100 is 2.10.0. 210 is 2.10 where it cannot be 2.1.0: in a `pt` label,
+/// which has no patch, or beside a CUDA that torch 2.1 never had. Two digits and a dot are an NGC container's.
+void read_torch(BuildLabel& label, std::string_view number, bool has_no_patch) {
     const auto first = text::before(number, ".");
-    if (first.size() == 3 || first.size() == 4) {  // dotless: 280 is 2.8.0, 2100 is 2.10.0
-        label.torch = Series{first[0] - '0', *text::number(first.substr(1, first.size() - 2))};
-        label.torch_patch = first.back() - '0';
-    } else if (first.size() == 2) {
+    if (first.size() == 2 && first != number) {
         label.ngc_release = number;
+    } else if (first.size() >= 2 && first.size() <= 4) {
+        const bool is_two_digit_minor =
+            first.size() == 3 && first[1] == '1' && (has_no_patch || label.cuda() > Series{12, 1});
+        const bool has_patch = first.size() > 2 && !is_two_digit_minor;
+        label.torch = Series{first[0] - '0', *text::number(first.substr(1, first.size() - (has_patch ? 2 : 1)))};
+        if (has_patch) label.torch_patch = first.back() - '0';
     } else if (text::contains(number, ".")) {
         label.torch = Series::parse(number);
         label.torch_patch = text::number(text::after(text::after(number, "."), "."));
     }
-}
-
-/// PyG writes torch 2.8 as pt28, and 2.14 as pt214.
-void read_short_torch(BuildLabel& label, std::string_view number) {
-    const auto minor = number.size() == 2 || number.size() == 3 ? text::number(number.substr(1)) : std::nullopt;
-    if (minor) label.torch = Series{number[0] - '0', *minor};
 }
 
 bool is_field(std::string_view field) {
@@ -59,8 +58,9 @@ BuildLabel BuildLabel::parse(std::string_view local_version) {
     const auto lowered = text::lower(local_version);
     BuildLabel label;
     read_cuda(label, number_after(lowered, "cu"));
-    read_torch(label, number_after(lowered, "torch"));
-    if (lowered.starts_with("pt")) read_short_torch(label, number_after(lowered, "pt"));
+    if (!label.cuda_major) read_cuda(label, number_after(lowered, "cuda"));
+    const auto torch = number_after(lowered, "torch");
+    read_torch(label, torch.empty() ? number_after(lowered, "pt") : torch, torch.empty());
     for (const char* device : {"cpu", "rocm", "xpu"}) {
         if (!label.cuda_major && text::contains(lowered, device)) label.other_device = device;
     }

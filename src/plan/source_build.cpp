@@ -88,6 +88,7 @@ SourceBuild plan_source_build(const std::string& package, const Environment& mac
     for (const auto& [name, written] : recipe.variables) {
         const auto value = written == "{jobs}"           ? std::to_string(build.jobs)
                            : written == "{gpus}"         ? dotted
+                           : written == "{spaced_gpus}"  ? text::join(named, " ")
                            : written == "{dotless_gpus}" ? text::replace_all(dotted, ".", "")
                                                          : written;
         if (!value.empty()) set(name, value);

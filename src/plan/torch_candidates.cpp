@@ -12,7 +12,7 @@ bool runs_on(const TorchBuild& build, const Environment& environment, const Cata
     if (environment.musl || (is_manylinux_2_28 && environment.glibc && *environment.glibc < Series{2, 28})) {
         return false;
     }
-    if (environment.platform == "linux_aarch64" && build.cuda < Series{12, 6}) return false;
+    if (!catalog.torch.is_built_for(series, build.cuda, environment.platform)) return false;
     // A learnt release has no list of GPUs, so it is taken to serve all that its CUDA supports.
     const auto code = catalog.torch.gpu_code(series, build.cuda, environment.platform);
     const auto* toolkit = catalog.nvidia.find_cuda_release(build.cuda);

@@ -44,7 +44,8 @@ std::optional<Version> version_of_libcuda(const fs::path& path) {
     names.emplace(names.begin(), fs::path(sys::real_path(path)).filename());
     for (std::string_view name : names) {
         const auto version = text::consume(name, "libcuda.so.") ? Version::parse(name) : std::nullopt;
-        if (version && version->release().size() > 1) return version;
+        // On Jetson the file is libcuda.so.1.1, which is no driver's version.
+        if (version && version->release().size() > 1 && version->part(0) > 100) return version;
     }
     return std::nullopt;
 }
@@ -128,7 +129,17 @@ std::vector<Gpu> visible_gpus(std::vector<Device> devices, const std::optional<s
         if (!index || *index >= devices.size()) break;
         if (has(chosen, *index)) return {};
         chosen.push_back(*index);
-        visible.push_back(devices[*index].gpu);
+    }
+    // Every card before Ampere is slower than those from it on, but among these the capability does not tell the order.
+    const auto is_recent = [&](size_t index) { return devices[index].gpu.capability >= Series{8, 0}; };
+    const auto is_unsure = [&](size_t index) {
+        return std::ranges::any_of(chosen, [&](size_t each) {
+            return is_recent(each) && is_recent(index) && devices[each].gpu.capability != devices[index].gpu.capability;
+        });
+    };
+    for (const size_t index : chosen) visible.push_back(devices[index].gpu);
+    for (size_t index = 0; index < devices.size() && !in_bus_order; ++index) {
+        if (!has(chosen, index) && is_unsure(index)) visible.push_back(devices[index].gpu);
     }
     return visible;
 }

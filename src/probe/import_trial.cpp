@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "fa_doctor/explain/causes.hpp"
 #include "fa_doctor/model/needs.hpp"
 #include "fa_doctor/probe/failure.hpp"
 #include "fa_doctor/probe/import_targets.hpp"
@@ -161,8 +162,16 @@ std::optional<Job> job_for(const ImportTarget& target, const Machine& machine, c
     return job;
 }
 
-ImportTrial trial_of(Job& job, const Machine& machine) {
-    if (!job.messages.contains("imported")) return failed_import(job.outcome);
+ImportTrial trial_of(Job& job, const Machine& machine, const Catalog& catalog) {
+    if (!job.messages.contains("imported")) {
+        auto trial = failed_import(job.outcome);
+        // Some packages ask for the card as they are imported, as Triton 3.2 and 3.3 do for each tuned kernel.
+        const auto causes = trial.outcome == Outcome::failed && !machine.environment.has_gpu()
+                                ? explain::causes_in(trial.detail, machine.environment, catalog)
+                                : Findings();
+        if (!causes.empty() && causes.front().code == Code::gpu_none) trial.outcome = Outcome::needs_driver;
+        return trial;
+    }
     ImportTrial trial{.files = job.messages["file"]};
     const auto location = job.examined != nullptr ? job.examined->location : "";
     for (const auto& file : trial.files) {
@@ -241,7 +250,7 @@ std::vector<TriedImport> run_imports(const std::vector<ImportTarget>& targets, c
     std::vector<TriedImport> results;
     for (auto& job : jobs) {
         auto& [target, trial, modules] = job.tried;
-        trial = trial_of(job, machine);
+        trial = trial_of(job, machine, catalog);
         if (trial.has_failed()) {
             if (!reader) reader.emplace(machine);
             const auto tracebacks = explain::tracebacks_in(trial.outcome == Outcome::failed ? job.outcome.err : "");

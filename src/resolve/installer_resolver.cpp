@@ -1,5 +1,8 @@
 #include "fa_doctor/resolve/installer_resolver.hpp"
 
+#include <fmt/core.h>
+
+#include "fa_doctor/index/html.hpp"
 #include "fa_doctor/index/remote.hpp"
 #include "fa_doctor/installer/sources.hpp"
 #include "fa_doctor/net/http.hpp"
@@ -28,6 +31,31 @@ void require_indexes_to_answer(installer::Installer& installer, const Conflict& 
         if (const auto response = net::Client(installer.network()).get({.url = page}); response.status >= 429)
             throw response.failure(page);
     }
+}
+
+/// The mirror's page; or a copy of it in `folder`, where its links would lead the installer past the mirror.
+std::string page_through_mirror(const std::string& page, const std::filesystem::path& folder,
+                                const net::Settings& network) {
+    auto served = network.sources_for_list(page).front();
+    if (served == page || network.offline) return served;
+    const auto response = net::with_retries(network, [&] { return net::Client(network).get({.url = served}); });
+    const auto found = index::links_in(response.status == 200 ? response.body : "");
+    std::string copy;
+    bool differs = false;
+    for (const auto& link : found.links) {
+        const auto given = net::resolve_url(net::resolve_url(response.url, found.base), link.target);
+        const std::string file(text::before(given, "#"));
+        const auto mirrored = network.sources_for(network.original_of_link(file, page)).front();
+        differs = differs || mirrored != file;
+        if (link.yanked) continue;
+        copy += fmt::format("<a href=\"{}#{}\"{}></a>\n", text::replace_all(mirrored, "\"", "%22"),
+                            text::before(text::after(link.target, "#"), "\""),
+                            link.has_metadata ? " data-core-metadata=\"true\"" : "");
+    }
+    if (!differs) return served;
+    const auto path = folder / fmt::format("page-{}.html", std::hash<std::string>()(page));
+    sys::write_file(path, copy);
+    return path;
 }
 
 }  // namespace
@@ -60,9 +88,9 @@ InstallerResolver::Files InstallerResolver::write_files(const ResolverInput& inp
 
     files.requirements = "--find-links " + url::from_path((folder / "offered").string()) + "\n";
     for (const auto& page : input.pages)
-        files.requirements += "--find-links " +
-                              installer_.address_for_installer(installer_.network().sources_for_list(page).front()) +
-                              "\n";
+        files.requirements +=
+            "--find-links " +
+            installer_.address_for_installer(page_through_mirror(page, folder, installer_.network())) + "\n";
     for (auto listed : input.requirements) {
         if (listed.is_editable) listed.requirement.name.clear();
         if (listed.index.empty())

@@ -55,6 +55,13 @@ ImportTest::ImportTest(Strings must_work, const Strings& requested, const String
         if (!has(must_work_, target) && std::ranges::count(known, target, &TriedImport::target) == 0)
             add_once(uncertain, target);
     }
+    // A kernel that fails for no known reason is held against the copy that it replaces.
+    for (const auto& target : before.environment.has_gpu() ? must_work_ : std::vector<ImportTarget>()) {
+        const auto* package = environment.package(target.package);
+        if (package != nullptr && package->loads() == true &&
+            std::ranges::count(known, target, &TriedImport::target) == 0)
+            add_once(uncertain, target);
+    }
     auto unchanged = environment;
     append(known, probe::run_imports(uncertain, before, unchanged, catalog));
     for (const auto& name : requested) {
@@ -63,6 +70,7 @@ ImportTest::ImportTest(Strings must_work, const Strings& requested, const String
     for (const auto& tried : known) {
         const bool worked = !has_severity(weigh_import(tried, unchanged, false, catalog), Severity::error);
         add_once(worked ? must_work_ : may_fail_, tried.target);
+        if (tried.trial.kernel == ImportTrial::Kernel::passed) kernels_that_ran_.push_back(tried.target);
     }
     std::ranges::stable_partition(must_work_, [](const ImportTarget& each) { return each.package == "torch"; });
 }
@@ -81,6 +89,7 @@ ImportTest::Outcome ImportTest::run(const probe::Machine& after, Environment& en
     for (const auto& target : targets) {
         const auto tried = std::ranges::find(environment.imports, target, &TriedImport::target);
         if (tried == environment.imports.end()) continue;
+        tried->trial.kernel_ran_before = has(kernels_that_ran_, target);
         const auto findings = has(must_work_, target) ? weigh_import(*tried, environment, forced, catalog_)
                                                       : warn_of_import(*tried, environment, catalog_);
         append(outcome.findings, findings);

@@ -71,12 +71,53 @@ def test_the_kernel_runs_only_on_the_cards_that_the_install_is_for(gpu_box, card
     assert report["environment"]["packages"]["flash-attn"]["run"]["kernel"] == ("passed" if launches else "no-gpu")
 
 
-@pytest.mark.parametrize("failure", ["raise RuntimeError('illegal access')", "__import__('os').abort()"])
-def test_a_kernel_that_fails_undoes_the_install(gpu_box, failure):
+UNKNOWN_FAILURES = ["raise FileNotFoundError('/sbin/ldconfig')", "__import__('os').abort()"]
+
+
+@pytest.mark.parametrize("failure", ["raise RuntimeError('an illegal memory access')", *UNKNOWN_FAILURES])
+def test_a_kernel_that_fails_by_the_wheels_fault_undoes_the_install(gpu_box, failure):
     show_cards(gpu_box, "A100:8.0")
+    if failure in UNKNOWN_FAILURES:
+        install(gpu_box, exit=0)
     before = gpu_box.snapshot()
     report, _ = install(gpu_box, code=f"def flash_attn_func(*_, **__): {failure}", exit=1)
     assert (report.codes(), gpu_box.snapshot()) == (["kernel.failed"], before)
+
+
+@pytest.mark.parametrize("failure", UNKNOWN_FAILURES)
+def test_any_other_failure_leaves_the_kernel_unproven(gpu_box, failure):
+    show_cards(gpu_box, "A100:8.0")
+    for report in (
+        install(gpu_box, code=f"def flash_attn_func(*_, **__): {failure}", exit=0)[0],
+        install(gpu_box, code=f"def flash_attn_func(*_, **__): {failure}  # another build", exit=0)[0],
+        gpu_box.json("check", "--run", exit=0),
+    ):
+        assert "unproven" in report.says("kernel.failed")
+        assert ("ldconfig" if "ldconfig" in failure else "signal 6") in report.says("kernel.failed")
+
+
+@pytest.mark.parametrize(("refusals", "kernel"), [(1, "passed"), (5, "passed"), (8, "skipped")])
+def test_a_trimmed_build_is_tried_in_other_ways(gpu_box, refusals, kernel):
+    show_cards(gpu_box, "H100:9.0")
+    refusal = "raise RuntimeError('This flash attention build does not support FP16.')"
+    code = f"calls = iter(range({refusals}))\ndef flash_attn_func(query, *_, **__):\n    for _ in calls: {refusal}"
+    report, _ = install(gpu_box, code=code + "\n    return query", exit=0)
+    assert (report["environment"]["packages"]["flash-attn"]["run"]["kernel"], report.codes()) == (kernel, [])
+
+
+@pytest.mark.parametrize(("cards", "exit"), [((), 0), (("A100:8.0",), 1)])
+def test_an_import_that_asks_for_the_card_is_no_fault_without_one(gpu_box, cards, exit):
+    show_cards(gpu_box, *cards)
+    code = "raise RuntimeError('0 active drivers ([]). There should only be one.')"
+    assert install(gpu_box, "--gpu", "A100", code=code, exit=exit)[0]["changed"] == (exit == 0)
+
+
+def test_cards_are_counted_once_cuda_has_started(gpu_box):
+    show_cards(gpu_box, "A100:8.0")
+    with open(gpu_box.site / "torch/__init__.py", "a") as init:
+        init.write("cuda.device_count = lambda: 8\ncuda.init = lambda: setattr(cuda, 'device_count', lambda: 1)\n")
+    report, launched = install(gpu_box, exit=0)
+    assert (launched, "driver.unusable" in report.codes("warning")) == (["cuda:0"], False)
 
 
 @pytest.mark.parametrize(

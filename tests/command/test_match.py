@@ -190,3 +190,16 @@ def test_many_nodes_through_pdsh(box):
     assert "torch 2.4: node3\ntorch 2.5: node1, node2" in box.json("match", "--env", "-", input=split, exit=1).says(
         "nodes.differ"
     )
+
+
+@pytest.mark.parametrize(
+    ("request_", "machine", "cuda"),
+    [
+        ("torch==2.13.0", "--gpu 5090 --driver 575.57", "12.9"),
+        ("torch==2.8.0", "--gpu GH200 --platform linux_aarch64", "12.9"),
+        ("torch==2.9.1", "--gpu A100 --platform linux_aarch64 --driver 570.86", "12.8"),
+    ],
+)
+def test_only_builds_that_exist_are_planned(bare, request_, machine, cuda):
+    report = bare.json("plan", request_, "--python-version", "3.12", *machine.split(), exit=0)
+    assert report["plan"]["torch"]["cuda"] == cuda

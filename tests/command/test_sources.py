@@ -6,7 +6,9 @@ import shlex
 import time
 import tomllib
 
+import binaries
 import pytest
+import stacks
 from binaries import SUFFIX, TAG, extension, sha256, wheel
 from sandbox import TOOLS, torch_files, write_files
 from stacks import Package
@@ -273,3 +275,17 @@ def test_a_uv_with_another_hash_is_never_run(box, server):
     index(server, "simple", Package("app", "1"))
     assert "with pip" in box.json("install", "app", exit=0).stderr
     assert (f"/simple/uv/{name}" in dict(server.requests), (box.folder / "ran").exists()) == (True, False)
+
+
+@pytest.mark.parametrize("start", ["https://download-r2.pytorch.org/whl", "/whl"])
+def test_a_mirror_covers_the_files_of_pytorchs_index(world, box, server, installer, start):
+    build = stacks.torch("2.5.1")
+    name = build.filename.replace("2.5.1", "2.5.1+cu121")
+    wheel = binaries.wheel("torch", "2.5.1+cu121", build.files, build.requires)
+    server.routes[f"/download.pytorch.org/whl/cu121/{name}"] = wheel
+    page = f'<a href="{start}/cu121/{name.replace("+", "%2B")}#sha256={binaries.sha256(wheel)}">{name}</a>'.encode()
+    server.routes["/download.pytorch.org/whl/cu121/torch/"] = lambda it: it.serve(page, {"Content-Type": "text/html"})
+    world.remove("torch")
+    # A request that missed the mirror would go to this closed port.
+    world.run("install", "torch==2.5.1+cu121", https_proxy="http://127.0.0.1:9")
+    assert world.versions()["torch"] == "2.5.1+cu121"

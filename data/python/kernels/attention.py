@@ -1,7 +1,10 @@
 """Holds one forward and backward pass of a FlashAttention package against torch's own attention."""
 
 import importlib
-from typing import Any
+import itertools
+from typing import Any, Tuple
+
+TRIMMED_SIGNS = ("does not support", "only supports head dimension")
 
 
 def attention_of(torch: Any, module: str) -> Any:
@@ -22,7 +25,7 @@ def attention_of(torch: Any, module: str) -> Any:
 
 
 def worst_error(torch: Any, module: str, device: str) -> float:
-    """The largest difference in the output or a gradient, relative to the largest expected value."""
+    """A build may be trimmed to some types and head sizes, or to the forward pass."""
     attention = attention_of(torch, module)
     has_backward = True
     if module == "flash_attn.cute":
@@ -30,10 +33,21 @@ def worst_error(torch: Any, module: str, device: str) -> float:
         if capability != torch.cuda.get_device_capability(0):
             raise NotImplementedError("flash-attn-4 compiles for one kind of card, and the first is of another")
         has_backward = capability >= (9, 0)
+    for backward, size, half in itertools.product((has_backward, False), (64, 128), (torch.float16, torch.bfloat16)):
+        try:
+            return error_of(torch, attention, device, (2, 128, 4, size), half, backward)
+        except RuntimeError as failure:
+            if not any(sign in str(failure) for sign in TRIMMED_SIGNS):
+                raise
+            reason = failure
+    raise NotImplementedError(f"this build is trimmed: {reason}")
+
+
+def error_of(torch: Any, attention: Any, device: str, shape: Tuple[int, ...], half: Any, has_backward: bool) -> float:
+    """The largest difference in the output or a gradient, relative to the largest expected value."""
     torch.manual_seed(0)
-    shape = (2, 128, 4, 64)
-    inputs = [torch.randn(shape, dtype=torch.float16) for _ in range(3)]
-    upstream = torch.randn(shape, dtype=torch.float16)
+    inputs = [torch.randn(shape, dtype=half) for _ in range(3)]
+    upstream = torch.randn(shape, dtype=half)
 
     def results(function: Any, place: str, dtype: Any) -> Any:
         leaves = [tensor.to(place, dtype, copy=True).requires_grad_(has_backward) for tensor in inputs]
@@ -49,6 +63,6 @@ def worst_error(torch: Any, module: str, device: str) -> float:
         return torch.nn.functional.scaled_dot_product_attention(*heads_first, is_causal=True).transpose(1, 2)
 
     expected = results(reference, "cpu", torch.float32)
-    actual = results(lambda *tensors: attention(*tensors, causal=True), device, torch.float16)
+    actual = results(lambda *tensors: attention(*tensors, causal=True), device, half)
     errors = [(got - want).abs().max() / want.abs().max() for got, want in zip(actual, expected)]
     return float(torch.stack(errors).nan_to_num(nan=float("inf")).max())

@@ -14,6 +14,8 @@ HEADS, HEAD_SIZE, PAGE_SIZE = 2, 128, 16
 SECONDS_TO_COMPILE = 150  # well inside the trial's own limit, which counts as a failure
 # A toolkit that cannot compile the kernel is no fault of the wheel.
 BUILD_SIGNS = ("ninja", "nvcc", "cuda_home", "error building extension", "flashinfer_disable_jit")
+# It drops the cards that its nvcc is too old for, and then complains of the card. None below 7.5 is ever tried.
+OLD_NVCC_SIGNS = ("sm75 or higher", "requires cuda >=")
 
 
 def has_nvcc() -> bool:
@@ -48,7 +50,7 @@ def worst_error(torch: Any, module: str, device: str) -> float:
     try:
         actual = decode(torch, importlib.import_module(module), *(each.to(device) for each in (query, key, value)))
     except (RuntimeError, OSError) as failure:
-        if any(sign in str(failure).lower() for sign in BUILD_SIGNS):
+        if any(sign in str(failure).lower() for sign in BUILD_SIGNS + OLD_NVCC_SIGNS):
             raise NotImplementedError(f"its kernel cannot be compiled here: {failure}") from failure
         raise
     finally:

@@ -16,8 +16,9 @@ struct CudaRelease {
     std::optional<int> newest_gcc;
     Series oldest_gpu;
     Series newest_gpu;
+    std::vector<Series> later_gpus;  // within that range
 
-    bool compiles_for(Series gpu) const { return gpu >= oldest_gpu && gpu <= newest_gpu; }
+    bool compiles_for(Series gpu) const { return gpu >= oldest_gpu && gpu <= newest_gpu && !has(later_gpus, gpu); }
 };
 
 /// CUDA's releases, the drivers that run them, and the GPUs' names.

@@ -45,6 +45,7 @@ public:
     std::optional<GpuCodes> gpu_code(Series torch, Series cuda, const std::string& platform) const;
     /// The triton that this torch pins on Linux.
     std::optional<Version> triton_for(const Version& torch) const;
+    bool is_built_for(Series torch, Series cuda, const std::string& platform) const;
     int oldest_gcc_for(Series torch) const;
 
     /// The oldest C++ that the headers of this torch accept, such as 17.

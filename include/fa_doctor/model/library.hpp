@@ -63,6 +63,7 @@ struct ImportTrial {
     std::string foreign_file;  // the first of those that is not the installed copy's
     std::string gpu_fault;     // torch's own reason, where plain torch fails on a GPU
     std::optional<Failure> failure;
+    bool kernel_ran_before = false;  // a change, in the copy that was there
 
     /// An import that stops for want of a driver has shown no fault.
     bool has_failed() const { return outcome != Outcome::passed && outcome != Outcome::needs_driver; }

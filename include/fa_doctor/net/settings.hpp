@@ -36,6 +36,8 @@ struct Settings {
 
     /// The address that one under a FROM=TO mirror stands for.
     std::string without_mirror(const std::string& url) const;
+    /// The same for a link that was found on the mirror's copy of `page`.
+    std::string original_of_link(const std::string& link, const std::string& page) const;
 };
 
 /// As PEM text: --cert, the system's CAs, and those that the usual variables and pip's configuration name.

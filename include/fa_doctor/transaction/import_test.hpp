@@ -36,6 +36,7 @@ private:
     const Catalog& catalog_;
     std::vector<ImportTarget> must_work_;
     std::vector<ImportTarget> may_fail_;
+    std::vector<ImportTarget> kernels_that_ran_;
 };
 
 }  // namespace fa_doctor::transaction

@@ -27,6 +27,13 @@ TEST_CASE("every publisher's label is read") {
     CHECK(claims("20260318.cu130torch2100cxx11abitrue.8afc61") == "13.0|2.10|new");
     CHECK(claims("20250911.cu129torch280cxx11abitrue.438325") == "12.9|2.8|new");
     CHECK(claims("d20260328cu130torch2.11.0cxx11abiTRUE") == "13.0|2.11|new");
+    CHECK(claims("cu128.torch210").starts_with("12.8|2.10|"));
+    CHECK(claims("torch210cu121").starts_with("12.1|2.1|"));
+    CHECK(claims("cu128.torch29").starts_with("12.8|2.9|"));
+    CHECK(claims("cu128.torch271").starts_with("12.8|2.7|"));
+    CHECK(claims("5043d15pt2.7.0cu128").starts_with("12.8|2.7|"));
+    CHECK(claims("pt113cu117").starts_with("11.7|1.13|"));
+    CHECK(claims("cuda11.7.torch2.0.1").starts_with("11.7|2.0|"));
     CHECK(claims("cu13torch25.09cxx11abiTRUE") == "13|25.09|new");
     CHECK(claims("cu12torch2.8.0+cu129cxx11abiTRUE") == "12|2.8|new");
     CHECK(claims("cu13torch2.10.0cx11abiTRUE") == "13|2.10|new");

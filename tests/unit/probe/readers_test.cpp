@@ -25,6 +25,14 @@ std::string nodes_in(std::string_view stream) {
 
 }  // namespace
 
+TEST_CASE("a number stands for any recent card, unless the order is the bus's") {
+    const std::vector<Device> station{
+        {{"GB300", Series{10, 3}}, "GPU-1"}, {{"display", Series{12, 0}}, "GPU-2"}, {{"T4", Series{7, 5}}, "GPU-3"}};
+    CHECK(visible_gpus(station, "0", false).size() == 2);
+    CHECK(visible_gpus(station, "0", true).size() == 1);
+    CHECK(visible_gpus(station, "2", false).size() == 1);
+}
+
 TEST_CASE("CUDA_VISIBLE_DEVICES is read as torch reads it") {
     const auto visible = [](const char* selection, bool in_bus_order = true) {
         std::string names;
