@@ -100,4 +100,16 @@ const LimitRule* PackageTable::find_limit_rule(std::string_view package, std::st
     return found == spec->limits.end() ? nullptr : &*found;
 }
 
+const KnownFailure* PackageSpec::failure_of(const Version& version, const Environment& environment) const {
+    const auto holds = [&](const KnownFailure& failure) {
+        const auto is_among = [&](Series gpu) { return failure.gpus.contains(Version(gpu.str())); };
+        return failure.versions.contains(version.public_version()) &&
+               (failure.torch.empty() ||
+                (environment.torch && failure.torch.contains(environment.torch->version.base_version()))) &&
+               (failure.gpus.empty() || std::ranges::any_of(environment.capabilities(), is_among));
+    };
+    const auto found = std::ranges::find_if(failures, holds);
+    return found == failures.end() ? nullptr : &*found;
+}
+
 }  // namespace fa_doctor::catalog

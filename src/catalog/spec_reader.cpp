@@ -79,6 +79,14 @@ void read_field(Field& field, IncompleteWithout& rule) {
     field.into("rather", rule.rather);
 }
 
+void read_field(Field& field, KnownFailure& failure) {
+    field.into("versions", failure.versions);
+    field.into("torch", failure.torch);
+    field.into("gpus", failure.gpus);
+    field.into("effect", failure.effect);
+    field.into("rather", failure.rather);
+}
+
 void read_field(Field& field, Alternative& alternative) {
     field.into("install", alternative.package);
     field.into("gpus", alternative.gpus);
@@ -150,7 +158,7 @@ void read_field(Field& field, PackageSpec& spec) {
 }  // namespace
 
 std::vector<PackageSpec> read_specs(std::string_view name, std::string_view contents) {
-    enum class Section { package, limit, incomplete, alternative };
+    enum class Section { package, limit, incomplete, failure, alternative };
     std::vector<PackageSpec> specs{{.name = std::string(name)}};
     auto section = Section::package;
     for (auto line : text::split(contents, '\n')) {
@@ -168,6 +176,9 @@ std::vector<PackageSpec> read_specs(std::string_view name, std::string_view cont
         } else if (text::consume(line, "[incomplete without ")) {
             spec.incomplete_without.push_back({.need = Requirement::parse(text::before(line, "]")).value()});
             section = Section::incomplete;
+        } else if (line == "[fails]") {
+            spec.failures.emplace_back();
+            section = Section::failure;
         } else if (line == "[instead]") {
             spec.alternatives.emplace_back();
             section = Section::alternative;
@@ -176,6 +187,7 @@ std::vector<PackageSpec> read_specs(std::string_view name, std::string_view cont
             if (section == Section::package) read_field(field, spec);
             if (section == Section::limit) read_field(field, spec.limits.back());
             if (section == Section::incomplete) read_field(field, spec.incomplete_without.back());
+            if (section == Section::failure) read_field(field, spec.failures.back());
             if (section == Section::alternative) read_field(field, spec.alternatives.back());
             if (field.is_taken()) continue;
             throw std::logic_error("unknown field in the spec of " + spec.name + ": " + std::string(field.key()));

@@ -117,12 +117,14 @@ Findings check_search(const match::MatchResult& choice, const std::vector<Enviro
 
 Findings check_doubts(const match::Candidate& chosen, const Environment& environment) {
     if (chosen.doubts.empty()) return {};
-    const bool is_lesser = !chosen.profile.last_resort.empty();
+    const bool is_lesser = !chosen.profile.last_resort.empty() || !chosen.known_failure.empty();
     const bool snapshot = environment.torch->build != Torch::Build::release && !is_lesser;
     return {{.code = snapshot ? Code::abi_torch_prerelease : Code::wheel_doubtful,
              .severity = Severity::warning,
              .package = chosen.wheel.name.package(),
-             .summary = is_lesser ? "the only wheel that fits is a last resort" : "the best wheel may not load",
+             .summary = !chosen.known_failure.empty() ? "the best wheel loads, but cannot run in full"
+                        : is_lesser                   ? "the only wheel that fits is a last resort"
+                                                      : "the best wheel may not load",
              .evidence = chosen.doubts,
              .advice = is_lesser ? "" : "`install` looks inside it first, and changes nothing if it will not"}};
 }

@@ -64,6 +64,22 @@ void add_torch_pin(Findings& findings, Finding pin, bool binaries_were_asked_abo
     *failure = std::move(pin);
 }
 
+Findings check_known_failure(const Owner& owner, const Package& package, const Environment& environment,
+                             const Catalog& catalog) {
+    const auto* spec = catalog.packages.find(owner.package, package.version);
+    const auto* failure = spec != nullptr ? spec->failure_of(package.version, environment) : nullptr;
+    if (failure == nullptr) return {};
+    return {{.code = failure->gpus.empty() ? Code::package_pin : Code::gpu_no_kernel,
+             .severity = Severity::warning,
+             .package = owner.package,
+             .summary = owner.label + " loads, but cannot run in full",
+             .evidence = {failure->effect},
+             .advice = failure->rather.empty() ? "go without it: " + spec->without : "",
+             .remedies = failure->rather.empty()
+                             ? Remedies()
+                             : Remedies{remedy::Pin{.package = owner.package, .range = failure->rather}}}};
+}
+
 Findings check_package(const std::string& name, const Package& package, const Environment& environment,
                        const Scope& scope, const Catalog& catalog) {
     const Owner owner{.package = name, .label = environment.label_of(name), .version = package.version};
@@ -83,6 +99,8 @@ Findings check_package(const std::string& name, const Package& package, const En
     }
     if (auto partial = check_built_in_full(owner, package, environment, catalog))
         findings.push_back(std::move(*partial));
+    if (!has_severity(findings, Severity::error))
+        append(findings, check_known_failure(owner, package, environment, catalog));
     append(findings, check_companions(name, environment, catalog));
     if (!package.missing_needs.empty() && catalog.packages.has_wheels(name)) {
         // Left to an installer, a need that is tied to torch could bring another torch with it.

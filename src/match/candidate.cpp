@@ -125,6 +125,9 @@ Candidate judge(const Wheel& wheel, const Environment& environment, const Query&
     if (candidate.fits()) std::tie(candidate.rejection, candidate.reason) = unwanted(wheel, query, catalog);
     if (!candidate.fits()) return candidate;
     candidate.is_for_other_torch = fit.is_for_other_torch;
+    const auto* spec = catalog.packages.find(wheel.name.package(), wheel.name.version);
+    if (const auto* failure = spec != nullptr ? spec->failure_of(wheel.name.version, environment) : nullptr)
+        candidate.known_failure = failure->effect;
     candidate.doubts = doubts_about(candidate, environment, catalog);
     candidate.broken_dependencies = dependencies_broken_by(wheel, environment, catalog);
     return candidate;

@@ -76,7 +76,8 @@ void add_linux_doubts(Strings& doubts, const catalog::BuildProfile& profile, con
 Strings doubts_about(const Candidate& candidate, const Environment& environment, const Catalog& catalog) {
     const auto& profile = candidate.profile;
     const auto& needs = profile.needs;
-    Strings doubts{profile.last_resort, torch_doubt(candidate, *environment.torch), profile.doubt};
+    Strings doubts{candidate.known_failure, profile.last_resort, torch_doubt(candidate, *environment.torch),
+                   profile.doubt};
     if (candidate.wheel.is_yanked) doubts.emplace_back("its publisher has yanked it");
     const auto* spec = catalog.packages.find(candidate.wheel.name.package());
     const bool may_be_for_cpu = spec != nullptr && spec->cpu_build_serves;

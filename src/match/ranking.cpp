@@ -82,6 +82,7 @@ Candidate judge_for_all(const Wheel& wheel, const std::vector<Environment>& node
             continue;
         }
         for (const auto& doubt : candidate.doubts) add_once(combined->doubts, doubt);
+        if (combined->known_failure.empty()) combined->known_failure = candidate.known_failure;
         if (combined->broken_dependencies.empty()) combined->broken_dependencies = candidate.broken_dependencies;
     }
     return std::move(combined).value();

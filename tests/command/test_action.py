@@ -47,7 +47,7 @@ def test_each_finding_is_one_annotation_with_its_fix(box):
     assert [line.split("::")[1] for line in done.stdout.splitlines()] == [
         f"{levels[each['severity']]} title=fa-doctor {each['code']}" for each in report["findings"]
     ]
-    assert f"%0Afix: install another build of flash-attn%0A  {BUILD}/fa-doctor fix --yes" in done.stdout
+    assert f"%0Afix: install flash-attn 2.7.4.post1%0A  {BUILD}/fa-doctor fix --yes" in done.stdout
 
 
 def test_text_from_the_environment_stays_inside_its_annotation(box):

@@ -3,7 +3,7 @@ import shutil
 from sandbox import ROOT, write_files
 
 HASH = "0123456789abcdef" * 2
-WHEEL = "flash_attn-2.8.3-cp312-cp312-linux_x86_64.whl"
+WHEEL = "flash_attn-2.7.9-cp312-cp312-linux_x86_64.whl"
 BUILD = {"builds/1760000000-0a1b2c3d/build.log": "Processing", f"builds/1760000000-0a1b2c3d/{WHEEL}": "PK"}
 
 

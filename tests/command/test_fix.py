@@ -70,7 +70,7 @@ def test_the_printed_commands_mend_it_too(world, box, name):
 
 def test_a_healthy_environment_is_left_alone_and_nothing_is_asked_of_the_network(world, server):
     world.have(extension("flash_attn", "2.7.0", "2.5"))
-    world.publish(extension("flash_attn", "2.8.3", "2.5"))
+    world.publish(extension("flash_attn", "2.7.9", "2.5"))
     assert (steps(world.refuses("fix", exit=0)), server.requests) == ([], [])
 
 
@@ -102,12 +102,12 @@ def test_a_clash_names_both_sides_and_changes_nothing(world):
 def test_an_extension_gets_the_build_for_this_torch(world, box, installer):
     world.have_torch("2.6.0")
     world.have(extension("flash_attn", "2.7.0", "2.5"))
-    world.publish(extension("flash_attn", "2.8.3", "2.6", ["einops"]), Package("einops", "0.8"))
+    world.publish(extension("flash_attn", "2.7.9", "2.6", ["einops"]), Package("einops", "0.8"))
     assert steps(world.refuses("fix", "--dry-run", exit=0)) == [
-        ("replace", "flash-attn", "2.8.3"),
+        ("replace", "flash-attn", "2.7.9"),
         ("install", "einops", "0.8"),
     ]
-    assert world.run(*FIX)["installed"] == ["flash-attn==2.8.3", "einops==0.8"]
+    assert world.run(*FIX)["installed"] == ["flash-attn==2.7.9", "einops==0.8"]
     assert (box.real_import(), world.versions()["torch"]) == ("", "2.6.0")
 
 
@@ -155,14 +155,14 @@ def test_a_killed_change_of_torch_is_rolled_back(world, box):
 def test_a_named_package_is_all_that_is_mended(world):
     world.have_torch("2.6.0")
     world.have(extension("flash_attn", "2.7.0", "2.5"), extension("mamba_ssm", "2.3.0", "2.5"))
-    world.publish(extension("flash_attn", "2.8.3", "2.6"), extension("mamba_ssm", "2.3.1", "2.6"))
+    world.publish(extension("flash_attn", "2.7.9", "2.6"), extension("mamba_ssm", "2.3.1", "2.6"))
     assert world.run(*FIX, "mamba-ssm")["installed"] == ["mamba-ssm==2.3.1"]
 
 
 def test_an_absent_package_is_added_only_when_named(world, box):
-    world.publish(extension("flash_attn", "2.8.3", "2.5"))
+    world.publish(extension("flash_attn", "2.7.9", "2.5"))
     world.refuses(*FIX, exit=0)
-    assert world.run(*FIX, "flash-attn")["installed"] == ["flash-attn==2.8.3"]
+    assert world.run(*FIX, "flash-attn")["installed"] == ["flash-attn==2.7.9"]
 
 
 def test_what_needs_a_driver_is_left_and_the_rest_is_done(world, box):
@@ -227,7 +227,7 @@ def test_a_saved_report_keeps_what_the_plan_rests_on(world, box):
 
 
 def test_a_named_extension_is_held_against_its_record(world, box):
-    flash = extension("flash_attn", "2.8.3", "2.5", code="from . import layers")
+    flash = extension("flash_attn", "2.7.9", "2.5", code="from . import layers")
     flash.files["flash_attn/layers.py"] = "count = 1\n"
     world.have(flash)
     (box.site / "flash_attn/layers.py").unlink()

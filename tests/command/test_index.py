@@ -13,10 +13,10 @@ COMMUNITY = "mjun0812/flash-attention-prebuild-wheels"
 
 @pytest.fixture
 def first_page(box, server):
-    server.add_releases(COMMUNITY, [{"v0.9.99": {flash_name("2.8.3", "cu124torch2.5"): b"c"}}])
+    server.add_releases(COMMUNITY, [{"v0.9.99": {flash_name("2.7.9", "cu124torch2.5"): b"c"}}])
     pages = [
-        {"v2.9.0": {flash_name("2.9.0"): flash_wheel("2.9.0"), "notes.txt": b""}},
-        {"v2.8.3": {flash_name(): b"o"}},
+        {"v2.7.10": {flash_name("2.7.10"): flash_wheel("2.7.10"), "notes.txt": b""}},
+        {"v2.7.9": {flash_name(): b"o"}},
     ]
     return server.add_releases(OFFICIAL, pages)
 
@@ -35,7 +35,7 @@ def test_update_reads_every_page_and_then_uses_etags(box, server, first_page):
     box.json("index", "update", exit=0, GITHUB_TOKEN="t0ken")
     assert (counts(box)[OFFICIAL], counts(box)[COMMUNITY]) == ((2, "cached"), (1, "cached"))
     chosen = box.json("match", exit=0)["match"]["wheel"]
-    assert (chosen["version"], chosen["sha256"], chosen["official"]) == ("2.9.0", sha256(flash_wheel("2.9.0")), True)
+    assert (chosen["version"], chosen["sha256"], chosen["official"]) == ("2.7.10", sha256(flash_wheel("2.7.10")), True)
     tokens = {(path.startswith("/api/"), headers["Authorization"]) for path, headers in server.requests}
     assert tokens == {(True, "Bearer t0ken"), (False, None)}
 
@@ -80,7 +80,7 @@ def test_a_bad_reply_never_replaces_a_good_index(box, server, first_page, page, 
 
 def test_the_token_does_not_follow_a_redirect(box, server, first_page):
     with servers.Server() as elsewhere:
-        moved = elsewhere.add_releases(OFFICIAL, [{"v2.8.3": {flash_name(): b"o"}}])
+        moved = elsewhere.add_releases(OFFICIAL, [{"v2.7.9": {flash_name(): b"o"}}])
         server.routes[first_page] = lambda request: request.reply(301, headers={"Location": elsewhere.url + moved})
         box.json("index", "update", exit=0, GITHUB_TOKEN="t0ken")
         assert [headers["Authorization"] for _, headers in elsewhere.requests] == [None]
@@ -89,9 +89,9 @@ def test_the_token_does_not_follow_a_redirect(box, server, first_page):
 def test_a_corrupt_cache_heals(box, first_page):
     box.json("index", "update", exit=0)
     for path in box.cache.glob("index/*"):
-        path.write_bytes(path.read_bytes().replace(b"2.9.0", b"2.9.9"))
+        path.write_bytes(path.read_bytes().replace(b"2.7.10", b"2.7.19"))
     assert counts(box)[OFFICIAL][1] == "built-in"
-    assert box.json("download", "-d", "out", exit=0)["match"]["wheel"]["version"] == "2.9.0"
+    assert box.json("download", "-d", "out", exit=0)["match"]["wheel"]["version"] == "2.7.10"
 
 
 def test_install_goes_on_when_the_refresh_fails(box, server):
@@ -106,14 +106,12 @@ def test_install_goes_on_when_the_refresh_fails(box, server):
 
 def test_yanked_files_are_taken_only_for_an_exact_pin(box, server):
     files = [
-        {"filename": flash_name("2.9.0"), "url": flash_name("2.9.0"), "hashes": {}, "yanked": "broken"},
+        {"filename": flash_name("2.7.10"), "url": flash_name("2.7.10"), "hashes": {}, "yanked": "broken"},
         {"filename": flash_name(), "url": f"../../files/{flash_name()}", "hashes": {"sha256": "A" * 64}, "size": 5},
     ]
     kind = {"Content-Type": "application/vnd.pypi.simple.v1+json"}
     server.routes["/json/flash-attn/"] = lambda request: request.serve(json.dumps({"files": files}).encode(), kind)
-    links = (
-        f"<A data-requires-python='>=3.9' data-yanked HREF={flash_name('2.9.0')}>x</A><a href='/f/{flash_name()}'>y</a>"
-    )
+    links = f"<A data-requires-python='>=3.9' data-yanked HREF={flash_name('2.7.10')}>x</A><a href='/f/{flash_name()}'>y</a>"
     server.routes["/html/flash-attn/"] = links.encode()
 
     def chosen(index):
@@ -130,8 +128,8 @@ def test_yanked_files_are_taken_only_for_an_exact_pin(box, server):
     assert counts(box)[f"{server.url}/json"] == (2, "cached")
     for index in ("json", "html"):
         source = ("--no-publishers", "--extra-index-url", f"{server.url}/{index}")
-        box.json("match", "flash-attn>=2.9", *source, exit=1)
-        assert "yanked" in box.json("match", "flash-attn==2.9.0", *source, exit=0).says("wheel.doubtful")
+        box.json("match", "flash-attn>=2.7.10", *source, exit=1)
+        assert "yanked" in box.json("match", "flash-attn==2.7.10", *source, exit=0).says("wheel.doubtful")
 
 
 def serve_files(server, path, files):
@@ -229,9 +227,9 @@ def test_a_refreshed_list_makes_no_answer_worse(bare, server, hashes):
 
 
 def test_the_generator_gives_one_table_from_github_and_from_a_file(box, first_page):
-    rows = f"tag\tfilename\tsize\tsha256\nv0.9.99\t{flash_name('2.8.3', 'cu124torch2.5')}\t1\t{sha256(b'c')}\n"
+    rows = f"tag\tfilename\tsize\tsha256\nv0.9.99\t{flash_name('2.7.9', 'cu124torch2.5')}\t1\t{sha256(b'c')}\n"
     live = box.text("generate", "mjun0812").stdout
-    assert "release v0.9.99\n flash_attn-2.8.3+cu124torch2.5 linux_" in live
+    assert "release v0.9.99\n flash_attn-2.7.9+cu124torch2.5 linux_" in live
     assert box.text("generate", "mjun0812", "--listing", box.save("listing.tsv", rows)).stdout == live
 
 
@@ -268,7 +266,7 @@ def test_a_first_byte_may_take_longer_than_connecting(box, server, first_page):
     serve = server.routes[first_page]
     server.routes[first_page] = lambda request: (threading.Event().wait(5.5), serve(request))
     report = box.json("download", "-d", "out", exit=0)
-    assert (report["match"]["wheel"]["version"], report.codes("warning")) == ("2.9.0", [])
+    assert (report["match"]["wheel"]["version"], report.codes("warning")) == ("2.7.10", [])
 
 
 @pytest.mark.parametrize(
@@ -281,7 +279,7 @@ def test_a_failed_publisher_spares_the_others_and_the_next_run(box, server, firs
     server.routes[failing] = fail
     download = ("download", "-d", "out", "--official-only", "--timeout", "3")
     report = box.json(*download, exit=0)
-    assert report["match"]["wheel"]["version"] == "2.9.0"
+    assert report["match"]["wheel"]["version"] == "2.7.10"
     assert OFFICIAL not in report.says("index.stale")
     assert page_sizes(server, COMMUNITY) == [25]
 
@@ -333,7 +331,7 @@ def test_403_means_a_missing_login_only_if_nothing_answers(bare, server, present
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_link_pages_as_people_write_them(box, server, page, encoding):
     name = flash_name()
-    text = page.format(name=name, entity=name.replace("+", "&#x0002B;"), newer=flash_name("2.9.0"))
+    text = page.format(name=name, entity=name.replace("+", "&#x0002B;"), newer=flash_name("2.7.10"))
     server.routes["/page"] = text.encode(encoding)
     report = box.json("match", "--no-publishers", "--find-links", f"{server.url}/page", exit=0)
     assert (report["match"]["wheel"]["url"], report.stderr) == (f"{server.url}/f/{name}", "")

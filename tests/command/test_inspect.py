@@ -65,7 +65,7 @@ def test_a_url_answers_unknown_where_it_cannot_tell(box, server):
         (lambda: flash_wheel(more={"../../escape.py": ""}), "unsafe path"),
         (lambda: flash_wheel(more={"/etc/escape": ""}), "unsafe path"),
         (lambda: flash_wheel("2.7.0"), "its METADATA 2.7.0"),
-        (lambda: wheel("other", "2.8.3", {}), "its METADATA other"),
+        (lambda: wheel("other", "2.7.9", {}), "its METADATA other"),
         (lambda: flash_wheel(binary=extension()[:3000]), "truncated"),
     ],
 )

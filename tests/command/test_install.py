@@ -27,7 +27,7 @@ def offer(box, wheels):
 
 def test_from_a_server_with_dependencies(box, server, installer):
     contents = flash_wheel(requires=("torch>=99", "einops", "never; python_version < '3'", "nor; extra == 'dev'"))
-    server.add_releases("Dao-AILab/flash-attention", [{"v2.8.3": {flash_name(): contents}}])
+    server.add_releases("Dao-AILab/flash-attention", [{"v2.7.9": {flash_name(): contents}}])
     server.add_releases(
         "mjun0812/flash-attention-prebuild-wheels", [{"v0.9.0": {flash_name("2.6.3", "cu124torch2.5"): b"x"}}]
     )
@@ -36,16 +36,16 @@ def test_from_a_server_with_dependencies(box, server, installer):
     torch_before = {path: state for path, state in box.snapshot().items() if "torch" in path}
 
     report = box.json("install", exit=0)
-    assert (report["changed"], report["installed"]) == (True, ["flash-attn==2.8.3", "einops==0.8.0", "tiny==1"])
+    assert (report["changed"], report["installed"]) == (True, ["flash-attn==2.7.9", "einops==0.8.0", "tiny==1"])
     assert f"with {installer}" in report.stderr
     assert box.real_import("flash_attn, einops, tiny") == ""
     assert box.snapshot().items() >= torch_before.items()
 
     frozen = box.shell(f"{box.pip(installer)} freeze").stdout
-    assert "@ https://github.com/Dao-AILab/flash-attention/releases/download/v2.8.3/flash_attn-2.8.3" in frozen
-    origin = (box.site / "flash_attn-2.8.3.dist-info/direct_url.json").read_bytes()
+    assert "@ https://github.com/Dao-AILab/flash-attention/releases/download/v2.7.9/flash_attn-2.7.9" in frozen
+    origin = (box.site / "flash_attn-2.7.9.dist-info/direct_url.json").read_bytes()
     assert json.loads(origin)["archive_info"]["hashes"] == {"sha256": sha256(contents)}
-    assert record_hash(origin) in (box.site / "flash_attn-2.8.3.dist-info/RECORD").read_text()
+    assert record_hash(origin) in (box.site / "flash_attn-2.7.9.dist-info/RECORD").read_text()
 
     before, requests = box.snapshot(), len(server.requests)
     assert box.json("install", exit=0)["changed"] is False
@@ -55,7 +55,7 @@ def test_from_a_server_with_dependencies(box, server, installer):
 def test_another_build_of_the_same_version_is_replaced(box, installer):
     box.add(
         "flash_attn",
-        "2.8.3",
+        "2.7.9",
         {
             "flash_attn/__init__.py": "import flash_attn_2_cuda",
             "flash_attn/gone/old.py": "",
@@ -69,7 +69,7 @@ def test_another_build_of_the_same_version_is_replaced(box, installer):
 
 def test_a_working_install_stays_unless_asked(box):
     box.add_flash("2.7.0")
-    source = offer(box, {flash_name(version): flash_wheel(version) for version in ("2.7.0", "2.8.3")})
+    source = offer(box, {flash_name(version): flash_wheel(version) for version in ("2.7.0", "2.7.9")})
 
     def changed(*arguments):
         return box.json("install", *source, *arguments, exit=0).get("installed")
@@ -78,10 +78,10 @@ def test_a_working_install_stays_unless_asked(box):
     assert changed() is None
     assert changed("--upgrade", "--dry-run") is None
     assert box.snapshot() == before
-    assert changed("--upgrade") == ["flash-attn==2.8.3"]
+    assert changed("--upgrade") == ["flash-attn==2.7.9"]
     assert changed("--upgrade") is None
-    assert changed("--reinstall") == ["flash-attn==2.8.3"]
-    assert changed("flash_attn<2.8") == ["flash-attn==2.7.0"]
+    assert changed("--reinstall") == ["flash-attn==2.7.9"]
+    assert changed("flash_attn<2.7.5") == ["flash-attn==2.7.0"]
     assert [path.name for path in box.site.glob("flash_attn-*")] == ["flash_attn-2.7.0.dist-info"]
 
 
@@ -98,7 +98,7 @@ def test_a_linked_checkout_is_not_written_to(box):
 
 
 def test_a_named_wheel_wins_over_limits_with_warnings(box):
-    box.add("trainer", "1", requires=["flash-attn<2.8"])
+    box.add("trainer", "1", requires=["flash-attn<2.7.5"])
     box.save("pip.py", "raise SystemExit('a stray file')")
     path = box.save(flash_name(), flash_wheel())
     assert box.json("install", f"flash-attn @ {path.as_uri()}", exit=0).codes("warning") == ["package.conflict"]
@@ -118,9 +118,9 @@ def test_only_the_missing_need_of_a_working_install_is_added(box):
 
 def test_a_wheel_that_would_not_load_gives_way_to_the_next(box, server):
     mislabelled = large_wheel(uses=(NEW_ABI,))
-    wheels = {flash_name(): mislabelled, flash_name("2.8.1"): b"", flash_name("2.7.0"): flash_wheel("2.7.0")}
+    wheels = {flash_name(): mislabelled, flash_name("2.7.8"): b"", flash_name("2.7.0"): flash_wheel("2.7.0")}
     page = server.add_page("/wheels/", wheels)
-    del server.routes[f"/wheels/{flash_name('2.8.1')}"]
+    del server.routes[f"/wheels/{flash_name('2.7.8')}"]
     report = box.json("install", "--no-publishers", "--find-links", page, exit=0)
     assert report["match"]["wheel"]["version"] == "2.7.0"
     assert {"abi.cxx11", "wheel.not-found"} <= set(report.codes("warning"))
@@ -150,7 +150,7 @@ def test_a_named_wheel_is_installed_once(box):
 
 
 @pytest.mark.parametrize(
-    "path", ["torch/evil.py", f"flash_attn-2.8.3.data/data/lib/python3.{sys.version_info.minor}/site-packages/torch/x"]
+    "path", ["torch/evil.py", f"flash_attn-2.7.9.data/data/lib/python3.{sys.version_info.minor}/site-packages/torch/x"]
 )
 def test_nothing_may_write_into_torch(box, path):
     before = box.snapshot()
@@ -209,14 +209,14 @@ def test_a_uv_project_is_warned(box):
 
 
 def test_a_wheel_that_the_project_has_locked_is_no_warning(box):
-    box.save("uv.lock", '[[package]]\nname = "flash-attn"\nversion = "2.8.3"\n')
-    name = flash_name().replace(flash_name().split("-")[1], "2.8.3")
+    box.save("uv.lock", '[[package]]\nname = "flash-attn"\nversion = "2.7.9"\n')
+    name = flash_name().replace(flash_name().split("-")[1], "2.7.9")
     assert box.json("install", box.save(name, flash_wheel()), exit=0).codes("warning") == []
 
 
 def test_a_first_torch_needs_no_leave(world, box, installer):
-    world.publish(stacks.extension("flash_attn", "2.8.3", "2.5"))
-    assert {"torch==2.5.1", "flash-attn==2.8.3"} < set(world.run("install")["installed"])
+    world.publish(stacks.extension("flash_attn", "2.7.9", "2.5"))
+    assert {"torch==2.5.1", "flash-attn==2.7.9"} < set(world.run("install")["installed"])
     assert box.real_import() == ""
 
 

@@ -16,7 +16,7 @@ H100 = "--python-version 3.12 --gpu H100 --driver 570.86"
 @pytest.fixture
 def offered(world):
     """flash-attn has a wheel for both torches, and mamba-ssm only for the older."""
-    world.publish(*(extension("flash_attn", "2.8.3", series, ["einops"]) for series in ("2.5", "2.6")))
+    world.publish(*(extension("flash_attn", "2.7.9", series, ["einops"]) for series in ("2.5", "2.6")))
     world.publish(extension("mamba_ssm", "2.3.1", "2.5"), Package("einops", "0.8"), Package("tiny", "1"))
     return world
 
@@ -43,7 +43,7 @@ def test_torch_changes_only_when_allowed_or_named(offered, box):
 def test_a_named_torch_takes_the_installed_extensions_along(offered, box):
     offered.have_torch("2.5.1")
     offered.have(extension("flash_attn", "2.7.0", "2.5"))
-    assert {"torch==2.6.0", "flash-attn==2.8.3"} < set(offered.run("install", "torch==2.6.0")["installed"])
+    assert {"torch==2.6.0", "flash-attn==2.7.9"} < set(offered.run("install", "torch==2.6.0")["installed"])
     assert box.real_import() == ""
 
 
@@ -92,7 +92,7 @@ def test_an_installed_packages_pin_is_never_broken(offered, installer):
 def test_an_extra_of_an_installed_package_is_brought(world, installer, more):
     world.have_torch()
     world.have(Package("toolkit", "1", requires=["compiler==1; extra == 'nvcc'"]))
-    world.publish(extension("flash_attn", "2.8.3", "2.5", ["toolkit[nvcc]"]), Package("tiny", "1"))
+    world.publish(extension("flash_attn", "2.7.9", "2.5", ["toolkit[nvcc]"]), Package("tiny", "1"))
     world.publish(Package("compiler", "1"), Package("compiler", "2"))
     assert "compiler==1" in world.run("install", "flash-attn", *more)["installed"]
     assert world.run("check", "--all", "--strict").codes() == []

@@ -14,7 +14,7 @@ TINY = {f"tiny-{number}-py3-none-any.whl": wheel("tiny", number, {"tiny.py": f"v
 
 def offer(box, requires=("torch", "tiny")):
     box.add_flash("2.6.0")
-    wheels = {flash_name(version): flash_wheel(version, requires=requires) for version in ("2.7.0", "2.8.3")}
+    wheels = {flash_name(version): flash_wheel(version, requires=requires) for version in ("2.7.0", "2.7.9")}
     return (
         "install",
         "--upgrade",
@@ -54,7 +54,7 @@ def any_installer(request, box):
 
 
 def assert_went_as_planned(box, report):
-    assert report["installed"] == ["flash-attn==2.8.3", "tiny==3"]
+    assert report["installed"] == ["flash-attn==2.7.9", "tiny==3"]
     assert not (box.folder / "other").exists()
     assert not (box.folder / "home/.local/lib").exists()
     names = {path.name.partition("-")[0] for path in box.site.glob("*.dist-info")}
@@ -123,7 +123,7 @@ def test_the_index_in_pips_file_is_used(box, server):
     del box.variables["PIP_INDEX_URL"]
     settings = f"[global]\nindex-url = {server.url}/simple\n[install]\nindex-url = {server.url}/own\n"
     report = box.json("install", named_wheel(box), exit=0, PIP_CONFIG_FILE=str(box.save("pip.conf", settings)))
-    assert report["installed"] == ["flash-attn==2.8.3", "tiny==3"]
+    assert report["installed"] == ["flash-attn==2.7.9", "tiny==3"]
 
 
 def test_uvs_files_are_merged_as_uv_merges_them(box):
@@ -138,7 +138,7 @@ def test_uvs_files_are_merged_as_uv_merges_them(box):
     assert "tiny==2" in asked.stderr
     path = named_wheel(box)
     box.folder /= "parts/a"
-    assert box.json("install", path, exit=0)["installed"] == ["flash-attn==2.8.3", "tiny==2"]
+    assert box.json("install", path, exit=0)["installed"] == ["flash-attn==2.7.9", "tiny==2"]
 
 
 def constrain(box, installer, lines):
@@ -152,18 +152,18 @@ def notes_of(report):
 def test_constraints_steer_the_choice_and_are_named(box, any_installer):
     box.save("deeper/more.txt", "tiny==1 ; python_version < '3'\r\ntiny<3\r\n".encode("utf-16"))
     gap = " " if any_installer == "uv" else " \\\n  "  # uv cannot continue a line there
-    constrain(box, any_installer, f"# ours\nFlash_Attn{gap}<2.8  # too new\n-c deeper/more.txt\nunrelated==1\n")
+    constrain(box, any_installer, f"# ours\nFlash_Attn{gap}<2.7.5  # too new\n-c deeper/more.txt\nunrelated==1\n")
     report = box.json(*offer(box), exit=0)
     assert report["installed"] == ["flash-attn==2.7.0", "tiny==2"]
     assert notes_of(report) == [
-        f"the constraint flash-attn<2.8 in {box.folder}/pins.txt allows 2.7.0",
+        f"the constraint flash-attn<2.7.5 in {box.folder}/pins.txt allows 2.7.0",
         f"the constraint tiny<3 in {box.folder}/deeper/more.txt allows 2",
     ]
 
 
 def test_constraints_in_settings_files(box, installer):
-    box.save("pyproject.toml", '[tool.uv]\nconstraint-dependencies = ["flash-attn<2.8", "tiny==1"]')
-    box.save("env/pip.conf", "[install]\nconstraint = " + str(box.save("pins.txt", "flash-attn<2.8\ntiny==1")))
+    box.save("pyproject.toml", '[tool.uv]\nconstraint-dependencies = ["flash-attn<2.7.5", "tiny==1"]')
+    box.save("env/pip.conf", "[install]\nconstraint = " + str(box.save("pins.txt", "flash-attn<2.7.5\ntiny==1")))
     del box.variables["PIP_CONFIG_FILE"]
     report = box.json(*offer(box), exit=0)
     assert report["installed"] == ["flash-attn==2.7.0", "tiny==1"]
@@ -173,14 +173,14 @@ def test_constraints_in_settings_files(box, installer):
 def test_constraints_at_a_url(box, server):
     server.routes.update({"/pins/a.txt": b"-c b.txt", "/pins/b.txt": b"flash-attn==2.7.0"})
     report = box.json("install", named_wheel(box), exit=1, PIP_CONSTRAINT=f"{server.url}/pins/a.txt")
-    assert "/pins/b.txt rules out 2.8.3" in report.says("package.conflict")
+    assert "/pins/b.txt rules out 2.7.9" in report.says("package.conflict")
 
 
 def test_a_constraint_that_cannot_be_kept(box, installer):
     install = offer(box)
     before = box.snapshot()
     constrain(box, installer, "flash-attn==2.5.0")
-    assert "pins.txt rules out 2.8.3" in box.json(*install, "--reinstall", exit=1).says("package.conflict")
+    assert "pins.txt rules out 2.7.9" in box.json(*install, "--reinstall", exit=1).says("package.conflict")
     assert box.json(*install, exit=1).codes() == ["package.conflict"]
     path = box.folder / "wheels" / flash_name()
     assert box.json("install", path, exit=1).codes() == ["package.conflict"]
@@ -225,13 +225,13 @@ def test_odd_characters_in_every_path(tmp_path, with_uv):
     # LD_LIBRARY_PATH cannot hold a semicolon.
     variables = {"TMPDIR": str(box.folder / "tmp"), "LD_LIBRARY_PATH": ""}
     report = box.json("install", path, "--find-links", folder, "--gpu", "A100", exit=0, **variables)
-    assert report["installed"] == ["flash-attn==2.8.3", "tiny==3"]
+    assert report["installed"] == ["flash-attn==2.7.9", "tiny==3"]
 
 
 @pytest.mark.parametrize("code", ["print('hi', end='')", "import sys; sys.stdout = sys.stderr"])
 def test_start_up_output(box, code):
     write_files(box.site, {"noisy.py": code, "noisy.pth": "import noisy\n"})
-    constrain(box, "pip", "flash-attn<2.8")
+    constrain(box, "pip", "flash-attn<2.7.5")
     assert box.json(*offer(box), "--dry-run", exit=0)["match"]["wheel"]["filename"] == flash_name("2.7.0")
 
 

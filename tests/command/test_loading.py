@@ -167,7 +167,7 @@ def test_a_library_that_pythons_own_module_has_loaded_is_found(box, is_brought):
 
 def test_another_python_or_cpu(box):
     other = "flash_attn_2_cuda.cpython-37m-x86_64-linux-gnu.so"
-    box.add("flash_attn", "2.8.3", {"flash_attn/__init__.py": "import flash_attn_2_cuda", other: extension()})
+    box.add("flash_attn", "2.7.9", {"flash_attn/__init__.py": "import flash_attn_2_cuda", other: extension()})
     assert verdict(box).codes() == ["wheel.platform"]
     box.add_flash(binary=extension()[:18] + struct.pack("<H", 21) + extension()[20:])
     assert verdict(box).codes() == ["wheel.platform"]
@@ -175,7 +175,7 @@ def test_another_python_or_cpu(box):
 
 def test_no_extension_at_all(box):
     files = {"__init__.py": "from . import flash_attn_interface", "flash_attn_interface.py": "import flash_attn_2_cuda"}
-    box.add("flash_attn", "2.8.3", {f"flash_attn/{name}": code for name, code in files.items()})
+    box.add("flash_attn", "2.7.9", {f"flash_attn/{name}": code for name, code in files.items()})
     assert "flash_attn_2_cuda is not there" in verdict(box).says("lib.missing")
 
 
@@ -268,7 +268,7 @@ def test_an_editable_flash_attn(box):
         {"flash_attn/__init__.py": "import flash_attn_2_cuda", EXTENSION: extension(uses=(NEW_ABI,))},
     )
     box.add(
-        "flash_attn", "2.8.3", {"flash.pth": str(source), "INFO/direct_url.json": '{"dir_info": {"editable": true}}'}
+        "flash_attn", "2.7.9", {"flash.pth": str(source), "INFO/direct_url.json": '{"dir_info": {"editable": true}}'}
     )
     assert verdict(box).codes() == ["abi.cxx11"]
 

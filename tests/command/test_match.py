@@ -3,6 +3,7 @@ import subprocess
 
 import machines
 import pytest
+import stacks
 from binaries import CPU, flash_name, flash_wheel, sha256
 from sandbox import BUILD, TOOLS
 
@@ -16,13 +17,17 @@ def describe(python, torch, glibc="2.35", gpu="8.0"):
 @pytest.mark.parametrize(
     ("machine", "wheel", "release"),
     [
-        ((*describe("3.10", "2.5.1+cu124"), "--nvcc", "12.1"), "2.8.3+cu12torch2.5cxx11abiFALSE-cp310", "v2.8.3"),
-        ((*describe("3.10", "2.4.0+cu124"), "flash-attn==2.8.0"), "2.8.0+cu124torch2.4-cp310-cp310-linux", "v0.3.12"),
+        (
+            (*describe("3.10", "2.5.1+cu124"), "--nvcc", "12.1"),
+            "2.7.4.post1+cu12torch2.5cxx11abiFALSE-cp310",
+            "v2.7.4.post1",
+        ),
+        ((*describe("3.10", "2.6.0+cu124"), "flash-attn==2.8.0"), "2.8.0+cu124torch2.6-cp310-cp310-linux", "v0.3.12"),
         (describe("3.11", "2.6.0+cu124"), "2.7.4.post1+cu12torch2.6cxx11abiFALSE-cp311", "v2.7.4.post1"),
         (describe("3.11", "2.6.0"), "2.7.4.post1+cu12torch2.6cxx11abiFALSE-cp311", "v2.7.4.post1"),
         (describe("3.11", "2.6.0+cu126"), "2.8.3+cu12torch2.6cxx11abiTRUE-cp311", "v2.8.3"),
         (describe("3.10", "2.5.1+cu124", "2.31"), "2.7.4.post1+cu12torch2.5cxx11abiFALSE-cp310", "v2.7.4.post1"),
-        (describe("3.10", "2.5.1+cu124", "2.28"), "2.8.3+cu128torch2.5-cp310-cp310-manylinux", "v0.7.2"),
+        (describe("3.10", "2.5.1+cu124", "2.28"), "2.7.4+cu128torch2.5-cp310-cp310-manylinux", "v0.7.2"),
         (describe("3.12", "2.10.0+cu128"), "2.8.1+cu12torch2.10cxx11abiTRUE-cp312", "v2.8.1"),
         (describe("3.12", "2.9.1+cu130"), "2.8.1+cu13torch2.9cxx11abiTRUE-cp312", "v2.8.1"),
         (describe("3.10", "2.1.2+cu118"), "2.7.3+cu11torch2.1cxx11abiFALSE-cp310", "v2.7.3"),
@@ -203,3 +208,29 @@ def test_many_nodes_through_pdsh(box):
 def test_only_builds_that_exist_are_planned(bare, request_, machine, cuda):
     report = bare.json("plan", request_, "--python-version", "3.12", *machine.split(), exit=0)
     assert report["plan"]["torch"]["cuda"] == cuda
+
+
+@pytest.mark.parametrize(
+    ("wanted", "torch", "gpu", "effect"),
+    [
+        ("flash-attn==2.8.3", "2.5.1+cu124", "A100", "rotary embeddings"),
+        ("xformers", "2.8.0+cu128", "5090", "CUDA error on Blackwell"),
+        ("flash-attn-4", "2.7.1+cu128", "5090", "do not compile"),
+        ("sageattention", "2.10.0+cu128", "T4", "for Turing"),
+        ("sageattention>=2", "2.8.0+cu128", "12.1", "refuses 12.1"),
+    ],
+)
+def test_a_wheel_that_loads_and_cannot_run_is_a_warning(bare, wanted, torch, gpu, effect):
+    machine = ("--python-version", "3.12", "--torch", torch, "--gpu", gpu)
+    for command in ("match", "plan"):
+        assert effect in bare.json(command, wanted, *machine, exit=0).says("wheel.doubtful")
+
+
+def test_an_installed_copy_that_cannot_run_is_replaced_by_one_that_can(world, box):
+    world.have_torch()
+    world.publish(*(stacks.extension("flash_attn", version, "2.5") for version in ("2.7.4", "2.8.3")))
+    assert "wrap_triton" in world.run("install", "flash-attn==2.8.3").says("package.pin")
+    assert "wrap_triton" in world.run("check").says("package.pin")
+    assert world.run("install", "flash-attn==2.8.3")["changed"] is False
+    assert world.run("fix", "--yes")["installed"] == ["flash-attn==2.7.4"]
+    assert world.run("install", "--upgrade", "flash-attn")["changed"] is False

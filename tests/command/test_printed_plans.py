@@ -132,7 +132,7 @@ def test_a_package_for_linux_is_not_planned_for_windows(bare, package):
 
 @pytest.mark.parametrize("more", [[], ["tiny"]])
 def test_a_bundle_for_windows_is_installed_by_pip(world, box, more):
-    box.save("wheels/flash_attn-2.8.3+cu124torch2.5-cp312-cp312-win_amd64.whl", Package("flash_attn", "2.8.3").wheel)
+    box.save("wheels/flash_attn-2.7.9+cu124torch2.5-cp312-cp312-win_amd64.whl", Package("flash_attn", "2.7.9").wheel)
     world.publish(Package("tiny", "1"))
     done = box.text("download", "flash-attn", *more, "-d", "out", *WINDOWS, "--torch", "2.5.1+cu124", *world.sources)
     assert " ".join(last_command(done)) == " ".join(

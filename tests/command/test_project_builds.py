@@ -122,7 +122,7 @@ def test_a_failed_build_changes_nothing(world, box):
 
 def test_a_release_tag_gets_the_wheel(world, box):
     world.have_torch()
-    world.publish(extension("flash_attn", "2.6.3", "2.5"), extension("flash_attn", "2.8.3", "2.5"))
+    world.publish(extension("flash_attn", "2.6.3", "2.5"), extension("flash_attn", "2.7.9", "2.5"))
     address = "git+https://github.com/Dao-AILab/flash-attention.git@"
     # git may reach no other place than this machine.
     box.variables.update(GIT_ALLOW_PROTOCOL="file")

@@ -103,11 +103,11 @@ def test_exclude_newer_binds_torch_too(world, box, way):
     for each in needs:
         each.day = "2020-01-01"
     world.publish(dated_torch("2.5.1", "2024-10-29"), dated_torch("2.6.0", "2025-01-29"), *needs)
-    world.publish(extension("flash_attn", "2.8.3", "2.5"), extension("flash_attn", "2.8.3", "2.6"))
+    world.publish(extension("flash_attn", "2.7.9", "2.5"), extension("flash_attn", "2.7.9", "2.6"))
     limit = "2024-12-31" if way != "timestamp" else "2025-01-01T12:30:00+01:00"
     options, variables = ((), {"UV_EXCLUDE_NEWER": limit}) if way == "variable" else (("--exclude-newer", limit), {})
     report = world.run("install", "flash-attn", "hub", *options, **variables)
-    assert {"torch==2.5.1", "hub==4.0", "flash-attn==2.8.3"} <= set(report["installed"])
+    assert {"torch==2.5.1", "hub==4.0", "flash-attn==2.7.9"} <= set(report["installed"])
 
 
 def test_an_index_without_upload_times_is_said_to_be_so(world):

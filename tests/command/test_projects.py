@@ -6,7 +6,7 @@ from projects import SETUPTOOLS, build_tools, checkout, pyproject, tool
 from sandbox import TOOLS
 from stacks import Package, extension, steps
 
-FLASH = extension("flash_attn", "2.8.3", "2.5")
+FLASH = extension("flash_attn", "2.7.9", "2.5")
 TINY = Package("tiny", "1", requires=["more"])
 MORE = Package("more", "1")
 NEVER_RUN = {"model/__init__.py": "import tiny\nopen(__file__ + '.ran', 'w')\n"}
@@ -42,7 +42,7 @@ def test_a_folder_with_an_extra(world, box, make, installer, editable):
     arguments = (*editable, "./repo[all-of-it]", "--installer", installer)
     planned = world.refuses("install", *arguments, "--dry-run", exit=0)
     report = world.run("install", *arguments)
-    assert set(report["installed"]) == {"model==1", "tiny==2", "flash-attn==2.8.3", "other==1"}
+    assert set(report["installed"]) == {"model==1", "tiny==2", "flash-attn==2.7.9", "other==1"}
     assert steps(planned) == steps(report)
     assert list(box.folder.rglob("*.ran")) == []
     assert box.real_import("model, flash_attn") == ""
@@ -60,7 +60,7 @@ def test_a_changed_folder_is_built_again(world, box, make):
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
-        ("-r repo/pyproject.toml --extra gpu", {"tiny==2", "flash-attn==2.8.3"}),
+        ("-r repo/pyproject.toml --extra gpu", {"tiny==2", "flash-attn==2.7.9"}),
         ("./repo --group dev", {"model==1", "tiny==2", "other==1", "more==1"}),
         ("--group repo/pyproject.toml:test", {"other==1"}),
     ],
@@ -96,7 +96,7 @@ def test_a_setup_script_is_asked(world, make):
     folder = make({"setup.py": SETUP, **NEVER_RUN})
     assert {name for _, name, _ in steps(world.run("plan", "-r", "repo/setup.py"))} == {"tiny", "more"}
     assert sorted(path.name for path in folder.iterdir()) == ["model", "setup.py"]
-    assert installed(world, "./repo[gpu]") == {"model==3", "tiny==1", "more==1", "flash-attn==2.8.3"}
+    assert installed(world, "./repo[gpu]") == {"model==3", "tiny==1", "more==1", "flash-attn==2.7.9"}
 
 
 @pytest.mark.parametrize("mode", ["", "package-mode = false"])
@@ -120,10 +120,10 @@ def test_poetrys_tables(world, box, server, make, mode):
         python = "^3.8"
         tiny = "^1"
         secret = {{version = "^1", source = "ours"}}
-        flash-attn = {{version = "~2.8", optional = true}}
+        flash-attn = {{version = "~2.7", optional = true}}
     """
     make({"pyproject.toml": file, **NEVER_RUN})
-    expected = {"tiny==1", "more==1", "secret==1", "other==1", "flash-attn==2.8.3", *["model==4"] * (not mode)}
+    expected = {"tiny==1", "more==1", "secret==1", "other==1", "flash-attn==2.7.9", *["model==4"] * (not mode)}
     assert installed(world, "./repo[gpu]", "--group", "dev") == expected
 
 
@@ -189,7 +189,7 @@ def test_an_environment_file(world, make, encoding):
     saved = CONDA.replace("\n", "\n" if encoding == "utf-8" else "\r\n").encode(encoding)
     make({"environment.yml": saved, "more.txt": "tiny"})
     report = world.run("install", "./repo")
-    assert set(report["installed"]) == {"torch==2.5.1", "tiny==2", "flash-attn==2.8.3"}
+    assert set(report["installed"]) == {"torch==2.5.1", "tiny==2", "flash-attn==2.7.9"}
     assert [step["action"] for step in report["plan"]["steps"]].count("manual") == 1
     (command,) = report.finding("package.not-installed")["fix"]["commands"]
     assert command.endswith("pip 'ffmpeg >=4'")
@@ -219,18 +219,18 @@ def test_a_lock_is_installed_from_its_own_files(world, box, server, installer, e
     url = server.add_page("/elsewhere/", {each.filename: each.wheel for each in (unlisted, TINY, MORE)})
     head = 'lock-version = "1.0"\nextras = ["x"]\n'
     entries = [lock_entry(TINY, url), lock_entry(MORE, url), lock_entry(unlisted, url, "marker = \"'x' in extras\"")]
-    source_only = '[[packages]]\nname = "flash-attn"\nversion = "2.8.3"\nsdist.url = "https://h.invalid/f.tar.gz"\n'
+    source_only = '[[packages]]\nname = "flash-attn"\nversion = "2.7.9"\nsdist.url = "https://h.invalid/f.tar.gz"\n'
     box.save("pylock.toml", head + lock_entry(TINY, url, wheel=b"other"))
     arguments = ("-r", "pylock.toml", "--installer", installer)
     assert world.refuses("install", *arguments, exit=3)["error"]["code"] == "hash"
     box.save("pylock.toml", (head + "".join(entries) + source_only).replace("\n", "\r\n").encode(encoding))
-    assert installed(world, *arguments) == {"tiny==1", "more==1", "flash-attn==2.8.3"}
+    assert installed(world, *arguments) == {"tiny==1", "more==1", "flash-attn==2.7.9"}
     assert installed(world, *arguments, "--extra", "x") == {"unlisted==5"}
 
 
 def test_our_own_lock_installs(world, box):
     box.save("pylock.toml", box.text("plan", "tiny<2", "flash-attn", "--format", "pylock", *world.sources).stdout)
-    assert installed(world, "-r", "pylock.toml") == {"tiny==1", "more==1", "flash-attn==2.8.3"}
+    assert installed(world, "-r", "pylock.toml") == {"tiny==1", "more==1", "flash-attn==2.7.9"}
 
 
 def test_uvs_lock(world, box, make):
@@ -244,7 +244,7 @@ def test_a_bundle_installs_the_project_offline(world, box, make):
     make({"pyproject.toml": pyproject("tiny", "flash-attn"), **NEVER_RUN})
     world.run("download", "./repo", "-d", "bundle")
     report = box.json("install", "./repo", "--offline", "--find-links", "bundle", exit=0)
-    assert set(report["installed"]) == {"model==1", "tiny==2", "flash-attn==2.8.3"}
+    assert set(report["installed"]) == {"model==1", "tiny==2", "flash-attn==2.7.9"}
 
 
 @pytest.mark.parametrize("command", ["plan", "install"])

@@ -319,7 +319,7 @@ def test_a_future_torch_is_learnt(box, server):
     )
     server.routes["/download.pytorch.org/whl/"] = b'<a href="cu142/">cu142</a><a href="cupy/">cupy</a>'
     server.add_page("/download.pytorch.org/whl/cu142/torch/", torch("2.31.0+cu142", pythons[0]))
-    server.add_releases("Dao-AILab/flash-attention", [{"v2.8.3": {flash_name(): b"o"}}])
+    server.add_releases("Dao-AILab/flash-attention", [{"v2.7.9": {flash_name(): b"o"}}])
     server.add_releases("mjun0812/flash-attention-prebuild-wheels", [{"v9": {flash_name(): b"c"}}])
     future = ("--python-version", "3.16", "--torch", "2.31.0", "--offline")
     box.json("match", "torchvision", *future, exit=2)

@@ -64,11 +64,11 @@ def test_what_an_orphaned_pip_finished_is_undone(box):
     assert box.snapshot() == before
 
 
-@pytest.mark.parametrize("version", ["2.6.3", "2.7.0", "2.8.3"])
+@pytest.mark.parametrize("version", ["2.6.3", "2.7.0", "2.7.9"])
 def test_a_repair_by_hand_stays(box, installer, version):
     """With another version, the one that was there before, or the very wheel that was being installed."""
     kill_during_the_import(box, prepare(box))
-    if version != "2.8.3":
+    if version != "2.7.9":
         box.save(f"wheels/{flash_name(version)}", flash_wheel(version))
     by_hand(box, installer, f"--force-reinstall --no-deps wheels/{flash_name(version)}")
     record = (box.site / f"flash_attn-{version}.dist-info/RECORD").read_text()
@@ -76,8 +76,8 @@ def test_a_repair_by_hand_stays(box, installer, version):
     assert "except for flash-attn, which was installed since" in box.text("install", "--recover").stdout
     assert box.snapshot().items() >= repaired.items()
     assert not (box.site / "flash_attn/old").exists()
-    assert (box.site / "flash_attn/cute/__init__.py").read_text() == f"owner = {2 if version == '2.8.3' else 4}"
-    assert (box.site / "tiny.py").exists() == (version == "2.8.3")
+    assert (box.site / "flash_attn/cute/__init__.py").read_text() == f"owner = {2 if version == '2.7.9' else 4}"
+    assert (box.site / "tiny.py").exists() == (version == "2.7.9")
     assert box.json("check", exit=0)["environment"]["packages"]["flash-attn"]["version"] == version
 
 
@@ -87,7 +87,7 @@ def test_an_edited_package_stays_whole(box, installer):
     edited = files_of(box, "flash_attn/__init__", "late.py", "tiny.py")
     recover(box)
     assert box.snapshot().items() >= edited.items()
-    assert "/wheels/" in (box.site / "flash_attn-2.8.3.dist-info/direct_url.json").read_text()
+    assert "/wheels/" in (box.site / "flash_attn-2.7.9.dist-info/direct_url.json").read_text()
     assert not (box.site / "flash_attn-2.7.0.dist-info").exists()
 
 
@@ -109,9 +109,9 @@ def test_what_a_later_package_needs_stays(box, installer):
 
 def test_a_later_package_that_needs_the_new_version_keeps_it(box):
     kill_during_the_import(box, prepare(box))
-    box.add("model", "1", requires=["flash-attn>=2.8"])
+    box.add("model", "1", requires=["flash-attn>=2.7.9"])
     recover(box)
-    assert "2.8.3" in (box.site / "flash_attn/__init__.py").read_text()
+    assert "2.7.9" in (box.site / "flash_attn/__init__.py").read_text()
     assert box.real_import("flash_attn, tiny") == ""
 
 
@@ -177,7 +177,7 @@ def test_the_path_file_ends_with_a_line_for_each_egg_link(box, since):
     assert sorted((box.site / "easy-install.pth").read_text().split()) == sorted(map(str, checkouts.values()))
 
 
-@pytest.mark.parametrize("old_version", ["2.7.0", "2.8.3"])
+@pytest.mark.parametrize("old_version", ["2.7.0", "2.7.9"])
 def test_a_kill_at_every_step_of_a_good_install(box, old_version):
     """Each ends as the environment was or as a whole install leaves it, with no folder left empty."""
     box.add_uv()
@@ -237,7 +237,7 @@ def test_a_journal_that_is_cut_off_is_left_alone(box):
 
 
 def unpack_sample(box, archive="journal-1", case=""):
-    """Unpacks before/ and killed/: site-packages around an upgrade to 2.8.3 in which a released version was killed."""
+    """Unpacks before/ and killed/: site-packages around an upgrade to 2.7.9 in which a released version was killed."""
     with tarfile.open(ROOT / f"tests/data/{archive}.tar.gz") as sample:
         sample.extractall(box.folder)
     shutil.copytree(box.folder / case / "killed", box.site, symlinks=True, dirs_exist_ok=True)
@@ -287,6 +287,6 @@ def test_a_repair_after_a_journal_of_the_first_format(bare):
     recover(bare)
     assert "by_hand" in (bare.site / "flash_attn/__init__.py").read_text()
     assert sorted(path.name for path in bare.site.glob("[ft]*-info")) == [
-        "flash_attn-2.8.3.dist-info",
+        "flash_attn-2.7.9.dist-info",
         "tiny-1.dist-info",
     ]

@@ -14,9 +14,9 @@ def healthy(world):
 
 def test_one_package_named_alone_upgrades_its_dependency(world, installer):
     world.have(Package("einops", "0.7"))
-    world.publish(extension("flash_attn", "2.8.3", "2.5", ["einops>=0.8"]), Package("einops", "0.8"))
+    world.publish(extension("flash_attn", "2.7.9", "2.5", ["einops>=0.8"]), Package("einops", "0.8"))
     assert (world.run("install", "flash-attn")["installed"], world.is_consistent()) == (
-        ["flash-attn==2.8.3", "einops==0.8"],
+        ["flash-attn==2.7.9", "einops==0.8"],
         True,
     )
 
@@ -33,7 +33,7 @@ def test_a_wheel_gives_way_to_the_release_before_it(world, installer):
     world.publish(
         *(
             extension("flash_attn", version, "2.5", [need])
-            for version, need in (("2.8.3", "numpy>=2"), ("2.7.0", "numpy"))
+            for version, need in (("2.7.9", "numpy>=2"), ("2.7.0", "numpy"))
         )
     )
     assert world.run("install", "flash-attn", "numpy<2")["installed"] == ["flash-attn==2.7.0", "numpy==1.26"]

@@ -5,7 +5,7 @@ from binaries import sha256
 from sandbox import write_files
 from stacks import Package, extension
 
-FLASH = extension("flash_attn", "2.8.3", "2.5")
+FLASH = extension("flash_attn", "2.7.9", "2.5")
 TINY = Package("tiny", "1", requires=["more; extra == 'all'"])
 BACKEND = """
 import zipfile
@@ -48,7 +48,7 @@ pywin32; sys_platform == "win32"
 def test_a_cloned_repository(world, box, installer, encoding):
     write_files(box.folder / "more", {"base.txt": "-c pins.txt\ntiny[all]", "pins.txt": "tiny<2\nother==1\n"})
     saved = CLONED.replace("\n", "\n" if encoding == "utf-8" else "\r\n").encode(encoding)
-    assert install(world, saved) == {"flash-attn==2.8.3", "tiny==1", "more==1"}
+    assert install(world, saved) == {"flash-attn==2.7.9", "tiny==1", "more==1"}
     assert box.real_import("flash_attn, tiny, more") == ""
 
 
@@ -65,7 +65,7 @@ def test_index_options_and_urls(world, box, server, installer):
         f"direct @ {server.url}/files/{direct.filename}",
     ]
     got = install(world, "\n".join([*lines, f"{server.url}/files/{FLASH.filename}"]), SERVER=server.url)
-    assert got == {"hidden==1", "linked==1", "direct==1", "flash-attn==2.8.3"}
+    assert got == {"hidden==1", "linked==1", "direct==1", "flash-attn==2.7.9"}
     world.refuses("install", "-r", "requirements.txt", exit=0, SERVER=server.url)
 
 
@@ -78,20 +78,20 @@ def test_a_files_own_index_takes_the_place_of_the_installers(world, server, inst
 def test_hashes(world, box, installer):
     def listing(flash_hash, tiny_hash):
         tiny = f"tiny==1 --hash=sha256:{'0' * 64} --hash=sha256:{tiny_hash}"
-        return f"flash-attn==2.8.3 \\\n    --hash=sha256:{flash_hash}\n{tiny}\n"
+        return f"flash-attn==2.7.9 \\\n    --hash=sha256:{flash_hash}\n{tiny}\n"
 
     right = sha256(FLASH.wheel), sha256(TINY.wheel)
     for wrong in (("1" * 64, right[1]), (right[0], "1" * 64)):
         report = world.refuses("install", "-r", box.save("r.txt", listing(*wrong)), exit=None)
         assert report["exit_code"] in (1, 3)
         assert "hash" in str((report.get("error"), report["findings"])).lower()
-    assert install(world, listing(*right)) == {"flash-attn==2.8.3", "tiny==1"}
+    assert install(world, listing(*right)) == {"flash-attn==2.7.9", "tiny==1"}
 
 
 def test_the_project_itself_as_an_editable(world, box, installer):
     system = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
     write_files(box.folder / "project", {"pyproject.toml": system, "backend.py": BACKEND, "mine.py": ""})
-    assert install(world, "-e ./project\n") == {"mine==1", "flash-attn==2.8.3"}
+    assert install(world, "-e ./project\n") == {"mine==1", "flash-attn==2.7.9"}
     assert box.real_import("mine, flash_attn") == ""
 
 
@@ -106,7 +106,7 @@ def test_a_pyproject(world, box):
         constraint-dependencies = ["tiny<2"]
         sources.flash-attn = {{ path = "wheels/{FLASH.filename}" }}
     """
-    assert install(world, project, "pyproject.toml") == {"flash-attn==2.8.3", "tiny==1"}
+    assert install(world, project, "pyproject.toml") == {"flash-attn==2.7.9", "tiny==1"}
 
 
 @pytest.mark.parametrize(

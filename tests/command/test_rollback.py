@@ -163,7 +163,7 @@ def test_a_second_install_waits_for_an_orphaned_pip(box):
     assert finish(second, 0)["changed"]
     first.communicate()
     assert box.real_import() == ""
-    assert box.json("check", exit=0)["environment"]["packages"]["flash-attn"]["version"] == "2.8.3"
+    assert box.json("check", exit=0)["environment"]["packages"]["flash-attn"]["version"] == "2.7.9"
 
 
 def test_recovery_follows_a_moved_environment_and_spares_a_newer_dependency(box):
@@ -178,7 +178,7 @@ def test_recovery_follows_a_moved_environment_and_spares_a_newer_dependency(box)
 
 def test_recovery_spares_what_the_user_installed_since(box):
     kill_during_the_import(box, prepare(box))
-    os.rename(box.site / "flash_attn-2.8.3.dist-info", box.folder / "uninstalled")
+    os.rename(box.site / "flash_attn-2.7.9.dist-info", box.folder / "uninstalled")
     box.add_flash("2.6.3")
     box.json("install", "--no-publishers", exit=0)
     assert "2.6.3" in (box.site / "flash_attn/__init__.py").read_text()

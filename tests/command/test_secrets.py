@@ -72,7 +72,7 @@ def test_logins_in_a_log_are_masked(bare, scheme, login):
         "HF_TOKEN=$HF_TOKEN HF_TOKEN_PATH=/run/t --password-stdin x token=True",
         "pad_token='<pad>' key=value unexpected token: x hf_hub_download_and_more",
         "https://example.org:8443/x.whl#sha256=" + "ab12" * 16,
-        "git+https://example.org:8443/a/b.git@v2.8.3 me@gpu1:/data image:1@sha256:ab",
+        "git+https://example.org:8443/a/b.git@v2.7.9 me@gpu1:/data image:1@sha256:ab",
         "LD_LIBRARY_PATH=lib:/home/me@corp.org/lib /data/token=a/x std::cout@GLIBCXX_3.4",
     ],
 )
@@ -138,7 +138,7 @@ def test_no_secret_reaches_the_disk_or_a_command_line(box, server, installer):
     assert not [each for each in command_lines if b"S3CRET" in each]
     files = [path for top in ("env", "home") for path in (box.folder / top).rglob("*") if path.is_file()]
     assert not [path for path in files if b"S3CRET" in path.read_bytes()]
-    origin = json.loads((box.site / "flash_attn-2.8.3.dist-info/direct_url.json").read_text())
+    origin = json.loads((box.site / "flash_attn-2.7.9.dist-info/direct_url.json").read_text())
     assert origin["url"] == f"{server.url}/w/{flash_name()}"
     assert origin["archive_info"]["hashes"] == {"sha256": sha256(contents)}
     assert box.json("install", wanted, exit=0)["changed"] is False

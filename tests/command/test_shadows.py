@@ -71,7 +71,7 @@ def test_a_copy_in_the_working_folder(box):
 
 
 def test_what_python_passes_over_is_no_shadow(box):
-    box.add("flash_attn", "2.8.3", {**flash_files(), "examples/__init__.py": ""})
+    box.add("flash_attn", "2.7.9", {**flash_files(), "examples/__init__.py": ""})
     write_files(box.folder, {"flash_attn/notes.txt": "a folder without __init__.py", "examples/__init__.py": ""})
     write_files(box.site, {"later.pth": str(write_files(box.folder / "later", {"flash_attn/__init__.py": BROKEN}))})
     (box.folder / "alias").symlink_to(box.site)

@@ -12,7 +12,7 @@ import os, setuptools, torch
 print("[1/1] nvcc -c kernel.cu -o kernel.o")
 print({name: os.environ[name] for name in ("FLASH_ATTN_CUDA_ARCHS", "FLASH_ATTENTION_FORCE_BUILD")})
 assert not os.path.exists("broken"), "fatal error: cuda_runtime.h: No such file or directory"
-setuptools.setup(name="flash_attn", version="2.8.3", packages=["flash_attn"], include_package_data=True)
+setuptools.setup(name="flash_attn", version="2.7.9", packages=["flash_attn"], include_package_data=True)
 """
 # As under torch's BuildExtension, the package's own flags come last.
 COMPILE = """
@@ -37,12 +37,12 @@ def build_tools(box):
 
 
 def make_source(box, first=""):
-    return write_files(box.folder / "flash_attn-2.8.3", {"setup.py": first + SETUP, "flash_attn/__init__.py": ""})
+    return write_files(box.folder / "flash_attn-2.7.9", {"setup.py": first + SETUP, "flash_attn/__init__.py": ""})
 
 
 def publish(box, source):
     """As a source release in a folder of links."""
-    archive = box.folder / "links/flash_attn-2.8.3.tar.gz"
+    archive = box.folder / "links/flash_attn-2.7.9.tar.gz"
     archive.parent.mkdir(exist_ok=True)
     subprocess.run(["tar", "czf", archive, source.name], cwd=source.parent, check=True)
     return archive
@@ -90,7 +90,7 @@ def test_a_cxx17_package_is_built_for_cxx20_headers(box, given):
     source = make_source(box, COMPILE)
     archive = publish(box, source)
     before = contents(source)
-    what = {"folder": source, "archive": archive, "requirement": "flash-attn==2.8.3"}[given]
+    what = {"folder": source, "archive": archive, "requirement": "flash-attn==2.7.9"}[given]
     report = box.json("install", "--from-source", what, "--find-links", archive.parent, exit=0)
     assert "build.cxx-standard" in report.codes("note")
     assert "nvcc gets: -std=c++20" in build_log(box)

@@ -199,33 +199,33 @@ def test_an_engine_built_for_another_torch(box):
                 "1",
                 {
                     "xformers/__init__.py": "",
-                    "xformers/ops/fmha/flash.py": "FLASH_VER_MIN = (2, 7, 1)\nFLASH_VER_LAST = (2, 7, 9)  # inclusive",
+                    "xformers/ops/fmha/flash.py": "FLASH_VER_MIN = (2, 7, 1)\nFLASH_VER_LAST = (2, 7, 8)  # inclusive",
                 },
             ),
         ),
         (
             "trainer",
-            lambda box: box.add("trainer", "1", requires=["flash_attn (<2.8)", "flash-attn<2; extra == 'old'"]),
+            lambda box: box.add("trainer", "1", requires=["flash_attn (<2.7.5)", "flash-attn<2; extra == 'old'"]),
         ),
     ],
 )
 def test_limits_steer_the_match(box, owner, add):
     add(box)
-    wheels = write_files(box.folder / "wheels", {flash_name(each): "" for each in ("2.8.3", "2.7.4.post1")})
+    wheels = write_files(box.folder / "wheels", {flash_name(each): "" for each in ("2.7.9", "2.7.4.post1")})
     box.variables.update(FA_DOCTOR_NO_PUBLISHERS="1", FA_DOCTOR_FIND_LINKS=str(wheels))
     report = box.json("match", exit=0)
     assert (report["match"]["wheel"]["version"], report.finding("package.conflict")["package"]) == (
         "2.7.4.post1",
         owner,
     )
-    explicit = box.json("match", "flash-attn==2.8.3", exit=0)
-    assert (explicit["match"]["wheel"]["version"], explicit["status"]) == ("2.8.3", "warning")
-    box.add_flash("2.8.3")
+    explicit = box.json("match", "flash-attn==2.7.9", exit=0)
+    assert (explicit["match"]["wheel"]["version"], explicit["status"]) == ("2.7.9", "warning")
+    box.add_flash("2.7.9")
     assert [each["package"] for each in box.json("check")["findings"] if each["severity"] == "warning"] == [owner]
 
 
 @pytest.mark.parametrize(
-    ("version", "said"), [(None, "not installed"), ("2.1.0", "needs flash-attn>=2.3.3"), ("2.8.3", "will accept")]
+    ("version", "said"), [(None, "not installed"), ("2.1.0", "needs flash-attn>=2.3.3"), ("2.7.9", "will accept")]
 )
 def test_transformers(box, version, said):
     check = 'def is_flash_attn_2_available():\n    return version.parse(found) >= version.parse("2.3.3")\n'

@@ -112,11 +112,11 @@ def test_a_wheel_of_a_neighbouring_torch_ranks_last_and_must_pass_the_symbols(bo
     crossing, own = flash_name("2.8.3", "cu12torch2.10cxx11abiTRUE"), flash_name("2.7.4", "cu12torch2.11cxx11abiTRUE")
     source = ("--no-publishers", "--find-links", "wheels")
     box.save(f"wheels/{flash_name('2.9.0', 'cu12torch2.9cxx11abiTRUE')}", flash_wheel("2.9.0"))
-    box.save(f"wheels/{crossing}", flash_wheel(binary=extension(uses=("_ZN2at4goneEv",))))
+    box.save(f"wheels/{crossing}", flash_wheel("2.8.3", extension(uses=("_ZN2at4goneEv",))))
     assert "only reported to work on 2.11" in box.json("match", *source, exit=0).says("wheel.doubtful")
     assert "abi.torch-version" in box.json("install", *source, exit=1).codes()
 
-    box.save(f"wheels/{crossing}", flash_wheel(binary=extension(uses=(NEW_ABI,), links=(c10(True), cudart()))))
+    box.save(f"wheels/{crossing}", flash_wheel("2.8.3", extension(uses=(NEW_ABI,), links=(c10(True), cudart()))))
     assert "its kernel could not be tried" in box.json("install", *source, exit=0).says("wheel.doubtful")
     box.save(f"wheels/{own}", flash_wheel("2.7.4", binary))
     assert box.json("match", *source, exit=0)["match"]["wheel"]["filename"] == own
@@ -161,7 +161,7 @@ def test_a_broken_copy_stands_in_the_way_of_the_hubs_kernels_and_of_flash_attn_4
 
 def test_flash_attn_4_may_replace_the_files_that_flash_attn_2_has_for_it(box):
     box.set_gpus()
-    box.add("flash_attn", "2.8.3", {**flash_files(), "flash_attn/cute/__init__.py": "old = True"})
+    box.add("flash_attn", "2.7.9", {**flash_files(), "flash_attn/cute/__init__.py": "old = True"})
     fourth = box.save(
         "flash_attn_4-4.0.0b43-py3-none-any.whl", wheel("flash_attn_4", "4.0.0b43", {"flash_attn/cute/__init__.py": ""})
     )

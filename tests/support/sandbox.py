@@ -183,7 +183,7 @@ class Sandbox:
         for path in self.site.glob("torch*"):
             shutil.rmtree(path)
 
-    def add_flash(self, version="2.8.3", binary=None, code="", **options):
+    def add_flash(self, version="2.7.9", binary=None, code="", **options):
         self.add("flash_attn", version, binaries.flash_files(version, binary, code), **options)
 
     def add_program(self, path, script):

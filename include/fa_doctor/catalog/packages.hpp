@@ -7,6 +7,7 @@
 
 #include "fa_doctor/catalog/data_files.hpp"
 #include "fa_doctor/model/code.hpp"
+#include "fa_doctor/model/environment.hpp"
 #include "fa_doctor/pep/requirement.hpp"
 
 // data/packages/README.md describes each field.
@@ -69,6 +70,15 @@ struct BuildRecipe {
     Strings run_time_needs;
 };
 
+/// Where some versions load, and then cannot run.
+struct KnownFailure {
+    Specifier versions;
+    Specifier torch;
+    Specifier gpus;
+    std::string effect;
+    Specifier rather;  // the versions to take in their place
+};
+
 struct PackageSpec {
     enum class FollowsTriton { no, same_version, same_series };
 
@@ -116,6 +126,7 @@ struct PackageSpec {
     std::string feature;
     std::vector<IncompleteWithout> incomplete_without;
     std::vector<LimitRule> limits;
+    std::vector<KnownFailure> failures;
     std::string kernel;
 
     // When no wheel fits.
@@ -125,6 +136,8 @@ struct PackageSpec {
 
     /// Whether fa-doctor chooses and installs its wheels, or only diagnoses it.
     bool has_wheels() const { return !publishers.empty(); }
+    /// Null where none is known to hold there.
+    const KnownFailure* failure_of(const Version& version, const Environment& environment) const;
     bool is_made_for(const std::string& platform) const;
 
     /// These take a path inside site-packages, or a whole one.

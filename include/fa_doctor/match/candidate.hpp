@@ -28,10 +28,11 @@ struct Candidate {
     Strings doubts;
     std::vector<Dependency> broken_dependencies;
     catalog::BuildProfile profile;
+    std::string known_failure;        // it loads, and then does this
     bool is_for_other_torch = false;  // it was built for a neighbouring release of torch
 
     bool fits() const { return rejection == Rejection::none; }
-    bool is_last_resort() const { return is_for_other_torch || !profile.last_resort.empty(); }
+    bool is_last_resort() const { return is_for_other_torch || !profile.last_resort.empty() || !known_failure.empty(); }
 };
 
 /// Whether an installer for this Python and platform would take it.

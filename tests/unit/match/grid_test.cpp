@@ -181,7 +181,13 @@ void hold_against(const std::string& package, const std::string& platform, const
                                   .gpus = {{{.capability = point.gpu}}}};
         const auto fitting = match::rank(wheels, {machine}, {.requirement = {.name = package}}, known()).fitting;
         if (std::ranges::any_of(wheels, [&](const Wheel& each) { return oracle(each.name, point) == Truth::safe; })) {
-            CHECK((!fitting.empty() && fitting.front().doubts.empty()));
+            REQUIRE(!fitting.empty());
+            // These load, and are known to fail on the GPU.
+            const bool must_warn =
+                point.gpu.major == 12 &&
+                ((package == "xformers" && point.torch >= Version("2.7") && point.torch < Version("2.9")) ||
+                 (package == "flash-attn-4" && point.torch < Version("2.8")));
+            CHECK(fitting.front().doubts.empty() != must_warn);
             ++answered;
         }
         if (fitting.empty()) continue;
