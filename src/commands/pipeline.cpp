@@ -283,7 +283,13 @@ Progress Pipeline::when_resolved(resolve::Resolved resolved, Findings findings) 
     append(findings, resolved.findings);
     for (const auto& [item, choice] : selection.wheels) {
         const bool is_only_named = options_.purpose != Purpose::change || options_.policy.dry_run;  // and not verified
-        if (is_only_named || !choice.chosen->profile.last_resort.empty())
+        const auto is_lesser = [](const plan::SelectedWheel& each) {
+            return !each.choice.chosen->profile.last_resort.empty();
+        };
+        const bool follows_lesser = std::ranges::any_of(
+            selection.wheels,
+            [&, &by = item.required_by](const auto& each) { return each.item.package() == by && is_lesser(each); });
+        if (!follows_lesser && (is_only_named || !choice.chosen->profile.last_resort.empty()))
             append(findings, diagnose::check_doubts(*choice.chosen, selection.nodes.front()));
         append(findings, diagnose::check_limits_of_choice(*choice.chosen, choice.ranking.held_back, catalog_));
     }

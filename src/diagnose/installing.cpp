@@ -8,15 +8,25 @@
 
 namespace fa_doctor::diagnose {
 
-Findings about_installed(Findings findings, const Steps& steps, const Findings& said_already) {
-    std::erase_if(findings, [&](const Finding& finding) {
-        const auto is_same = [&](const Finding& other) {
-            return other.code == finding.code && other.package == finding.package;
-        };
-        return std::ranges::any_of(said_already, is_same) || finding.package.empty() ||
-               std::ranges::count(steps, finding.package, &Step::package) == 0;
-    });
-    return errors_as_warnings(std::move(findings));
+Findings about_installed(const Findings& findings, const Steps& steps, const Findings& said_already) {
+    // A package and its dependency may both tell of one fault. The package comes first among the steps.
+    Findings left;
+    for (const auto& step : steps) {
+        for (const auto& finding : findings) {
+            const auto is_said = [&](const Finding& other) {
+                return other.code == finding.code && other.package == finding.package;
+            };
+            const auto is_same = [&](const Finding& other) {
+                return other.code == finding.code && other.package != finding.package && !other.evidence.empty() &&
+                       other.evidence == finding.evidence;
+            };
+            if (finding.package == step.package && !step.package.empty() &&
+                std::ranges::none_of(said_already, is_said) && std::ranges::none_of(said_already, is_same) &&
+                std::ranges::none_of(left, is_same))
+                left.push_back(finding);
+        }
+    }
+    return errors_as_warnings(std::move(left));
 }
 
 Findings check_plan_prerequisites(const Environment& planned, const Strings& packages, const Catalog& catalog) {

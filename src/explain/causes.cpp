@@ -21,8 +21,8 @@ bool replaces_build(const Remedy& each, const Environment& environment, const Ca
 }
 
 /// `bare` only says that it fails.
-Finding with_cause(Finding bare, const std::string& package, const ImportTrial& trial, const Environment& environment,
-                   const Catalog& catalog) {
+Finding with_cause(const Finding& bare, const std::string& package, const ImportTrial& trial,
+                   const Environment& environment, const Catalog& catalog) {
     const auto& failure = trial.failure;
     if (failure && !failure->variable.empty()) return diagnose::bad_variable(package, trial);
     const auto cause = cause_of(trial, environment, catalog);
@@ -33,7 +33,7 @@ Finding with_cause(Finding bare, const std::string& package, const ImportTrial& 
     // A signature's guess says no more than that the import fails.
     const bool says_more =
         cause && (!failure || cause->code != Code::import_failed || is_of_build || (!may_search && !package.empty()));
-    auto finding = is_skew ? diagnose::version_skew(*failure, environment) : says_more ? *cause : std::move(bare);
+    auto finding = is_skew ? diagnose::version_skew(*failure, environment) : says_more ? *cause : bare;
     if (failure && (is_skew || says_more)) {
         if (!finding.evidence.empty()) finding.evidence.erase(finding.evidence.begin());
         finding.evidence.insert(finding.evidence.begin(), diagnose::failure_in_words(package, trial));
@@ -109,7 +109,7 @@ Findings findings_of(const TriedImport& tried, const Environment& environment, c
     auto findings = diagnose::check_trial({.package = package, .label = environment.label_of(package)}, tried.trial);
     if (!tried.trial.has_failed()) return findings;
     if (package.empty()) findings = {diagnose::not_the_environments(tried.trial)};
-    return {with_cause(std::move(findings.front()), package, tried.trial, environment, catalog)};
+    return {with_cause(findings.front(), package, tried.trial, environment, catalog)};
 }
 
 Findings with_import_causes(Findings findings, const Environment& environment, const Catalog& catalog) {
@@ -119,7 +119,7 @@ Findings with_import_causes(Findings findings, const Environment& environment, c
             return each.code == Code::import_failed && each.package == package;
         });
         if (!package.trial || !package.trial->has_failed() || bare == findings.end()) continue;
-        causes.push_back(with_cause(std::move(*bare), name, *package.trial, environment, catalog));
+        causes.push_back(with_cause(*bare, name, *package.trial, environment, catalog));
         findings.erase(bare);
     }
     for (const auto& tried : environment.imports) {

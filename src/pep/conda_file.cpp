@@ -18,7 +18,7 @@ struct CondaSpec {
         // A blank or an equals sign after a version starts the build.
         size_t end = 0;
         const auto follows_version = [&] { return end > 0 && (text::is_alnum(rest[end - 1]) || rest[end - 1] == '*'); };
-        while (end < rest.size() && !(follows_version() && (rest[end] == '=' || rest[end] == ' '))) ++end;
+        while (end < rest.size() && (!follows_version() || (rest[end] != '=' && rest[end] != ' '))) ++end;
         versions = text::replace_all(rest.substr(0, end), " ", "");
         build = rest.substr(end);
     }

@@ -111,7 +111,8 @@ def test_yanked_files_are_taken_only_for_an_exact_pin(box, server):
     ]
     kind = {"Content-Type": "application/vnd.pypi.simple.v1+json"}
     server.routes["/json/flash-attn/"] = lambda request: request.serve(json.dumps({"files": files}).encode(), kind)
-    links = f"<A data-requires-python='>=3.9' data-yanked HREF={flash_name('2.7.10')}>x</A><a href='/f/{flash_name()}'>y</a>"
+    links = f"<A data-requires-python='>=3.9' data-yanked HREF={flash_name('2.7.10')}>x</A>"
+    links += f"<a href='/f/{flash_name()}'>y</a>"
     server.routes["/html/flash-attn/"] = links.encode()
 
     def chosen(index):

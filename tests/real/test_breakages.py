@@ -2,6 +2,7 @@
 
 A row of tests/data/breakages.jsonl has the `steps` that break a `base`, as arguments of `uv pip install` or as a
 `shell` line, and a `proof` that then fails. One with a `cause` is the user's to mend, and `fix` must name that.
+Bare `fix` does not try a package for which `rests_on_torch` is false.
 """
 
 import ast
@@ -66,8 +67,9 @@ def broken(name, scratch, online):
     return stack
 
 
-def is_plain_import(case):
-    return all(isinstance(each, (ast.Import, ast.ImportFrom)) for each in ast.parse(case["proof"]).body)
+def is_for_bare_fix(case):
+    is_import = all(isinstance(each, (ast.Import, ast.ImportFrom)) for each in ast.parse(case["proof"]).body)
+    return is_import and "cause" not in case and case.get("rests_on_torch", True)
 
 
 def assert_mended(name, stack, *arguments):
@@ -85,7 +87,7 @@ def test_the_command_is_mended(name, scratch, online):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name, case in CASES.items() if "cause" not in case and is_plain_import(case)]
+    "name", [name for name, case in CASES.items() if is_for_bare_fix(case)]
 )
 def test_bare_fix_mends_an_import(name, scratch, online):
     assert_mended(name, broken(name, scratch, online))

@@ -26,7 +26,7 @@ Readiness check_readiness(const Environment& environment, const Strings& package
 Findings check_plan_prerequisites(const Environment& planned, const Strings& packages, const Catalog& catalog);
 
 /// What is left to say of the packages that were installed, after an install that succeeded.
-Findings about_installed(Findings findings, const Steps& steps, const Findings& said_already);
+Findings about_installed(const Findings& findings, const Steps& steps, const Findings& said_already);
 
 /// The findings of a trial as they weigh on an install. A fault of the driver never undoes one, and --force overrides
 /// all but a failed import or the import of another copy.
