@@ -67,6 +67,8 @@ void run(const PlanRequest& options, const Catalog& catalog, Result& result) {
     result.snippet_format = options.format;
     const auto given = or_default_package(options.requirements, catalog);
     auto network = options.network;
+    if (network.offline && !given.exclude_newer.empty())
+        throw usage_error("--exclude-newer needs the index's upload times, and --offline forbids asking for them");
     // A plan can do without the network, so it does not wait long for it.
     if (!std::exchange(network.retries_were_given, true)) network.retries = 1;
     auto list = read_arguments(given, options.machine, options.wheels, network, catalog);

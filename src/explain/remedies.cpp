@@ -23,7 +23,7 @@ Word word_of(std::string_view written) {
 Remedies mending(const Facts& facts) {
     if (facts.environment.installed) return {};  // then what `fix` can see has been found already
     return {facts.environment.is_windows() ? remedy::run(Tool::python, {"-m", "pip", "check"})
-                                           : remedy::run(Tool::doctor, {"fix"})};
+                                           : remedy::run(Tool::doctor, {"fix", "--yes"})};
 }
 
 std::string for_platform(const std::string& package, const Facts& facts) {

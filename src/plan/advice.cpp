@@ -381,7 +381,8 @@ private:
     Answer resolve(const remedy::Search& wanted, const Environment& environment) const {
         if (!wanted.log.empty()) {
             const auto& log = input_.log.empty() ? wanted.log : input_.log;
-            return {.fix = {.steps = {manual_step(make_command(Command::Tool::doctor, {"fix", "--log", log}))}}};
+            return {
+                .fix = {.steps = {manual_step(make_command(Command::Tool::doctor, {"fix", "--log", log, "--yes"}))}}};
         }
         auto command = input_.repair != nullptr ? fix_command(*input_.repair, environment)
                                                 : make_command(Command::Tool::doctor, {"fix"});

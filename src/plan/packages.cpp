@@ -187,7 +187,7 @@ Fix reinstall_fix(const remedy::Reinstall& wanted, const Environment& environmen
     if (package == transformer_engine) {
         // Its parts must all go before it is built afresh, and only `fix` keeps them until the new ones import.
         auto step = package_step(package, environment);
-        step.command = make_command(Tool::doctor, {"fix", package});
+        step.command = make_command(Tool::doctor, {"fix", package, "--yes"});
         return {.summary = "replace every part with a build for this torch", .steps = {step}};
     }
     if (!environment.torch) return by_doctor("fix", package, environment);

@@ -134,4 +134,17 @@ Fix compiler_fix(const remedy::GetCompiler& wanted, const Environment& environme
             .with_root = system_command(package, environment)};
 }
 
+std::vector<Series> usual_pythons() {
+    std::vector<Series> pythons;
+    for (const int minor : {12, 11, 10, 13, 14, 9, 8, 7, 15, 6}) pythons.push_back({3, minor});
+    return pythons;
+}
+
+Command environment_command(Series python, bool with_conda) {
+    const auto folder = ".venv-" + python.str();
+    return make_command(Command::Tool::program, with_conda ? Strings{"conda", "create", "-y", "-c", "conda-forge", "-p",
+                                                                     "./" + folder, "python=" + python.str()}
+                                                           : Strings{"uv", "venv", "--python", python.str(), folder});
+}
+
 }  // namespace fa_doctor::plan

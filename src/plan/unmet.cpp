@@ -4,13 +4,29 @@
 #include "fa_doctor/diagnose/diagnose.hpp"
 #include "fa_doctor/diagnose/installing.hpp"
 #include "fa_doctor/plan/selection_plan.hpp"
+#include "fa_doctor/plan/tools.hpp"
 
 namespace fa_doctor::plan {
 namespace {
 
 constexpr size_t most_items_given_up = 12;
 
-Finding no_torch_for(const RequestItem& item, const Request& request, const Environment& environment) {
+/// An old project's torch often has builds only for an older Python.
+void suggest_other_python(Finding& finding, const Request& request, Environment environment, const Catalog& catalog) {
+    const bool is_conda = environment.python->kind == Python::Kind::conda;
+    for (const auto series : usual_pythons()) {
+        environment.python->version = Version(series);
+        environment.python->free_threaded = false;
+        if (torch_candidates(request, {environment}, catalog).empty()) continue;
+        finding.advice = fmt::format(
+            "it has one for Python {0}: make such an environment, and then add --python .venv-{0}", series.str());
+        finding.remedies = {remedy::Manual{environment_command(series, is_conda)}};
+        return;
+    }
+}
+
+Finding no_torch_for(const RequestItem& item, const Request& request, const Environment& environment,
+                     const Catalog& catalog) {
     const bool is_triton = item.package() != "torch";
     Strings facts{"Python " + environment.python->version.series().str()};
     if (environment.driver) facts.push_back("driver " + environment.driver->version.str());
@@ -23,6 +39,8 @@ Finding no_torch_for(const RequestItem& item, const Request& request, const Envi
                                            text::join(facts, ", "))};
     if (request.torches_at_hand)
         finding.evidence.emplace_back("offline, only a torch in a --find-links folder can be had");
+    if (!is_triton && torch_candidates(request, {environment}, catalog).empty())
+        suggest_other_python(finding, request, environment, catalog);
     return finding;
 }
 
@@ -49,7 +67,8 @@ Findings findings_of(const SelectedWheel& unmet, const Selection& selection, con
     if (const auto* spec = catalog.packages.find(item.package());
         spec != nullptr && !item.wheel && !spec->is_made_for(planned.platform))
         return {diagnose::not_made_for(spec->name, planned.platform)};
-    if (item.package() == "torch" || item.package() == "triton") return {no_torch_for(item, request, planned)};
+    if (item.package() == "torch" || item.package() == "triton") return {no_torch_for(item, request, planned, catalog)};
+    if (!planned.torch && selection.leaves_unmet("torch")) return {};
     Finding finding{.code = Code::wheel_not_found, .package = item.package()};
     const auto wanted =
         item.wheel ? item.wheel->name.filename() + " does not fit" : "no wheel of " + item.requirement.str() + " fits";

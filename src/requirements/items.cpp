@@ -5,6 +5,7 @@
 #include "fa_doctor/index/sources.hpp"
 #include "fa_doctor/plan/diff.hpp"
 #include "fa_doctor/plan/selection.hpp"
+#include "fa_doctor/plan/tools.hpp"
 #include "fa_doctor/requirements/named_wheel.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/log.hpp"
@@ -114,20 +115,15 @@ plan::RequestItem item_of(const ListedRequirement& listed, bool from_source, con
 Error needs_other_python(const RequirementList& list, const Environment& environment) {
     const auto& range = list.python->requirement.specifier;
     auto message = fmt::format("the project needs Python{}, not {}", range.str(), environment.python->version.str());
-    for (const int minor : {12, 11, 10, 13, 14, 9, 8, 7, 15, 6}) {
-        const auto series = fmt::format("3.{}", minor);
-        if (!range.overlaps(Specifier("==" + series + ".*")) || series == environment.python->version.series().str())
+    for (const auto series : plan::usual_pythons()) {
+        if (!range.overlaps(Specifier("==" + series.str() + ".*")) || series == environment.python->version.series())
             continue;
-        const bool is_conda = environment.python->kind == Python::Kind::conda || !list.conda.specs.empty();
-        const auto folder = ".venv-" + series;
-        const auto words =
-            is_conda && sys::which("conda")
-                ? Strings{"conda", "create", "-y", "-c", "conda-forge", "-p", "./" + folder, "python=" + series}
-            : sys::which("python" + series) && !sys::which("uv") ? Strings{"python" + series, "-m", "venv", folder}
-                                                                 : Strings{"uv", "venv", "--python", series, folder};
-        return cannot_honour(list.python->source,
-                             fmt::format("{}. Make such an environment, and then add --python {}", message, folder))
-            .with(make_command(Command::Tool::program, words));
+        const bool is_conda =
+            environment.python->kind == Python::Kind::conda || (!list.conda.specs.empty() && sys::which("conda"));
+        return cannot_honour(
+                   list.python->source,
+                   fmt::format("{}. Make such an environment, and then add --python .venv-{}", message, series.str()))
+            .with(plan::environment_command(series, is_conda));
     }
     return cannot_honour(list.python->source, message);
 }

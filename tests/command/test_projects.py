@@ -269,3 +269,10 @@ def test_an_old_torch_gets_the_cuda_of_the_environment_file(box):
     report = box.json("plan", "-r", file, "--python-version", "3.9", "--offline", exit=0)
     assert report["plan"]["torch"] == {"version": "1.12.1", "cuda": "11.6", "changes": True}
     assert "/whl/cu116/torchvision/" in report["plan"]["commands"][0]
+
+
+def test_a_torch_of_an_older_python_names_that_python(box):
+    arguments = ("plan", "torch==2.0.1", "torchvision", "--python-version", "3.12", "--offline")
+    fix = box.json(*arguments, exit=1).finding("wheel.not-found")["fix"]
+    assert fix["commands"] == ["uv venv --python 3.11 .venv-3.11"]
+    assert "upload times" in box.json(*arguments, "--exclude-newer", "2024-01-01", exit=2)["error"]["message"]

@@ -14,4 +14,10 @@ Fix compiler_fix(const remedy::GetCompiler& wanted, const Environment& environme
 /// Nothing where the system has no known package manager.
 std::optional<Command> system_command(const remedy::GetSystemPackage& wanted, const Environment& environment);
 
+/// Those that packages most often have wheels for come first.
+std::vector<Series> usual_pythons();
+
+/// Makes an environment of that Python in .venv-X.Y.
+Command environment_command(Series python, bool with_conda);
+
 }  // namespace fa_doctor::plan

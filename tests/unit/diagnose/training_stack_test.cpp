@@ -84,7 +84,7 @@ TEST_CASE("Transformer Engine's parts must go together") {
         CHECK(codes(of_engine(machine)) == "warning te.cuda-variant");
         engine.core->failure = {.name = "libcublas.so.13"};
         CHECK(codes(of_engine(machine)) == "error te.cuda-variant");
-        CHECK(commands(of_engine(machine).at(0), machine) == Strings{"fa-doctor fix transformer-engine"});
+        CHECK(commands(of_engine(machine).at(0), machine) == Strings{"fa-doctor fix transformer-engine --yes"});
     }
     SECTION("two cores") {
         (*machine.installed)["transformer-engine-cu13"] = "2.9.0";

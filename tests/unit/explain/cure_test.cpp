@@ -53,7 +53,7 @@ TEST_CASE("the cure is as exact as the log") {
 TEST_CASE("a missing name gets a direction only where one is known") {
     const auto unknown = root("ImportError: cannot import name 'unheard_of' from 'peft' (/v/a.py)");
     CHECK(unknown.code == Code::package_pin);
-    CHECK(commands(unknown, {}) == Strings{"fa-doctor fix --log -"});
+    CHECK(commands(unknown, {}) == Strings{"fa-doctor fix --log - --yes"});
     CHECK(commands(root("ImportError: cannot import name 'AdamW' from 'transformers'"), {}) ==
           Strings{"fa-doctor install 'transformers<4.50,>=4.49'"});
 }

@@ -142,7 +142,8 @@ TEST_CASE("commands name the known interpreter and a torch that the driver runs"
 
 TEST_CASE("a name from the log is never handed to the installer unless it is a known package") {
     CHECK(root_commands("ModuleNotFoundError: No module named 'utils'").empty());
-    CHECK(root_commands("/v/site-packages/other/_C.so: undefined symbol: _ZN2at1fEv") == Strings{"fa-doctor fix"});
+    CHECK(root_commands("/v/site-packages/other/_C.so: undefined symbol: _ZN2at1fEv") ==
+          Strings{"fa-doctor fix --yes"});
 }
 
 TEST_CASE("shortening a quoted line does not expose a credential") {

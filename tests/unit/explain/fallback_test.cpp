@@ -55,7 +55,7 @@ TEST_CASE("any exception during the import of a known package is reported as tha
     const auto finding = root(traceback("deepspeed/config.py", "<module>", "class Config(Base):", "KeyError: 'a'"));
     CHECK(finding.code == Code::import_failed);
     CHECK(finding.package == "deepspeed");
-    CHECK(commands(finding, {}) == Strings{"fa-doctor fix --log -"});
+    CHECK(commands(finding, {}) == Strings{"fa-doctor fix --log - --yes"});
 }
 
 TEST_CASE("a program's own mistakes give no cause, even inside a known package") {
