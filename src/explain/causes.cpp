@@ -139,7 +139,14 @@ Findings with_import_causes(Findings findings, const Environment& environment, c
     }
     for (auto& cause : causes) {
         const auto same = std::ranges::find_if(
-            findings, [&](const Finding& each) { return each.code == cause.code && each.summary == cause.summary; });
+            findings,
+            [&](const Finding& each) {  // A package can lack several names, but has each other fault only once.
+                const bool is_single = each.package == cause.package && each.severity == Severity::error &&
+                                       !has(std::array{Code::package_pin, Code::package_not_installed,
+                                                       Code::abi_torch_version, Code::import_failed},
+                                            cause.code);
+                return each.code == cause.code && (is_single || each.summary == cause.summary);
+            });
         if (same == findings.end()) {
             findings.push_back(std::move(cause));
         } else if (same->severity < cause.severity) {

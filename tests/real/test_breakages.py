@@ -86,9 +86,7 @@ def test_the_command_is_mended(name, scratch, online):
     assert_mended(name, stack, "--", stack.python, "-c", CASES[name]["proof"])
 
 
-@pytest.mark.parametrize(
-    "name", [name for name, case in CASES.items() if is_for_bare_fix(case)]
-)
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if is_for_bare_fix(case)])
 def test_bare_fix_mends_an_import(name, scratch, online):
     assert_mended(name, broken(name, scratch, online))
 

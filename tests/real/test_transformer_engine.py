@@ -3,6 +3,7 @@
 The torch extension is left out, since its build needs GitHub or hours; the judge is the import of the core.
 """
 
+import re
 import shutil
 import subprocess
 
@@ -32,7 +33,9 @@ def add_core(folder, major):
 def mend(command, online):
     """Exits with 1, since this machine's toolkit cannot compile the extension for that torch."""
     done = real.run("bash", "-ec", command, check=False, **online)
-    assert done.returncode == 1 and "Done" in done.stdout, done.stdout + done.stderr
+    assert done.returncode == 1 and re.search("packages changed.* 1 error is left", done.stdout), (
+        done.stdout + done.stderr
+    )
 
 
 def as_with_a_toolkit(folder):
