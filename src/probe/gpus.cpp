@@ -19,10 +19,8 @@ DriverAnswer ask_nvidia_smi() {
     if (text::contains(outcome.out + outcome.err, "not a valid field")) outcome = query("uuid,name,driver_version");
     const auto said = outcome.out + outcome.err;
     if (text::contains(said, "version mismatch")) return {.version_mismatch = true};
-    if (text::contains(said, "No devices were found") ||
-        text::contains(said, "couldn't communicate with the NVIDIA driver")) {
-        return {};
-    }
+    if (text::contains(said, "No devices were found")) return {.has_no_devices = true};
+    if (text::contains(said, "couldn't communicate with the NVIDIA driver")) return {};
     auto answer = read_nvidia_smi(outcome.out);
     if (!answer.driver) answer.failure = outcome.ok() ? "gave an answer that makes no sense" : outcome.describe();
     return answer;
@@ -163,7 +161,7 @@ void GpuProbe::finish(Environment& environment, const Catalog& catalog) {
         take("nvidia-smi", ask_nvidia_smi());
         if (answer.driver) environment.gpu_faults.clear();  // the faults came from a broken NVML, not from the GPUs
     }
-    if (!answer.driver) take("/proc", read_kernel_files("/"));
+    if (!answer.driver && !answer.has_no_devices) take("/proc", read_kernel_files("/"));
     if (mismatch) environment.problems.push_back({driver_mismatch, "NVML reports a driver/library version mismatch"});
     if (!answer.driver && (failed || mismatch)) return;
 

@@ -138,7 +138,6 @@ class Sandbox:
             "PYTHONDONTWRITEBYTECODE": "1",
             **{name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")},
         }
-        # A real driver's files in /proc still show, so the tests of a machine without a GPU need one without.
         self.add_program("nvidia-smi", "echo 'No devices were found'")
         self.set_gpus()
 

@@ -22,6 +22,7 @@ struct DriverAnswer {
     std::vector<Device> devices;
     std::vector<GpuFault> faults;
     bool version_mismatch = false;  // the libraries and the kernel module differ
+    bool has_no_devices = false;    // a working nvidia-smi says so, whatever /proc lists
     std::string failure;
 };
 
