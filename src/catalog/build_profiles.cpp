@@ -58,7 +58,10 @@ BuildProfile claims_of(const Wheel& wheel, bool on_linux) {
         .nightly = label.nightly_torch};
     take_device(profile, label, name);
     if (wheel.facts) take_facts(profile, *wheel.facts);
-    if (!is_pure) take_device(profile, BuildLabel::parse(wheel.release->folder), NeedOrigin::url);
+    if (is_pure) return profile;
+    const auto folder = BuildLabel::parse(wheel.release->folder);
+    take_device(profile, folder, NeedOrigin::url);
+    if (!label.torch) profile.needs.torch = need_from(NeedOrigin::url, folder.torch);
     return profile;
 }
 
@@ -91,6 +94,8 @@ bool apply_need(BuildProfile& profile, std::string_view property, std::string_vi
     } else if (property == "torch" || property == "triton") {
         auto& range = property == "torch" ? needs.torch_range : needs.triton_range;
         if (!range || range->origin == recipe) range = {.value = Specifier(value), .origin = recipe};
+    } else if (property == "any_cuda") {
+        needs.cuda_major.reset(), needs.cuda_majors.reset();
     } else if (property == "build") {
         take_device(profile, BuildLabel::parse(value), recipe);
     } else if (property == "exact_cuda") {
@@ -130,6 +135,7 @@ BuildProfileTable::BuildProfileTable(const DataFiles& files) {
         rules_.push_back({.publishers = text::words(row["publisher"]),
                           .packages = text::words(row["package"]),
                           .version = Specifier(row["version"]),
+                          .label = row["label"],
                           .release = Specifier(row["release"]),
                           .torch = Specifier(row["torch"]),
                           .cuda = cuda_major ? Specifier() : Specifier(row["cuda"]),
@@ -160,15 +166,19 @@ BuildProfile BuildProfileTable::profile_of(const Wheel& wheel, const TorchTable&
     auto profile = claims_of(wheel, on_linux);
     auto& needs = profile.needs;
     const auto built_for =
-        name.label.torch || !needs.torch_range ? name.label.torch : needs.torch_range->value.pinned_series();
+        needs.torch || !needs.torch_range ? value_of(needs.torch) : needs.torch_range->value.pinned_series();
     const auto torch_version = as_version(built_for);
     const auto cuda_version = as_version(profile.cuda);
+    const auto is_its_name = [&](std::string_view pattern) {
+        return pattern.ends_with('*') ? package.starts_with(text::before(pattern, "*")) : package == pattern;
+    };
     for (const auto& rule : rules_) {
-        const bool applies = (rule.packages.empty() || has(rule.packages, package)) &&
+        const bool applies = (rule.packages.empty() || std::ranges::any_of(rule.packages, is_its_name)) &&
                              (rule.publishers.empty() || has(rule.publishers, publisher)) &&
                              rule.version.contains(name.version) && admits(rule.release, release_version) &&
                              admits(rule.torch, torch_version) && admits(rule.cuda, cuda_version) &&
                              (!rule.cuda_major || rule.cuda_major == value_of(needs.cuda_major)) &&
+                             (rule.label.empty() || text::glob_matches(rule.label, name.version.local())) &&
                              (rule.platform.empty() || text::glob_matches(rule.platform, platform));
         if (!applies) continue;
         if (rule.value != "torch") {

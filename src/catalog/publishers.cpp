@@ -33,6 +33,7 @@ PublisherTable::PublisherTable(const DataFiles& files) {
                                .label = std::string(row["label"]),
                                .address = std::string(row["address"].empty() ? row["label"] : row["address"]),
                                .folders = words_of(row["folders"]),
+                               .torch = Specifier(row["torch"]),
                                .official_for = words_of(row["official_for"]),
                                .platforms = std::string(row["platforms"]),
                                .has_open_recipe = row["recipe"] == "open",

@@ -15,12 +15,14 @@ namespace {
 
 /// A misspelt name must not reach an index, where anybody may own that name.
 void refuse_misspelling(const std::string& argument, const Catalog& catalog) {
+    constexpr size_t shortest_guarded = 8;  // shorter names are close by chance, as llm is to vllm
     const auto requirement = Requirement::parse(argument);
-    if (!requirement || !requirement->url.empty()) return;
+    if (!requirement || !requirement->url.empty() || requirement->name.size() + 1 < shortest_guarded) return;
     const auto name = catalog.packages.real_name(requirement->name);
-    // Short names are close by chance, as trio is to triton.
-    const auto meant = text::nearest_spelling(name, catalog.packages.names(), name.size() < 8 ? 1 : 2);
-    if (!meant || *meant == name) return;
+    const auto meant = text::nearest_spelling(name, catalog.packages.file_names(), 1);
+    if (!meant || *meant == name || meant->size() < shortest_guarded || !plan::is_served(*meant, catalog) ||
+        has(catalog.packages.find(*meant)->similar_projects, name))
+        return;
     throw usage_error(fmt::format(
         "there is no package '{}' here; did you mean '{}'? A name in a file given with -r is taken as written", name,
         *meant));

@@ -23,9 +23,7 @@ Strings package_names(const Strings& given, const Catalog& catalog) {
             throw usage_error(
                 fmt::format("'{}' is not a package's name; `match` takes a version, and `inspect` a file", each));
         }
-        add_once(names, requirement->name.starts_with("transformer-engine-")
-                            ? "transformer-engine"
-                            : catalog.packages.real_name(requirement->name));
+        add_once(names, catalog.packages.whole_of(catalog.packages.real_name(requirement->name)));
     }
     return names;
 }

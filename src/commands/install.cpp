@@ -52,8 +52,13 @@ plan::Request with_options_and_repairs(plan::Request request, const InstallReque
     for (auto& item : request.packages) {
         const auto name = item.package();
         const auto* spec = catalog.packages.find(name);
-        if (compiles_all && item.requirement.url.empty() && spec != nullptr && !spec->build.on_pypi)
-            throw usage_error(fmt::format("{} has no source package on PyPI: name {}", name, spec->build.source_place));
+        if (compiles_all && item.requirement.url.empty() && spec != nullptr && !spec->build.on_pypi) {
+            if (spec->build.source.empty() || !item.requirement.specifier.empty())
+                throw usage_error(
+                    fmt::format("{} has no source package on PyPI: name {}", name,
+                                spec->build.source.empty() ? spec->build.source_place : spec->build.source));
+            item.requirement.url = spec->build.source;
+        }
         if (compiles_all && item.wheel)
             throw input_error(item.wheel->name.filename() + " is not a source folder or archive");
         if (options.from_source)

@@ -31,7 +31,7 @@ std::string snippet_address(const Wheel& wheel, const MatchRequest& request) {
 void run(const MatchRequest& request, const Catalog& catalog, Result& result) {
     result.snippet_format = request.format;
     result.lists_candidates = request.list_all;
-    const auto query = make_query(request.requirement, request.wheels, catalog);
+    auto query = make_query(request.requirement, request.wheels, catalog);
     auto machines = find_machines(request.machine, {.packages = {query.package()}}, catalog);
     const auto& nodes = result.nodes = std::move(machines.nodes);
     require_facts_for_matching(nodes);
@@ -39,6 +39,7 @@ void run(const MatchRequest& request, const Catalog& catalog, Result& result) {
     index::Sources sources(request.wheels.sources, network, catalog, nodes,
                            local_index_finder(request.machine.python, request.wheels.sources, network, catalog));
     const auto wheels = sources.supply();
+    query.requirement.name = match::name_for_cuda(query.requirement, nodes.front(), wheels, catalog);
     const auto choose_after = [&](index::Refresh refresh) {
         const bool has_news = sources.refresh({query.package()}, refresh) || refresh == index::Refresh::added_only;
         return has_news ? std::optional(match::choose(wheels, nodes, query, catalog,

@@ -80,7 +80,13 @@ Pipeline::Pipeline(Machines& machines, RequirementList list, PipelineOptions opt
         requirements::add_sources(constraints, markers, network.offline, sources);
     }
     installer_->set_sources(sources);
-    sources_.emplace(sources, network, nodes_, [this] { return installer_->indexes(); }, catalog);
+    Specifier asked_torch;
+    for (const auto& listed : list_.requirements) {
+        if (listed.requirement.name == "torch" && listed.requirement.marker.empty())
+            asked_torch = asked_torch & listed.requirement.specifier;
+    }
+    sources_.emplace(
+        sources, network, nodes_, asked_torch, [this] { return installer_->indexes(); }, catalog);
     const auto exclude_newer = reads_settings ? installer_->exclude_newer() : sources.exclude_newer;
     const auto list_releases = [this, once = std::make_shared<std::once_flag>()](const std::string& project) {
         std::call_once(*once, [this] { installer_->indexes(); });
@@ -116,6 +122,9 @@ plan::Request Pipeline::request() {
 /// Makes the dates bind our own choices, as they do the installer's.
 plan::Request Pipeline::within_dates(plan::Request request) {
     auto names = plan::tied_packages(request, catalog_);
+    for (const auto& item : request.packages) {
+        if (plan::has_fallback(item.package(), catalog_)) add_once(names, item.package());
+    }
     if (!names.empty()) add_once(names, "torch");
     for (const auto& [name, package] : names.empty() ? decltype(environment_.packages)() : environment_.packages) {
         if (plan::is_served(name, catalog_)) add_once(names, name);
@@ -132,6 +141,7 @@ plan::Request Pipeline::within_dates(plan::Request request) {
         }
         return versions;
     };
+    request.newest_on_index = std::bind_front(&ReleaseDates::newest_in, &*dates_);
     return request;
 }
 
@@ -204,6 +214,7 @@ resolve::Resolved Pipeline::resolve(const plan::Request& request, const Selector
                   .published = [&] { return sources_->published(); },
                   .other_torches = other_torches,
                   .versions_on = std::bind_front(&ReleaseDates::versions_on, &*dates_),
+                  .first_compiled_wheel = std::bind_front(&ReleaseDates::first_compiled_in, &*dates_),
                   .allows_part = selector.allows_part});
 }
 

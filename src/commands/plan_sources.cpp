@@ -12,27 +12,31 @@
 namespace fa_doctor::commands {
 namespace {
 
-constexpr size_t recent_releases = 8;
-
-std::vector<Environment> with_recent_torches(std::vector<Environment> nodes, const Catalog& catalog) {
-    if (!nodes.front().python) return nodes;
-    const auto& releases = catalog.torch.releases();
-    const Environment bare{.platform = nodes.front().platform};
-    for (const auto& build : plan::runnable_torches(nodes, catalog)) {
-        if (build.release >= &releases[releases.size() - recent_releases])
-            nodes.push_back(plan::with_torch(bare, build, catalog));
-    }
-    return nodes;
-}
+constexpr size_t likely_releases = 8;
 
 }  // namespace
 
 PlanSources::PlanSources(const index::SourceOptions& options, const net::Settings& network,
-                         const std::vector<Environment>& nodes, index::IndexFinder find_indexes, const Catalog& catalog)
-    : sources(options, network, catalog, with_recent_torches(nodes, catalog), std::move(find_indexes)),
+                         const std::vector<Environment>& nodes, const Specifier& asked_torch,
+                         index::IndexFinder find_indexes, const Catalog& catalog)
+    : sources(options, network, catalog, nodes, std::move(find_indexes)),
       wheels(sources.supply()),
       network_(network),
-      catalog_(catalog) {}
+      catalog_(catalog) {
+    if (!nodes.front().python) return;
+    auto builds = plan::runnable_torches(nodes, catalog);
+    std::ranges::stable_sort(builds, std::greater(), &plan::TorchBuild::version);
+    std::set<Series> likely;
+    for (const auto& build : builds) {
+        const auto version = build.version();
+        if (!asked_torch.without_local_labels().contains(version)) continue;
+        if (likely.size() < likely_releases) likely.insert(version.series());
+        sources.add_target({.torch = version,
+                            .folder = build.label(),
+                            .python = nodes.front().python->version.series(),
+                            .is_likely = likely.contains(version.series())});
+    }
+}
 
 void PlanSources::refresh(const plan::Request& request, const Environment& environment) {
     Strings to_choose;
@@ -50,7 +54,8 @@ const std::vector<Metadata>& PlanSources::published() {
     if (published_) return *published_;
     published_.emplace();
     sources.refresh_on_demand(index::Refresh::none);
-    for (const auto& spec : catalog_.packages.all()) {
+    for (const auto* each : catalog_.packages.mentioning("publishers = ")) {
+        const auto& spec = *each;
         if (!plan::is_served(spec.name, catalog_)) continue;
         // A publisher's wheel has a label after its version, and the index's has none.
         std::set<std::string> labelled;

@@ -15,10 +15,13 @@ std::string days_ago(int days) { return sys::format_date(sys::unix_time() - days
 std::string served_package_of(const std::string& module, const Environment& environment, const Catalog& catalog) {
     if (module == "torch") return environment.torch ? "" : module;
     std::string package;
-    for (const auto& spec : catalog.packages.all()) {
-        if (!plan::is_served(spec.name, catalog) || spec.modules.empty() || spec.top_module() != module) continue;
-        if (environment.installed_version(spec.name)) return "";
-        if (package.empty() || spec.name == normalize_name(module)) package = spec.name;
+    for (const auto* spec : catalog.packages.mentioning('"' + module)) {
+        if (spec->modules.empty() || spec->top_module() != module) continue;
+        if (environment.installed_version(spec->name)) return "";
+        const bool has_its_name = spec->name == normalize_name(module);
+        if (plan::is_served(spec->name, catalog) ? has_its_name || package.empty()
+                                                 : has_its_name && spec->installer_fallback)
+            package = spec->name;
     }
     return package;
 }

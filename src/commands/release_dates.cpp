@@ -1,5 +1,7 @@
 #include "fa_doctor/commands/release_dates.hpp"
 
+#include "fa_doctor/net/http.hpp"
+#include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/sys/parallel.hpp"
 #include "fa_doctor/sys/system.hpp"
 #include "fa_doctor/util/dates.hpp"
@@ -30,6 +32,31 @@ void ReleaseDates::fetch(Strings projects) {
 const ReleaseDates::Releases& ReleaseDates::releases_of(const std::string& project) {
     fetch({project});
     return releases_.at(project);
+}
+
+std::vector<Version> ReleaseDates::versions_in(const Requirement& requirement, bool only_compiled) {
+    std::vector<Version> versions;
+    try {
+        for (const auto& release : releases_of(requirement.name)) {
+            const bool is_compiled = release.wheel && release.wheel->name.platform_tag != "any";
+            if (release.is_offered && requirement.specifier.contains(release.version) &&
+                (only_compiled ? is_compiled : release.wheel || !release.source.empty()))
+                versions.push_back(release.version);
+        }
+    } catch (const net::NetworkError& error) {
+        sys::log_debug(error.what());  // the resolver reports an index that does not answer
+    }
+    return versions;
+}
+
+std::optional<Version> ReleaseDates::newest_in(const Requirement& requirement, bool only_compiled) {
+    const auto versions = versions_in(requirement, only_compiled);
+    return versions.empty() ? std::nullopt : std::optional(versions.back());
+}
+
+std::optional<Version> ReleaseDates::first_compiled_in(const Requirement& requirement) {
+    const auto versions = versions_in(requirement, true);
+    return versions.empty() ? std::nullopt : std::optional(versions.front());
 }
 
 std::map<std::string, std::string> ReleaseDates::versions_on(const Strings& projects, const std::string& day) {

@@ -54,9 +54,9 @@ bool SourceBuilds::take_resolved(const Resolution& changes, plan::Request& reque
     bool found_any = false;
     for (const auto& package : changes.packages) {
         const auto* known = request.find(package.name);
-        // A package with a spec and no wheels, as DeepSpeed is, compiles as it runs.
-        if (package.files.empty() || package.best_file().is_wheel() ||
-            catalog_.packages.find(package.name) != nullptr || (known != nullptr && known->source))
+        const auto* spec = catalog_.packages.find(package.name);
+        if (package.files.empty() || package.best_file().is_wheel() || plan::is_served(package.name, catalog_) ||
+            (spec != nullptr && spec->build.compiles_on_use) || (known != nullptr && known->source))
             continue;
         auto tree = tree_at(plan::address_of(package));
         if (!tree || !tree->imports_torch) continue;

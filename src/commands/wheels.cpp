@@ -38,7 +38,7 @@ match::Query make_query(const std::string& requirement, const WheelOptions& opti
     const auto name = packages.real_name(parsed->name);
     const auto* spec = packages.find(name);
     if (name == "torch") throw usage_error("`match` chooses the wheels that go with torch; `plan` chooses torch too");
-    if (packages.has_wheels(name) || options.sources.adds_any()) {
+    if (!packages.publishers_of(name).empty() || options.sources.adds_any()) {
         return {.requirement = {.name = name, .extras = parsed->extras, .specifier = parsed->specifier},
                 .official_only = options.official_only,
                 .require_hashes = options.require_hashes};

@@ -111,6 +111,7 @@ Findings check_search(const match::MatchResult& choice, const std::vector<Enviro
         findings.push_back(not_made_for(spec->name, platform));
     } else if (!found && choice.matchable && std::ranges::none_of(nodes, no_build_helps)) {
         findings.push_back(no_wheel(choice, nodes, spec != nullptr && spec->always_checked));
+        if (spec != nullptr && !spec->note.empty()) findings.back().evidence.push_back(spec->note);
     }
     return findings;
 }

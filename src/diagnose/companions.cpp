@@ -37,7 +37,8 @@ Findings check_companions(const std::string& package, const Environment& environ
                             .advice = fmt::format("install {}{} in its place", package, rule.rather.str()),
                             .remedies = {remedy::Pin{.package = package, .range = rule.rather}}});
     }
-    for (const auto& companion : catalog.packages.all()) {
+    for (const auto* each : catalog.packages.mentioning("same_version_as = ")) {
+        const auto& companion = *each;
         if (companion.name != package && companion.same_version_as != package) continue;
         const auto own = environment.installed_version(companion.name);
         const auto leader = environment.installed_version(companion.same_version_as);

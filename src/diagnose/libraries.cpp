@@ -32,6 +32,10 @@ Finding load_failure(const Owner& owner, const LibraryReport& library, bool has_
         finding.remedies = {remedy::GetSystemPackage{.apt = name, .rpm = name, .pacman = name}};
         if (loads_late) finding.severity = Severity::warning;  // the wheel is right, and some of it works
     }
+    if (library.required && spec != nullptr && !spec->fallback.empty()) {
+        finding.severity = Severity::warning;
+        finding.evidence.push_back(spec->fallback);
+    }
     if (library.required) return finding;
     finding.summary = fmt::format("{}, an optional part of {}, will not load: {}", text::file_name(library.path),
                                   owner.label, cause.why);
@@ -138,8 +142,11 @@ std::optional<Finding> check_built_in_full(const Owner& owner, const Package& pa
     const bool has_none = spec->loads_late && !spec->required_libraries.empty() &&
                           std::ranges::none_of(package.libraries, &LibraryReport::required);
     const bool is_for_cpu = std::ranges::any_of(package.libraries, [&](const LibraryReport& library) {
-        return library.required && spec->has_several_builds_of(library.path) &&
-               text::contains(text::file_name(library.path), "_cpu");
+        const auto& needs = library.needs;
+        if (spec->has_several_builds_of(library.path))
+            return library.required && text::contains(text::file_name(library.path), "_cpu");
+        return library.required && spec->installer_fallback && needs.links_torch && !needs.cuda_major &&
+               !needs.gpu_code;
     });
     if (!has_none && !is_for_cpu) return std::nullopt;
     return Finding{.code = Code::lib_missing,

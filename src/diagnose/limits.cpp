@@ -9,7 +9,7 @@ namespace {
 Finding outside_range(const Dependency& dependency, const Version& installed, const Catalog& catalog) {
     const auto* rule = catalog.packages.find_limit_rule(dependency.package, dependency.required_by);
     return {.code = rule != nullptr ? rule->code : Code::package_conflict,
-            .severity = Severity::warning,
+            .severity = rule != nullptr && rule->stops_import ? Severity::error : Severity::warning,
             .package = dependency.required_by,
             .summary = fmt::format("{} accepts {}{}, and {} is installed", dependency.required_by, dependency.package,
                                    dependency.range.str(), installed.str()),
@@ -20,6 +20,7 @@ Finding outside_range(const Dependency& dependency, const Version& installed, co
 /// Whether a framework such as transformers will take the package when it is asked to.
 Finding acceptance(const catalog::PackageSpec& spec, const catalog::LimitRule& rule, const Environment& environment,
                    const Catalog& catalog) {
+    const auto& user = rule.required_by.front();
     const auto installed = environment.installed_version(spec.name);
     std::string obstacle;
     if (environment.gpus && environment.gpus->empty()) obstacle = "no GPU is visible";
@@ -28,7 +29,7 @@ Finding acceptance(const catalog::PackageSpec& spec, const catalog::LimitRule& r
         obstacle = fmt::format("the installed {} does not work", spec.name);
     }
     for (const auto& dependency : environment.dependencies) {
-        if (installed && dependency.required_by == rule.required_by && dependency.package == spec.name &&
+        if (installed && dependency.required_by == user && dependency.package == spec.name &&
             !dependency.accepts(*installed)) {
             obstacle = "it needs " + spec.name + dependency.range.str();
         }
@@ -36,17 +37,17 @@ Finding acceptance(const catalog::PackageSpec& spec, const catalog::LimitRule& r
     if (!installed) obstacle = spec.name + " is not installed";
     if (!installed && !rule.fallback.empty() && environment.has_all(rule.fallback_with) &&
         environment.has_cuda_torch()) {
-        return {.code = Code::transformers_attention,
-                .severity = Severity::note,
-                .package = rule.required_by,
-                .summary = fmt::format("{} will accept {} without {}: {}", rule.required_by, rule.setting, spec.name,
-                                       rule.fallback)};
+        return {
+            .code = Code::transformers_attention,
+            .severity = Severity::note,
+            .package = user,
+            .summary = fmt::format("{} will accept {} without {}: {}", user, rule.setting, spec.name, rule.fallback)};
     }
     return {.code = Code::transformers_attention,
             .severity = Severity::note,
-            .package = rule.required_by,
-            .summary = fmt::format("{} will {}accept {}{}", rule.required_by, obstacle.empty() ? "" : "not ",
-                                   rule.setting, obstacle.empty() ? "" : ": " + obstacle)};
+            .package = user,
+            .summary = fmt::format("{} will {}accept {}{}", user, obstacle.empty() ? "" : "not ", rule.setting,
+                                   obstacle.empty() ? "" : ": " + obstacle)};
 }
 
 }  // namespace
@@ -55,15 +56,18 @@ Findings check_limits(const Environment& environment, const Scope& scope, const 
     Findings findings;
     for (const auto& dependency : environment.dependencies) {
         const auto installed = environment.installed_version(dependency.package);
-        if (installed && !dependency.accepts(*installed) && is_dependency_in_scope(dependency, scope, catalog)) {
+        if (!installed || dependency.accepts(*installed)) continue;
+        const auto* rule = catalog.packages.find_limit_rule(dependency.package, dependency.required_by);
+        if (is_dependency_in_scope(dependency, scope, catalog) ||
+            (rule != nullptr && rule->stops_import && !dependency.is_required &&
+             scope.includes(dependency.required_by)))
             findings.push_back(outside_range(dependency, *installed, catalog));
-        }
     }
-    for (const auto& spec : catalog.packages.all()) {
-        for (const auto& rule : spec.limits) {
-            if (!rule.setting.empty() && environment.installed_version(rule.required_by) &&
-                scope.cares_about(spec.name, catalog)) {
-                findings.push_back(acceptance(spec, rule, environment, catalog));
+    for (const auto* spec : catalog.packages.mentioning("setting = ")) {
+        for (const auto& rule : spec->limits) {
+            if (!rule.setting.empty() && environment.installed_version(rule.required_by.front()) &&
+                scope.cares_about(spec->name, catalog)) {
+                findings.push_back(acceptance(*spec, rule, environment, catalog));
             }
         }
     }

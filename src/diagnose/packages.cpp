@@ -69,7 +69,9 @@ Findings check_known_failure(const Owner& owner, const Package& package, const E
     const auto* spec = catalog.packages.find(owner.package, package.version);
     const auto* failure = spec != nullptr ? spec->failure_of(package.version, environment) : nullptr;
     if (failure == nullptr) return {};
-    return {{.code = failure->gpus.empty() ? Code::package_pin : Code::gpu_no_kernel,
+    return {{.code = !failure->driver.empty() ? Code::driver_too_old
+                     : failure->gpus.empty()  ? Code::package_pin
+                                              : Code::gpu_no_kernel,
              .severity = Severity::warning,
              .package = owner.package,
              .summary = owner.label + " loads, but cannot run in full",

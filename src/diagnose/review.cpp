@@ -54,6 +54,8 @@ Findings with_need_of_wheel(Findings findings, const match::MatchResult& choice,
         if (auto differences = compare_nodes(nodes, Severity::note)) findings.push_back(std::move(*differences));
         return findings;
     }
+    const auto* spec = catalog.packages.find(package);
+    if (!choice.chosen && spec != nullptr && spec->installer_fallback) return findings;
     const auto of_choice = check_choice(choice, nodes, catalog);
     for (auto& finding : findings) {
         // The finding that no wheel fits has the same fix.

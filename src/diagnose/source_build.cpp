@@ -80,7 +80,9 @@ std::optional<Finding> tool_too_old_for(int standard, const Environment& environ
 
 catalog::BuildRecipe recipe_of(const std::string& package, const Catalog& catalog, const SourceTree& source) {
     const auto* spec = catalog.packages.find(package);
-    return spec != nullptr ? spec->build : catalog::BuildRecipe{.cxx_standard = source.cxx_standard};
+    auto recipe = spec != nullptr ? spec->build : catalog::BuildRecipe();
+    if (!recipe.cxx_standard) recipe.cxx_standard = source.cxx_standard;
+    return recipe;
 }
 
 bool borrows_toolkit(const Environment& environment, const Catalog& catalog) {
@@ -128,7 +130,12 @@ std::optional<std::string> source_build_obstacle(const Environment& environment,
 
 Findings check_source_build(const Environment& environment, const std::string& package, Severity severity,
                             const Catalog& catalog, const SourceTree& source) {
-    const auto recipe = recipe_of(package, catalog, source);
+    auto recipe = recipe_of(package, catalog, source);
+    for (const auto gpu : environment.capabilities()) {
+        for (const auto& [gpus, oldest] : recipe.nvcc_for_gpus) {
+            if (gpus.contains(Version(gpu))) recipe.oldest_nvcc = std::max(recipe.oldest_nvcc, std::optional(oldest));
+        }
+    }
     auto findings = check_setup_build(environment, package, severity, catalog);
     if (environment.nvcc && environment.nvcc->version < recipe.oldest_nvcc &&
         !has_code(findings, Code::build_nvcc_mismatch)) {

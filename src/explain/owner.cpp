@@ -14,10 +14,8 @@ constexpr size_t longest_listing = 12;  // the lines of source under one frame
 
 std::string marked_owner(std::string_view lowered, const LogCatalog& tables) {
     if (lowered.empty()) return "";
-    for (const auto& row : tables.owners) {
-        for (const auto mark : text::words(row["marks"])) {
-            if (text::contains(lowered, mark)) return std::string(row["package"]);
-        }
+    for (const auto& [mark, package] : tables.marks) {
+        if (text::contains(lowered, mark)) return package;
     }
     return "";
 }
@@ -86,12 +84,6 @@ std::string last_frame(const Hit& hit) {
 
 bool is_listed_distribution(const std::string& name, const LogCatalog& tables) {
     return std::ranges::any_of(tables.modules, [&](const auto& row) { return row["package"] == name; });
-}
-
-const catalog::Row* other_extension(const std::string& name, const LogCatalog& tables) {
-    const auto row =
-        std::ranges::find_if(tables.other_extensions, [&](const auto& each) { return each["package"] == name; });
-    return row == tables.other_extensions.end() ? nullptr : &*row;
 }
 
 std::string distribution_of(std::string_view module, const LogCatalog& tables) {
@@ -186,9 +178,9 @@ std::string owner_of(const Hit& hit, const Hits& hits, const LogCatalog& tables)
 }
 
 bool is_known_distribution(const std::string& name, const LogCatalog& tables) {
-    return other_extension(name, tables) != nullptr ||
-           std::any_of(tables.owners.begin(), tables.owners.end(),
-                       [&](const auto& row) { return row["package"] == name && row["on_pypi"] == "yes"; });
+    if (const auto* spec = tables.catalog.packages.find(name); spec != nullptr && !spec->modules.empty()) return true;
+    return std::ranges::any_of(tables.owners,
+                               [&](const auto& row) { return row["package"] == name && row["on_pypi"] == "yes"; });
 }
 
 }  // namespace fa_doctor::explain

@@ -13,7 +13,8 @@ namespace {
 
 /// Each run of blanks, line breaks and bytes outside ASCII becomes one space.
 std::string evenly_spaced(std::string stretch) {
-    std::replace_if(stretch.begin(), stretch.end(), [](unsigned char c) { return c < ' ' || c >= 0x7F; }, ' ');
+    std::replace_if(
+        stretch.begin(), stretch.end(), [](unsigned char c) { return c < ' ' || c >= 0x7F; }, ' ');
     stretch.erase(std::unique(stretch.begin(), stretch.end(), [](char a, char b) { return a == ' ' && b == ' '; }),
                   stretch.end());
     return stretch;
@@ -70,7 +71,6 @@ bool test_facts(const Condition& condition, const Reading& reading, const Facts&
     if (test == "has-wheels") return packages.has_wheels(reading.package);
     if (test == "in-build") return reading.is_in_build;
     if (test == "called-by-extension") return packages.has_wheels(caller_of(*reading.hit, "torch", tables));
-    if (test == "other-extension") return other_extension(reading.package, tables) != nullptr;
     if (test == "owned") return !reading.package.empty();
     if (test == "moved") return reading.moved_name != nullptr;
     if (test == "called-by-package") return !caller_of(*reading.hit, "", tables).empty();
@@ -193,7 +193,7 @@ Reading read_hit(const Hit& hit, const Hits& hits, const Facts& facts, const Log
     }
     reading.is_package_a_guess = reading.package.empty() && !usual_package.empty();
     if (reading.is_package_a_guess) reading.package = usual_package;
-    if (reading.package == "triton" && facts.environment.is_windows()) reading.package = "triton-windows";
+    reading.package = tables.catalog.packages.name_on(reading.package, facts.environment);
     reading.caller = caller_of(hit, reading.package, tables);
     reading.role = std::max(reading.signature->role, best_role_for_voice(reading, hits));
     if (hit.signature->role == Role::guess) reading.role = std::max(reading.role, Role::guess);

@@ -26,36 +26,33 @@ Remedies mending(const Facts& facts) {
                                            : remedy::run(Tool::doctor, {"fix", "--yes"})};
 }
 
-std::string for_platform(const std::string& package, const Facts& facts) {
-    return package == "triton" && facts.environment.is_windows() ? "triton-windows" : package;
+/// With no wheels to choose from, the build that fits is one compiled against the installed torch.
+Remedies compiling(const catalog::PackageSpec& spec, const Facts& facts, bool replaces) {
+    if (spec.build.source.empty()) return {};
+    const bool is_by_pip = facts.environment.is_windows();
+    Strings words = is_by_pip ? Strings{"--no-build-isolation", "--no-cache-dir"} : Strings{"install"};
+    if (replaces) append(words, is_by_pip ? Strings{"--force-reinstall", "--no-deps"} : Strings{"--reinstall"});
+    words.push_back(spec.build.source);
+    return {remedy::run(is_by_pip ? Tool::installer_add : Tool::doctor, words)};
 }
 
-/// With no wheels to choose from, the build that fits is one compiled against the installed torch.
-Remedies compiling(const catalog::Row& extension, const Specifier& range, bool replaces) {
-    if (extension["source"].empty()) return {};
-    Strings words{"--no-build-isolation", "--no-cache-dir"};
-    if (replaces) append(words, {"--force-reinstall", "--no-deps"});
-    words.push_back(std::string(extension["source"]) +
-                    (extension["source"] == extension["package"] ? range.str() : ""));
-    Remedies remedies;
-    for (const auto variable : text::words(extension["variables"])) {
-        const auto [name, value] = text::cut(variable, "=");
-        remedies.emplace_back(remedy::set(std::string(name), std::string(value)));
-    }
-    remedies.emplace_back(remedy::run(Tool::installer_add, words));
-    return remedies;
+/// The spec of a package that no index and no publisher has.
+const catalog::PackageSpec* source_only(const std::string& package, const LogCatalog& tables) {
+    const auto* spec = tables.catalog.packages.find(package);
+    return spec != nullptr && !spec->has_wheels() && (!spec->build.source.empty() || !spec->note.empty()) ? spec
+                                                                                                          : nullptr;
 }
 
 /// The remedies that choose a build of a package.
 std::optional<Remedies> package_remedy(std::string_view kind, const Strings& words, const std::string& owner,
                                        const Facts& facts, const LogCatalog& tables) {
-    const auto package = for_platform(words.empty() ? owner : normalize_name(words.front()), facts);
-    if (const auto* extension = other_extension(package, tables)) {
+    const auto& packages = tables.catalog.packages;
+    const auto package = packages.name_on(words.empty() ? owner : normalize_name(words.front()), facts.environment);
+    if (const auto* spec = source_only(package, tables)) {
         const bool replaces = has(Strings{"reinstall", "restore", "compile", "upgrade"}, kind);
-        if (replaces || kind.starts_with("install")) return compiling(*extension, {}, replaces);
+        if (replaces || kind.starts_with("install")) return compiling(*spec, facts, replaces);
     }
     const auto torch_cuda = facts.torch_cuda || words.size() < 2 ? facts.torch_cuda : Series::parse(words[1]);
-    const auto& packages = tables.catalog.packages;
     const bool has_wheels = packages.has_wheels(package);
     const bool is_ordinary =
         !has_wheels && !is_known_distribution(package, tables) && is_listed_distribution(package, tables);
@@ -96,9 +93,8 @@ Remedies range_remedy(std::string_view written, const Facts& facts, const LogCat
         return {remedy::ChangeTorch{.range = wanted->specifier.without_local_labels(),
                                     .hardware_is_unknown = !facts.driver_cuda}};
     }
-    const auto package = for_platform(wanted->name, facts);
-    if (const auto* extension = other_extension(package, tables))
-        return compiling(*extension, wanted->specifier, false);
+    const auto package = tables.catalog.packages.name_on(wanted->name, facts.environment);
+    if (const auto* spec = source_only(package, tables)) return compiling(*spec, facts, false);
     if (wanted->specifier.empty()) return package_remedy("install", {package}, "", facts, tables).value();
     return {remedy::Pin{.package = package, .range = wanted->specifier}};
 }

@@ -148,7 +148,8 @@ void offer_removal(Finding& finding, const Reading& reading, const LogCatalog& t
     if (caller_does_without) {
         finding.advice += fmt::format("; if you do not use {}, uninstall it, and {} will go without", finding.package,
                                       reading.caller);
-    } else if (has(Strings{"transformer-engine", "apex", "xformers", "torchao"}, finding.package)) {
+    } else if (const auto* spec = tables.catalog.packages.find(finding.package);
+               spec != nullptr && spec->is_picked_up) {
         finding.advice += fmt::format("; if you do not use {}, uninstall it", finding.package);
     }
 }
@@ -180,9 +181,8 @@ Finding word_finding(const Reading& reading, const Facts& facts, const LogCatalo
     }
     if (reading.is_in_build && !reading.is_package_a_guess) offer_wheel_first(finding, facts, tables);
     offer_removal(finding, reading, tables);
-    if (const auto* extension = other_extension(finding.package, tables);
-        extension != nullptr && !(*extension)["note"].empty())
-        finding.advice.append("; ").append((*extension)["note"]);
+    if (const auto* spec = tables.catalog.packages.find(finding.package); spec != nullptr && !spec->note.empty())
+        finding.advice += "; " + spec->note;
     return finding;
 }
 

@@ -31,7 +31,8 @@ std::vector<Wheel> wheels_on_pypi(const catalog::Publisher& pypi, const net::Set
                                   const Catalog& catalog) {
     std::vector<Wheel> all;
     FactStore facts(settings, catalog);
-    for (const auto& spec : catalog.packages.all()) {
+    for (const auto* each : catalog.packages.all()) {
+        const auto& spec = *each;
         if (!has(spec.publishers, pypi.name)) continue;
         sys::log_info("Reading " + spec.name);
         auto source = published_source(pypi, spec.name, {}, catalog);
@@ -40,6 +41,8 @@ std::vector<Wheel> wheels_on_pypi(const catalog::Publisher& pypi, const net::Set
         std::vector<Wheel> wheels;
         source.read(
             spec.name, [](const WheelOutline& name) { return is_served_platform(name.platform_tag); }, wheels, catalog);
+        if (spec.installer_fallback)  // the installer finds the older ones
+            std::erase_if(wheels, [&](const Wheel& wheel) { return wheel.name.version < spec.oldest_version; });
         facts.recall(spec.name, wheels);
         const auto failures = facts.look_inside(newest_unread_builds(wheels, wheels.size()));
         if (!failures.empty()) throw Error(Exit::failed, "network", failures.front());

@@ -76,9 +76,8 @@ LocalWheels read_bundle(const std::string& path) {
 }
 
 void verify_bundles(const Strings& find_links, Strings chosen, const Catalog& catalog) {
-    for (const auto& spec : catalog.packages.all()) {
-        if (spec.always_checked) chosen.push_back(spec.name);  // they are large, and never among another's needs
-    }
+    // They are large, and never among another's needs.
+    for (const auto* spec : catalog.packages.mentioning("always_checked = true")) chosen.push_back(spec->name);
     for (const auto& place : find_links) {
         if (!url::is_remote(place)) verify_bundle(local_path(place), chosen);
     }

@@ -12,17 +12,24 @@
 namespace fa_doctor::index {
 namespace {
 
-/// "cu128" in .../whl/cu128/xformers/ and in .../torch-2.8.0+cu128.html. Folders reuse file names for different builds.
+/// "cu128" in .../whl/cu128/xformers/, and "cu128torch2.8.0" in .../torch-2.8.0+cu128.html or .../cu128/torch2.8.0/.
+/// Folders reuse file names for different builds.
 std::string folder_in(const std::string& address) {
     auto path = url::decode(text::before(text::after(text::after(address, "://"), "/"), "?"));
-    std::ranges::replace_if(path, [](char c) { return c == '+' || c == '.'; }, '/');
+    std::ranges::replace_if(
+        path, [](char c) { return c == '+' || c == '_'; }, '/');
     std::string folder;
-    for (const auto part : text::split(path, '/')) {
-        const bool is_cuda = part.size() == 5 && part.starts_with("cu") && text::number(part.substr(2));
-        if (is_cuda || part == "cpu" || part == "xpu") folder = part;
-        if (part.starts_with("rocm") && text::number(part.substr(4))) folder = "rocm";
+    std::string torch;
+    for (auto part : text::split(path, '/')) {
+        const auto word = text::before(part, ".");
+        const bool is_cuda = word.size() == 5 && word.starts_with("cu") && text::number(word.substr(2));
+        if (is_cuda || word == "cpu" || word == "xpu") folder = word;
+        if (word.starts_with("rocm") && text::number(word.substr(4))) folder = "rocm";
+        const bool names_torch =
+            text::consume(part, "torch-") || text::consume(part, "torch") || text::consume(part, "pyt");
+        if (names_torch && Version::parse(part)) torch = "torch" + std::string(part);
     }
-    return folder;
+    return folder.empty() ? "" : folder + torch;
 }
 
 /// Each folder's page on PyTorch's index also links the wheels that lie in /whl/ itself, which are of no folder.
@@ -73,9 +80,7 @@ bool is_open_to_us(net::Client& client, const net::Settings& settings, const std
     const auto [path, query] = text::cut(page, "?");
     const auto index = text::parent_path(text::trim(path, "/")) + (query.empty() ? "" : "?") + std::string(query);
     Strings projects{"", "torch"};
-    for (const auto& spec : catalog.packages.all()) {
-        if (spec.always_checked) projects.push_back(spec.name);
-    }
+    for (const auto* spec : catalog.packages.mentioning("always_checked = true")) projects.push_back(spec->name);
     return std::ranges::any_of(projects, [&](const std::string& project) {
         const net::Request request{
             .url = settings.sources_for_list(project_page(index, project)).front(),

@@ -1,6 +1,6 @@
 #include "fa_doctor/index/source.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 
@@ -19,11 +19,13 @@ Strings addresses_for(const catalog::Publisher& publisher, const std::vector<Tor
     if (!text::contains(publisher.address, "{")) return {publisher.address};
     Strings addresses;
     for (const auto& target : targets) {
-        add_once(addresses, address_for(publisher, target.torch, target.folder));
-        for (const auto& folder : publisher.folders) {
-            if (BuildLabel::parse(folder).cuda_major == BuildLabel::parse(target.folder).cuda_major) {
-                add_once(addresses, address_for(publisher, target.torch, folder));
-            }
+        const bool is_served = publisher.torch.empty() ? target.is_likely : publisher.torch.contains(target.torch);
+        if (!is_served || (!target.python && text::contains(publisher.address, "{python}"))) continue;
+        add_once(addresses, address_for(publisher, target));
+        for (auto other = target; const auto& folder : publisher.folders) {
+            other.folder = folder;
+            if (BuildLabel::parse(folder).cuda_major == BuildLabel::parse(target.folder).cuda_major)
+                add_once(addresses, address_for(publisher, other));
         }
     }
     return addresses;
@@ -43,7 +45,7 @@ void add_unlisted(std::vector<Wheel>& listed, std::vector<Wheel> built_in) {
 }  // namespace
 
 bool Source::has_all_pages() const {
-    if (!stored) return !built_in.empty();
+    if (!stored) return !built_in.empty() && !lacks_wanted;
     return std::ranges::all_of(pages, [&](const std::string& page) { return has_page(stored->contents, page); });
 }
 
@@ -89,8 +91,13 @@ void Source::read(const std::string& package, const WheelFilter& keep, std::vect
 
 uint64_t Source::count_wheels() const { return count_in_table(table(), project) + local.wheels.size(); }
 
-std::string address_for(const catalog::Publisher& publisher, Series torch, const std::string& folder) {
-    return text::replace_all(text::replace_all(publisher.address, "{folder}", folder), "{torch}", torch.str() + ".0");
+std::string address_for(const catalog::Publisher& publisher, const TorchTarget& target) {
+    const auto series = target.torch.series().str();
+    const auto patch = fmt::format("{}.{}", series, target.torch.part(2));
+    return fmt::format(fmt::runtime(publisher.address), fmt::arg("folder", target.folder),
+                       fmt::arg("torch", series + ".0"), fmt::arg("patch", patch),
+                       fmt::arg("dotless_patch", text::replace_all(patch, ".", "")),
+                       fmt::arg("python", text::replace_all(target.python.value_or(Series()).str(), ".", "")));
 }
 
 Source added_source(const char* kind, const std::string& address, const std::string& project) {

@@ -26,14 +26,16 @@ std::vector<TorchTarget> targets_of(const std::vector<Environment>& nodes, const
         const auto device =
             torch.rocm.empty() ? torch.other_device()
                                : "rocm" + Series::parse(text::first_dotted_number(torch.rocm)).value_or(Series()).str();
-        targets.push_back({.torch = torch.version.series(), .folder = torch.cuda ? cuda_label(*torch.cuda) : device});
+        targets.push_back({.torch = torch.version.base_version(),
+                           .folder = torch.cuda ? cuda_label(*torch.cuda) : device,
+                           .python = node.python ? std::optional(node.python->version.series()) : std::nullopt});
     }
     if (!nodes.empty()) return targets;
     const auto& releases = catalog.torch.releases();
     for (auto release = releases.end() - recent_torch_releases; release != releases.end(); ++release) {
-        targets.push_back({.torch = release->newest.series(), .folder = "cpu"});
+        targets.push_back({.torch = release->newest, .folder = "cpu"});
         for (const auto cuda : release->cudas)
-            targets.push_back({.torch = release->newest.series(), .folder = cuda_label(cuda)});
+            targets.push_back({.torch = release->newest, .folder = cuda_label(cuda)});
     }
     return targets;
 }
@@ -128,6 +130,7 @@ std::vector<Source*> Sources::sources_of(const std::string& package) {
         if (publisher.kind == Kind::installer ? options_.no_index && options_.index.empty() : options_.no_publishers)
             continue;
         auto source = published_source(publisher, package, targets_, catalog_);
+        if (text::contains(publisher.address, "{") && !publisher.torch.empty() && source.pages.empty()) continue;
         if (options_.no_publishers) {
             source.built_in = {};
             source.status.state = "never fetched";
@@ -241,17 +244,21 @@ void Sources::look_inside_new_builds() {
     }
 }
 
-std::vector<match::UnaskedList> Sources::unasked(const std::string& package) {
+std::vector<match::UnaskedList> Sources::unasked(const Requirement& requirement) {
+    const auto& package = requirement.name;
     std::vector<match::UnaskedList> lists;
-    for (const auto* source : sources_of(package)) {
+    for (auto* source : sources_of(package)) {
+        const std::string since(table_header(source->built_in, "since"));
+        source->lacks_wanted = !since.empty() && !requirement.specifier.overlaps(Specifier(">=" + since));
         const auto* publisher = source->publisher;
         if (publisher == nullptr || source->has_all_pages() || was_asked(*source)) continue;
         const bool is_official = publisher->is_official_for(package);
         if (!is_official && catalog_.packages.is_always_checked(package)) continue;  // the built-in lists cover it
-        auto& list = lists.emplace_back(match::UnaskedList{.publisher = publisher->label, .is_official = is_official});
+        auto& list = lists.emplace_back(match::UnaskedList{
+            .publisher = publisher->label, .is_official = is_official, .has_older = source->lacks_wanted});
         if (source->pages.empty() || targets_.empty()) continue;
         list.installer_options = {publisher->kind == Kind::index ? "--index-url" : "--find-links",
-                                  address_for(*publisher, targets_.front().torch, targets_.front().folder)};
+                                  address_for(*publisher, targets_.front())};
     }
     return lists;
 }

@@ -60,8 +60,7 @@ Strings folders_to_ask(const net::Settings& settings, const catalog::Publisher& 
     const auto& releases = catalog.torch.releases();
     auto cudas = seen_on_pypi;
     for (const auto& release : catalog.nvidia.cuda_releases()) cudas.push_back(release.version);
-    const net::Request request{.url = settings.sources_for_list(address_for(pytorch, {}, "")).front(),
-                               .compressed = true};
+    const net::Request request{.url = settings.sources_for_list(address_for(pytorch, {})).front(), .compressed = true};
     const auto front_page = net::with_retries(settings, [&] { return net::Client(settings).get(request); });
     for (const auto& link : links_in(front_page.body).links) {
         const auto name = text::file_name(text::trim(link.target, "/"));
@@ -203,8 +202,8 @@ private:
         for (const auto series : learnt_) append(seen_on_pypi, releases_[series].cudas);
         std::vector<std::future<std::string>> replies;
         for (const auto& folder : folders_to_ask(settings_, pytorch, seen_on_pypi, catalog_)) {
-            replies.push_back(
-                std::async(std::launch::async, [this, page = project_page(address_for(pytorch, {}, folder), "torch")] {
+            replies.push_back(std::async(
+                std::launch::async, [this, page = project_page(address_for(pytorch, {.folder = folder}), "torch")] {
                     return fetch_link_pages(settings_, {page}, "", Absence::is_empty, catalog_);
                 }));
         }

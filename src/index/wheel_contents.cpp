@@ -141,7 +141,8 @@ WheelFacts read_facts(const Wheel& wheel, const net::Settings& settings, const C
     const auto* spec = catalog.packages.find(name.package(), name.version);
     // Old bitsandbytes wheels are tagged `any`, and hold a library for each CUDA.
     const bool is_pure = name.platform_tag == "any" && (spec == nullptr || spec->one_of_libraries.empty());
-    if (is_pure || (name.label.torch && !may_be_stable)) return pins_in(read_metadata(wheel, settings), name);
+    const bool tells_torch = name.label.torch || BuildLabel::parse(wheel.release->folder).torch;
+    if (is_pure || (tells_torch && !may_be_stable)) return pins_in(read_metadata(wheel, settings), name);
 
     std::optional<WheelFacts> facts;
     if (const auto metadata = wheel.release->serves_metadata ? metadata_beside(wheel, settings) : std::nullopt) {

@@ -1,6 +1,7 @@
 #include "fa_doctor/match/choice.hpp"
 
 #include <limits>
+#include <ranges>
 #include <set>
 
 namespace fa_doctor::match {
@@ -20,7 +21,8 @@ std::vector<const Candidate*> worth_reading(const Ranking& ranking) {
     const auto& fitting = ranking.fitting;
     const auto is_unread = [](const Wheel& wheel) {
         const auto& label = wheel.name.label;
-        const bool names_torch = label.torch || !label.ngc_release.empty();
+        const bool names_torch =
+            label.torch || !label.ngc_release.empty() || BuildLabel::parse(wheel.release->folder).torch;
         return !wheel.facts && (!names_torch || is_local(wheel) || wheel.release->serves_metadata);
     };
     const auto sure = std::ranges::find_if(
@@ -143,6 +145,21 @@ std::vector<Candidate> MatchResult::alternatives() const {
     return others;
 }
 
+std::string name_for_cuda(const Requirement& requirement, const Environment& environment,
+                          const CandidateProvider& supply, const Catalog& catalog) {
+    const auto* spec = catalog.packages.find(requirement.name);
+    if (spec == nullptr || !environment.python || !environment.has_cuda_torch() || !requirement.url.empty())
+        return requirement.name;
+    for (const auto& label : spec->cuda_variants | std::views::reverse) {
+        auto name = spec->name + "-" + label;
+        const auto is_in_range = [&](const Wheel& wheel) { return requirement.specifier.contains(wheel.name.version); };
+        if (BuildLabel::parse(label).cuda() <= *environment.torch->cuda &&
+            std::ranges::any_of(supply.near(name, environment), is_in_range))
+            return name;
+    }
+    return requirement.name;
+}
+
 MatchResult choose(const CandidateProvider& supply, const std::vector<Environment>& nodes, const Query& query,
                    const Catalog& catalog, Listing listing) {
     const auto& package = query.package();
@@ -171,7 +188,7 @@ MatchResult choose(const CandidateProvider& supply, const std::vector<Environmen
     }
     if (!choice.ranking.fitting.empty()) choice.chosen = choice.ranking.fitting.front();
     if (choice.matchable && !choice.is_sure() && supply.unasked && !every_pin_refuses_torch(choice.ranking))
-        choice.unasked = supply.unasked(package);
+        choice.unasked = supply.unasked(query.requirement);
     return choice;
 }
 

@@ -30,7 +30,7 @@ std::string torch_doubt(const Candidate& candidate, const Torch& torch) {
                    ? ""
                    : "built for the NGC container " + label.ngc_release;
     }
-    if (!label.torch) return unnamed_torch_doubt(profile);
+    if (!label.torch) return profile.needs.torch ? "" : unnamed_torch_doubt(profile);
     const auto built_for = label.torch->str();
     if (torch.build != Torch::Build::release) {
         return fmt::format("built for the release {}, and this torch is a snapshot", built_for);

@@ -20,9 +20,9 @@ std::string_view number_after(std::string_view label, std::string_view word) {
 
 void read_cuda(BuildLabel& label, std::string_view number) {
     const auto first = text::take_field(number, '.');
-    if (first.size() == 3) {
-        label.cuda_major = text::number(first.substr(0, 2));
-        label.cuda_minor = text::number(first.substr(2));
+    if (first.size() == 3 || (first.size() == 2 && first.front() >= '7')) {  // cu128, or cu92
+        label.cuda_major = text::number(first.substr(0, first.size() - 1));
+        label.cuda_minor = first.back() - '0';
     } else if (first.size() == 2) {
         label.cuda_major = text::number(first);
         if (const auto minor = text::take_field(number, '.'); minor.size() == 1) label.cuda_minor = text::number(minor);

@@ -122,6 +122,7 @@ private:
     struct WantedWheel {
         match::Query query;
         bool is_pinned = false;  // another package set the range, so it may not be loosened
+        bool replaces = false;   // `install` would not find out by itself that the installed copy must go
     };
 
     /// Settles the report's torch: the repair's, or the one that `plan` would choose for the wheels that are wanted.
@@ -250,7 +251,10 @@ private:
         WantedWheel wanted;
         auto& requirement = wanted.query.requirement;
         if (const auto* install = std::get_if<remedy::Install>(&remedy)) requirement.name = install->package;
-        if (const auto* reinstall = std::get_if<remedy::Reinstall>(&remedy)) requirement.name = reinstall->package;
+        if (const auto* reinstall = std::get_if<remedy::Reinstall>(&remedy)) {
+            requirement.name = reinstall->package;
+            wanted.replaces = has_fallback(requirement.name, catalog_);
+        }
         if (const auto* pin = std::get_if<remedy::Pin>(&remedy)) {
             requirement = {.name = pin->package, .specifier = pin->range};
             wanted.is_pinned = true;
@@ -292,7 +296,7 @@ private:
                 return {.fix = *fix,
                         .consequence = fix->steps.front().action == Step::Action::manual ? fix->summary : ""};
         } else if (wheel || is_open) {
-            const auto options = wanted.is_pinned ? Strings{"--reinstall"} : Strings();
+            const auto options = wanted.is_pinned || wanted.replaces ? Strings{"--reinstall"} : Strings();
             return {
                 .fix = {.summary = wanted.is_pinned ? "install a version in that range" : "install a build that fits",
                         .steps = {wheel_step(query, wheel, environment, catalog_, options)}},

@@ -85,7 +85,7 @@ private:
         const bool is_unknown_torch = planned().torch && planned().torch->cuda.is_unknown();
         if (is_unknown_torch && has(catalog_.packages.publishers_of(name), catalog_.publishers.installer_index().name))
             return false;
-        if (is_served(name, catalog_)) return item.requirement.url.empty();
+        if (is_served(name, catalog_) || has_fallback(name, catalog_)) return item.requirement.url.empty();
         if (name.empty() || !item.requirement.url.empty() || present_.is_torch_or_its_dependency(name) ||
             name == "triton")
             return false;
@@ -119,6 +119,8 @@ private:
     std::vector<RequestItem> all_items() const {
         auto all = request_.packages;
         for (auto& item : all) {
+            if (item.is_direct && !item.locked && item.hashes.empty() && !present_.installed_version(item.package()))
+                item.requirement.name = match::name_for_cuda(item.requirement, planned(), supply_.all(), catalog_);
             item.hashes = request_.hashes_of(item.package());
             const auto constrained = request_.constraint_wheels.find(item.package());
             if (constrained != request_.constraint_wheels.end() && !item.wheel && item.package() != "torch")
@@ -177,7 +179,7 @@ private:
     bool is_for_other_platforms(const RequestItem& item) const {
         const auto* spec = catalog_.packages.find(item.package());
         // The search for a wheel finds that out for the others, and may find a port in a source that the user added.
-        return spec != nullptr && spec->has_wheels() && !is_served(spec->name, catalog_) &&
+        return spec != nullptr && spec->has_wheels() && !is_served(spec->name, catalog_) && !spec->installer_fallback &&
                item.requirement.url.empty() && !spec->is_made_for(present_.platform);
     }
 
@@ -206,11 +208,26 @@ private:
             return leave_unmet(std::move(item));
         }
         if (version) ++cost.replaced;
+        remove_replaced_by(name);
         for (auto& node : selection.nodes) {
             node.packages.erase(name);
             if (node.installed) node.installed->erase(name);
             std::erase_if(node.dependencies,
                           [&](const Dependency& dependency) { return dependency.required_by == name; });
+        }
+    }
+
+    /// Packages that share a folder go first, unless another one requires them.
+    void remove_replaced_by(const std::string& name) {
+        const auto* spec = catalog_.packages.find(name);
+        for (const auto& other : spec != nullptr ? spec->replaces : Strings()) {
+            const auto needs_it = [&](const Dependency& each) {
+                return each.package == other && each.is_required && !has(spec->replaces, each.required_by);
+            };
+            if (present_.installed_version(other) && !present_.is_condas(other) &&
+                !present_.installed_from.contains(other) && request_.find(other) == nullptr &&
+                std::ranges::none_of(present_.dependencies, needs_it))
+                selection.removals.push_back({.requirement = {.name = other}, .why = name + " takes its folder"});
         }
     }
 
@@ -286,6 +303,10 @@ private:
             choice.chosen = choice.ranking.fitting.front();
         }
         if (!choice.is_sure() && order_from_torchs_index(item)) return;
+        if (is_for_installer(item, choice)) {
+            if (catalog_.packages.find(name)->build.on_pypi) ++cost.builds;
+            return selection.ordinary.push_back(std::move(item));
+        }
         if (choice.chosen) {
             cost.is_doubtful = cost.is_doubtful || !choice.is_sure() || !choice.chosen->broken_dependencies.empty();
             for (auto& node : selection.nodes) {
@@ -293,12 +314,30 @@ private:
                 (*node.installed)[name] = choice.chosen->wheel.name.version.str();
             }
             selection.wheels.push_back({.item = std::move(item), .choice = std::move(choice)});
-        } else if (can_compile(item)) {
+        } else if (can_compile(item) && std::ranges::none_of(choice.unasked, &match::UnaskedList::has_older)) {
             ++cost.builds;
             selection.builds.push_back(std::move(item));
         } else {
             leave_unmet(std::move(item), std::move(choice));
         }
+    }
+
+    /// Whether the installer's index serves in place of a wheel, as it would if fa-doctor did not know the package.
+    bool is_for_installer(const RequestItem& item, const match::MatchResult& choice) const {
+        if (item.wheel || !has_fallback(item.package(), catalog_)) return false;
+        const auto& spec = *catalog_.packages.find(item.package());
+        const auto& wanted = item.requirement;
+        const auto newest = [&] {
+            // The other project of that name has no compiled code, and is meant only by an exact pin.
+            const bool only_compiled = spec.has_namesake && !wanted.specifier.exact_version();
+            return request_.newest_on_index ? request_.newest_on_index(wanted, only_compiled) : std::nullopt;
+        };
+        if (choice.chosen)
+            return spec.build.compiles_on_use && newest() > choice.chosen->wheel.name.version.public_version();
+        // A repair would only bring the same files again.
+        const bool is_repair =
+            !item.is_direct && item.reinstall == Reinstall::unless_torch_changes && !spec.build.on_pypi;
+        return !is_repair && (spec.is_on_pypi() || newest());
     }
 
     /// torchvision and torchaudio lie beside each torch on PyTorch's index, whether or not its list was fetched.
@@ -307,8 +346,8 @@ private:
             return false;
         if (!selection.torch->build) {
             // Beside a torch from before the table, their own pins tell the installer which version goes with it.
-            if (planned().torch->version >= Version("2") || !has(Strings{"torchvision", "torchaudio"}, item.package()))
-                return false;
+            const auto* spec = catalog_.packages.find(item.package());
+            if (planned().torch->version >= Version("2") || spec == nullptr || !spec->released_with_torch) return false;
             item.torch_backend = selection.torch->item.torch_backend;
             return selection.ordinary.push_back(std::move(item)), true;
         }
@@ -389,7 +428,12 @@ bool is_served(const std::string& package, const Catalog& catalog) {
     const auto* spec = catalog.packages.find(package);
     // torch's own requirement chooses its triton.
     const bool is_triton = spec != nullptr && spec->follows_triton == catalog::PackageSpec::FollowsTriton::same_version;
-    return catalog.packages.has_wheels(package) && !is_triton;
+    return catalog.packages.has_wheels(package) && !is_triton && !has_fallback(package, catalog);
+}
+
+bool has_fallback(const std::string& package, const Catalog& catalog) {
+    const auto* spec = catalog.packages.find(package);
+    return spec != nullptr && spec->installer_fallback;
 }
 
 Strings tied_packages(const Request& request, const Catalog& catalog) {
@@ -408,7 +452,8 @@ Selection select_packages(const Request& request, TorchPolicy policy, const std:
     Attempt present(request, std::nullopt, nodes, kept, catalog);
     present.choose_wheels(std::nullopt, true);
     auto least = present.cost;
-    if (policy == TorchPolicy::keep || least < Cost{.changes_torch = true} || is_as_asked(present.selection))
+    if (policy == TorchPolicy::keep || least < Cost{.changes_torch = true} ||
+        (least.builds == 0 && is_as_asked(present.selection)))
         return std::move(present.selection);
 
     // A request that names torch is better met by any torch in its range, even one that leaves all else unmet.

@@ -95,6 +95,9 @@ std::optional<Suggestion> other_python(const match::Query& query, const AdviceIn
 std::optional<Suggestion> source_build(const match::MatchResult& choice, const Environment& environment,
                                        const Catalog& catalog) {
     const auto& requirement = choice.query.requirement;
+    const auto* spec = catalog.packages.find(requirement.name);
+    if (spec != nullptr && !spec->build.source.empty() && requirement.specifier.empty() && !environment.is_windows())
+        return Suggestion{.kind = Kind::source, .fix = own_build_fix(requirement, environment, catalog)};
     if (diagnose::source_build_obstacle(environment, requirement, choice.listed, catalog)) return std::nullopt;
     return Suggestion{.kind = Kind::source, .fix = source_build_fix(requirement, environment, catalog)};
 }

@@ -50,8 +50,8 @@ Strings tied_to_torch(const Environment& environment, const Catalog& catalog) {
     for (const auto& dependency : environment.dependencies) {
         if (dependency.package == "torch" || dependency.package == "triton") add_once(tied, dependency.required_by);
     }
-    for (const auto& spec : catalog.packages.all()) {
-        if (spec.has_wheels() && environment.installed_version(spec.name)) add_once(tied, spec.name);
+    for (const auto& [name, version] : environment.installed.value_or(std::map<std::string, std::string>())) {
+        if (const auto* spec = catalog.packages.find(name); spec != nullptr && spec->has_wheels()) add_once(tied, name);
     }
     std::erase_if(tied, [&](const std::string& name) {
         return environment.is_torch_or_its_dependency(name) || name == "triton";

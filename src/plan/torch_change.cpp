@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <ranges>
+
 #include "fa_doctor/plan/assembly.hpp"
 #include "fa_doctor/plan/selection_plan.hpp"
 
@@ -32,7 +34,8 @@ Selection for_installer(Selection selection, const Environment& environment, con
     // An older torchvision or torchaudio may be installed, and would stop loading.
     const auto& folder = item.torch_backend;
     const auto label = folder.empty() || environment.platform == "linux_aarch64" ? "" : "+" + folder;
-    for (const std::string package : {"torchvision", "torchaudio"}) {
+    for (const auto* spec : catalog.packages.mentioning("released_with_torch = true") | std::views::reverse) {
+        const auto& package = spec->name;
         const auto version = companion_version(package, *build, catalog);
         if (version.empty() || provides(selection, package)) continue;
         selection.ordinary.push_back({.requirement = {.name = package, .specifier = Specifier("==" + version + label)},

@@ -78,6 +78,8 @@ Findings findings_of(const SelectedWheel& unmet, const Selection& selection, con
         finding.evidence.push_back(item.is_direct ? "it is asked for in " + item.required_by : item.why);
     if (!item.hashes.empty()) finding.evidence.emplace_back("only a wheel with one of that line's hashes will do");
     if (choice.matchable) append(finding.evidence, diagnose::nearest_misses(choice));
+    if (const auto* spec = catalog.packages.find(item.package()); spec != nullptr && !spec->note.empty())
+        finding.evidence.push_back(spec->note);
     auto findings = diagnose::check_gpus(planned, {.named = {item.package()}}, catalog);
     std::erase_if(findings, [](const Finding& each) {
         return each.code != Code::gpu_unsupported || each.severity != Severity::error;

@@ -21,19 +21,22 @@ std::optional<Version> version_after(std::string_view code, const Strings& marke
 }
 
 std::optional<Dependency> limit_in_code(const std::string& package, const catalog::LimitRule& rule,
-                                        const Interpreter& interpreter, Series newest_gpu) {
-    for (const auto& file : rule.files) {
+                                        const Distribution& owner, const Interpreter& interpreter, Series newest_gpu) {
+    for (const auto& file : rule.files_of(owner.metadata.name)) {
         const auto [module, inside] = text::cut(file, "/");
         const fs::path folder = interpreter.package_folder(std::string(module));
         const auto code = folder.empty() ? "" : sys::read_file(folder / inside).value_or("");
         auto lowest = version_after(code, rule.lowest_marker);
         if (newest_gpu.major >= 10) lowest = std::max(lowest, version_after(code, rule.lowest_for_blackwell_marker));
         const auto highest = version_after(code, rule.highest_marker);
-        if (!lowest && !highest) continue;
-        const Specifier range(lowest == highest
-                                  ? "==" + lowest->str()
-                                  : (lowest ? ">=" + lowest->str() : "") + (highest ? ",<=" + highest->str() : ""));
-        return Dependency{.package = package, .required_by = rule.required_by, .range = range, .ceiling = highest};
+        const auto below = version_after(code, rule.below_marker);
+        if (!lowest && !highest && !below) continue;
+        const auto bound = [](const char* sign, const auto& version) {
+            return Specifier(version ? sign + version->str() : "");
+        };
+        const auto range = lowest && lowest == highest ? bound("==", lowest)
+                                                       : bound(">=", lowest) & bound("<=", highest) & bound("<", below);
+        return Dependency{.package = package, .required_by = owner.metadata.name, .range = range, .ceiling = highest};
     }
     return std::nullopt;
 }
@@ -87,17 +90,25 @@ std::vector<Dependency> limits_in_code(const std::vector<Distribution>& distribu
                                        const Environment& environment, const Catalog& catalog) {
     std::vector<Dependency> dependencies;
     const auto capabilities = environment.capabilities();
-    for (const auto& spec : catalog.packages.all()) {
-        for (const auto& rule : spec.limits) {
-            const auto* owner = find_distribution(distributions, rule.required_by);
-            if (owner == nullptr || (!rule.off_switch.empty() && sys::variable_text(rule.off_switch) == "1")) continue;
-            auto dependency =
-                limit_in_code(spec.name, rule, interpreter, capabilities.empty() ? Series() : capabilities.back());
-            if (!dependency) continue;
-            if (!rule.counts_local_label || !rule.counts_local_label->contains(owner->version().base_version())) {
-                dependency->ceiling.reset();
-            }
+    const auto newest_gpu = capabilities.empty() ? Series() : capabilities.back();
+    const auto add = [&](const std::string& package, const catalog::LimitRule& rule, const Distribution& owner) {
+        auto dependency = limit_in_code(package, rule, owner, interpreter, newest_gpu);
+        if (!dependency) return;
+        if (!rule.counts_local_label || !rule.counts_local_label->contains(owner.version().base_version()))
+            dependency->ceiling.reset();
+        dependencies.push_back(*dependency);
+        // The code sees only a module, so its limit holds for each package that can be in that module's place.
+        for (const auto& other : catalog.packages.find(package)->replaces) {
+            dependency->package = other;
             dependencies.push_back(*dependency);
+        }
+    };
+    for (const auto* spec : catalog.packages.mentioning("[[limited_by]]")) {
+        for (const auto& rule : spec->limits) {
+            if (!rule.off_switch.empty() && sys::variable_text(rule.off_switch) == "1") continue;
+            for (const auto& name : rule.required_by) {
+                if (const auto* owner = find_distribution(distributions, name)) add(spec->name, rule, *owner);
+            }
         }
     }
     return dependencies;

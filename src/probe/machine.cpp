@@ -25,10 +25,13 @@ namespace fa_doctor::probe {
 namespace {
 
 Strings modules_to_locate(const Strings& packages, const Catalog& catalog) {
-    Strings modules{"torch"};
-    for (const auto& spec : catalog.packages.all()) {
-        if (!spec.modules.empty()) add_once(modules, spec.top_module());
-        for (const auto& rule : spec.limits) add_once(modules, text::replace_all(rule.required_by, "-", "_"));
+    auto modules = catalog.packages.top_modules();
+    modules.emplace_back("torch");
+    for (const auto* spec : catalog.packages.mentioning("[[limited_by]]")) {
+        for (const auto& rule : spec->limits) {
+            for (const auto& user : rule.required_by)
+                add_once(modules, std::string(text::before(rule.files_of(user).at(0), "/")));
+        }
     }
     for (const auto& name : packages) add_once(modules, text::replace_all(name, "-", "_"));
     return modules;
@@ -260,7 +263,7 @@ void Machine::examine_packages(const Depth& depth, const Catalog& catalog) {
                             (depth.suspects && is_suspect(distribution, catalog));
         if ((!chosen && !depth.all_extensions) || environment.packages.contains(name)) continue;
         // These load their libraries in ways of their own, which their probes model.
-        if (name == "torch" || name.starts_with("transformer-engine")) {
+        if (name == "torch" || catalog.packages.whole_of(name) == TransformerEngine::parts().front()) {
             if (is_asked_for) {
                 environment.packages[name] = {distribution.version(), distribution.installer(), distribution.root};
             }

@@ -50,8 +50,8 @@ const catalog::PackageSpec* spec_of_repository(const std::string& address, const
     if (!repository || !text::lower(url::without_credentials(repository->address)).starts_with("https://github.com/") ||
         !url::fragment(address, "subdirectory").empty())
         return nullptr;
-    for (const auto& spec : catalog.packages.all()) {
-        if (std::ranges::count(spec.repositories, repository->path(), text::lower) > 0) return &spec;
+    for (const auto* spec : catalog.packages.mentioning("repositories = ")) {
+        if (std::ranges::count(spec->repositories, repository->path(), text::lower) > 0) return spec;
     }
     return nullptr;
 }
@@ -61,6 +61,7 @@ void take_repository(const catalog::PackageSpec& spec, bool from_source, plan::R
     auto& requirement = item.requirement;
     const auto revision = url::repository_of(requirement.url)->revision;
     const auto release = text::contains(revision, ".") ? Version::parse(revision) : std::nullopt;
+    if (spec.installer_fallback && (!release || from_source)) return;  // it is compiled as any other source is
     requirement.name = spec.name;
     item.source = {.address = requirement.url,
                    .metadata = {.name = spec.name, .version = release ? release->str() : ""},

@@ -184,11 +184,13 @@ ResolverInput input_for(const plan::Request& request, const plan::Selection& sel
                                             ? Requirement{.name = limit.package, .specifier = limit.range}
                                             : limit.requirement());
     }
-    for (const auto& spec : catalog.packages.all()) {
-        if (!plan::is_served(spec.name, catalog)) continue;
-        input.never_built.push_back(spec.name);
-        if (spec.build.on_pypi && !has(spec.publishers, catalog.publishers.installer_index().name))
-            input.source_only.push_back(spec.name);
+    for (const auto* spec : catalog.packages.mentioning("publishers = ")) {
+        const bool is_source_only =
+            spec->build.on_pypi && !has(spec->publishers, catalog.publishers.installer_index().name);
+        const bool is_left_to_it = std::ranges::count(selection.ordinary, spec->name, &plan::RequestItem::package) > 0;
+        if (!plan::is_served(spec->name, catalog) && (!is_source_only || is_left_to_it)) continue;
+        input.never_built.push_back(spec->name);
+        if (is_source_only) input.source_only.push_back(spec->name);
     }
     return input;
 }

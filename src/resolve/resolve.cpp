@@ -90,6 +90,7 @@ private:
     ResolverInput input(Pins pins) const {
         auto question =
             input_for(result_.request, result_.selection, wheels_, pins, context_.installed, environment_, catalog_);
+        append(question.constraints, lower_bounds_);
         for (const auto& dependency : dependents_ranges_) {
             if (moves_dependents_ && !dependency.in_binary && !is_selected_by_us(dependency.required_by, catalog_)) {
                 question.requirements.push_back({.requirement = {.name = dependency.required_by}});
@@ -200,7 +201,7 @@ private:
         for (const auto& package : changes.packages) {
             if (package.source == LockedPackage::Source::index) names.push_back(package.name);
         }
-        if (prefer_dated(names)) return true;
+        if (prefer_dated(names) || bound_what_would_compile(changes, question)) return true;
         for (const auto& item : result_.selection.ordinary) {
             if (item.locked &&
                 (item.reinstall == plan::Reinstall::always || !is_installed(*item.locked, context_.installed)))
@@ -211,6 +212,38 @@ private:
         if (const auto slide = slide_back_in(changes)) return leave_out(slide->package, *slide);
         add_selected_wheels(changes, std::get<Resolution>(answer));
         result_.changes = std::move(changes);
+        return false;
+    }
+
+    /// To settle a conflict, a resolver may go back to a release from before this Python's wheels. That package is held
+    /// to those with a wheel, if the others can do without going far back in its place. Returns whether one is.
+    bool bound_what_would_compile(const Resolution& changes, ResolverInput question) {
+        for (const auto& package : context_.first_compiled_wheel ? changes.packages : std::vector<LockedPackage>()) {
+            if (package.source != LockedPackage::Source::index || package.files.empty() ||
+                package.best_file().is_wheel() || catalog_.packages.has_wheels(package.name) ||
+                has(sources_weighed_, package.name))
+                continue;
+            sources_weighed_.push_back(package.name);
+            const auto* asked = result_.request.find(package.name);
+            const auto later =
+                Specifier(">" + package.version) & (asked != nullptr ? asked->requirement.specifier : Specifier());
+            const auto first = context_.first_compiled_wheel({.name = package.name, .specifier = later});
+            if (!first) continue;
+            question.constraints.push_back({.name = package.name, .specifier = Specifier(">=" + first->str())});
+            const auto earlier = earlier_;
+            const auto answer = ask(question);
+            const auto* other = std::get_if<Resolution>(&answer);
+            const auto goes_far_back = [&](const LockedPackage& each) {
+                const auto* was = changes.find(each.name);
+                const auto before =
+                    was != nullptr ? Version::parse(was->version) : environment_.installed_version(each.name);
+                return before && Version::parse(each.version).value_or(*before).is_far_behind(*before);
+            };
+            if (other != nullptr && std::ranges::none_of(other->packages, goes_far_back))
+                return lower_bounds_.push_back(question.constraints.back()), true;
+            question.constraints.pop_back();
+            earlier_ = earlier;
+        }
         return false;
     }
 
@@ -238,14 +271,18 @@ private:
             const auto* known = plan::item_of(result_.selection, package.name);
             const bool is_delegated =
                 known != nullptr && std::ranges::count(result_.selection.met, package.name, &RequestItem::package) == 0;
-            if (!is_selected_by_us(package.name, catalog_) || is_delegated) continue;
-            const auto version = Version(package.version).public_version().str();
             const auto* spec = catalog_.packages.find(package.name);
+            const bool may_have_wheel = plan::has_fallback(package.name, catalog_) && spec->cuda_variants.empty() &&
+                                        package.source == LockedPackage::Source::index;
+            if (!(is_selected_by_us(package.name, catalog_) || may_have_wheel) || is_delegated) continue;
+            const auto version = Version(package.version).public_version().str();
             const auto dependent = package.required_by.empty() ? "another package" : package.required_by.front();
             const auto present = environment_.installed_version(package.name);
             const auto range = (spec != nullptr && spec->build.is_quick ? "==" : "<=") + version +
                                (present ? ",!=" + present->public_version().str() : "");
-            add_derived({.name = package.name, .specifier = Specifier(range)}, dependent, dependent + " needs it");
+            const bool is_namesake = spec != nullptr && spec->has_namesake;
+            add_derived({.name = package.name, .specifier = Specifier(is_namesake ? "" : range)}, dependent,
+                        dependent + " needs it");
             found_any = true;
         }
         return found_any;
@@ -352,19 +389,33 @@ private:
         return false;
     }
 
+    /// A dependency such as detectron2 is on no index that the resolver sees.
+    bool request_from_publishers(const Conflict& conflict) {
+        for (const auto& need : conflict.dependencies) {
+            if (!plan::has_fallback(need.package, catalog_) || result_.request.find(need.package) != nullptr) continue;
+            const std::string dependent(text::before(need.required_by, " "));
+            add_derived(need.requirement(), dependent, dependent + " needs it");
+            return true;
+        }
+        return false;
+    }
+
     Finding explained(const Conflict& conflict, const ResolverInput& question) const {
         auto finding = finding_of(conflict, our_ranges(question));
         for (const auto& item :
              finding.code == Code::wheel_not_found ? result_.selection.ordinary : std::vector<RequestItem>()) {
             if (!item.is_direct && text::contains(conflict.message, item.package()))
                 add_once(finding.evidence, item.why);
+            const auto* spec = catalog_.packages.find(item.package());
+            if (spec != nullptr && !spec->note.empty() && text::contains(conflict.message, item.package()))
+                add_once(finding.evidence, spec->note);
         }
         return finding;
     }
 
     /// Returns whether there is something else to try.
     bool handle(const Conflict& conflict, const ResolverInput& question) {
-        if (request_from_torchs_index(conflict)) return true;
+        if (request_from_torchs_index(conflict) || request_from_publishers(conflict)) return true;
         auto finding = explained(conflict, question);
         if (!first_conflict_) {
             first_conflict_ = result_;
@@ -479,6 +530,8 @@ private:
     std::map<std::string, std::string> dated_;
     Strings looked_up_;  // for `dated_`
     std::vector<Dependency> dependents_ranges_;
+    std::vector<Requirement> lower_bounds_;
+    Strings sources_weighed_;  // for a lower bound
     bool moves_dependents_ = false;
     bool breaks_dependents_ = false;  // under --force, where nothing else will do
     Strings derived_;                 // served packages that are in the request only as dependencies

@@ -134,7 +134,7 @@ private:
         auto staged = preview();
         if (!verifies_first && !verify_wheels(staged.environment, &staged)) return plan_again();
         if (!selection_.builds.empty()) return build(staged.environment);
-        if (request_ranges_of_binaries(staged.environment)) return plan_again();
+        if (request_undeclared_ranges(staged.environment)) return plan_again();
         const auto faults = space_.diagnose(staged.environment);
         if (request_repairs(faults, staged.environment)) return plan_again();
         if (selection_.torch) remove_overwritten_leftovers(staged);
@@ -181,19 +181,22 @@ private:
         return plan_again();
     }
 
-    /// A module that was compiled for NumPy 1 shows that only once it is here. Where NumPy is being added too, the
-    /// resolver can choose it, and all that rests on it, again. Returns whether there is such a range.
-    bool request_ranges_of_binaries(const Environment& staged) {
+    /// A module that was compiled for NumPy 1, or mmdet's cap on mmcv, shows only once it is here. Where the limited
+    /// package is being added too, it can be chosen again, with all that rests on it. Returns whether there is one.
+    bool request_undeclared_ranges(const Environment& staged) {
         auto& request = result_.request;
         for (const auto& need : staged.dependencies) {
             const auto* asked = request.find(need.package);
-            if (!need.in_binary || staged.is_met(need) || before_.installed_version(need.package) ||
+            const auto* rule = catalog_.packages.find_limit_rule(need.package, need.required_by);
+            const bool stops_import = need.in_binary || (rule != nullptr && rule->stops_import);
+            if (!stops_import || staged.is_met(need) || before_.installed_version(need.package) ||
                 request.lists_every_hash || has(request.tried, need.package) ||
                 (asked != nullptr && (asked->locked || !asked->requirement.specifier.overlaps(need.range))))
                 continue;
             request.tried.push_back(need.package);
             request.add({.requirement = need.requirement(),
-                         .why = staged.label_of(need.required_by) + " was compiled for " + need.requirement().str(),
+                         .why = staged.label_of(need.required_by) +
+                                (need.in_binary ? " was compiled for " : " accepts only ") + need.requirement().str(),
                          .required_by = need.required_by});
             return true;
         }

@@ -9,9 +9,9 @@ namespace fa_doctor::transaction {
 namespace {
 
 /// The package whose import shows that this one works.
-ImportTarget proved_by(const std::string& name, const Environment& environment) {
-    if (has(TransformerEngine::parts(), name)) return {.package = "transformer-engine"};
-    return {.package = environment.is_torch_or_its_dependency(name) && name != "triton" ? "torch" : name};
+ImportTarget proved_by(const std::string& name, const Environment& environment, const Catalog& catalog) {
+    const bool is_of_torch = environment.is_torch_or_its_dependency(name) && catalog.packages.find(name) == nullptr;
+    return {.package = is_of_torch ? "torch" : catalog.packages.whole_of(name)};
 }
 
 }  // namespace
@@ -31,7 +31,7 @@ ImportTest::ImportTest(Strings must_work, const Strings& requested, const String
     Strings affected;
     const bool changes_torch = has(touched, "torch");
     for (const auto& name : touched) {
-        if (proved_by(name, environment).package == "torch") must_work.push_back(name);
+        if (proved_by(name, environment, catalog).package == "torch") must_work.push_back(name);
         if (environment.installed_version(name) && !changes_torch) affected.push_back(name);
     }
     for (const auto& dependency : environment.dependencies) {
@@ -47,11 +47,11 @@ ImportTest::ImportTest(Strings must_work, const Strings& requested, const String
     const auto is_own = [&](const std::string& name) { return has(own, name); };
     std::erase_if(must_work, is_own);
     std::erase_if(affected, is_own);
-    for (const auto& name : must_work) add_once(must_work_, proved_by(name, environment));
+    for (const auto& name : must_work) add_once(must_work_, proved_by(name, environment, catalog));
 
     std::vector<ImportTarget> uncertain;
     for (const auto& name : affected) {
-        const auto target = proved_by(name, environment);
+        const auto target = proved_by(name, environment, catalog);
         if (!has(must_work_, target) && std::ranges::count(known, target, &TriedImport::target) == 0)
             add_once(uncertain, target);
     }

@@ -44,9 +44,9 @@ def test_bad_input_exits_2_with_one_line(bare, arguments, said):
 
 
 def test_an_error_gives_its_command_on_a_line_of_its_own(bare):
-    done = bare.text("match", "deepspeed")
-    assert (done.returncode, done.stderr.splitlines()[1:]) == (2, [f"  {BUILD}/fa-doctor check deepspeed"])
-    assert "check deepspeed" in bare.json("match", "deepspeed", exit=2)["error"]["message"]
+    done = bare.text("match", "transformers")
+    assert (done.returncode, done.stderr.splitlines()[1:]) == (2, [f"  {BUILD}/fa-doctor check transformers"])
+    assert "check transformers" in bare.json("match", "transformers", exit=2)["error"]["message"]
 
 
 @pytest.mark.parametrize(

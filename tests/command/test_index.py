@@ -32,6 +32,7 @@ def test_the_built_in_index(bare):
 
 
 def test_update_reads_every_page_and_then_uses_etags(box, server, first_page):
+    server.add_releases("nvidia-cosmos/cosmos-dependencies", [{"v1": {flash_name("2.6.3"): flash_wheel("2.6.3")}}])
     box.json("index", "update", exit=0, GITHUB_TOKEN="t0ken")
     assert (counts(box)[OFFICIAL], counts(box)[COMMUNITY]) == ((2, "cached"), (1, "cached"))
     chosen = box.json("match", exit=0)["match"]["wheel"]

@@ -150,3 +150,14 @@ def test_a_login_in_a_sources_url_is_used_and_never_shown(world, box, server):
     assert all(headers["Authorization"] for path, headers in server.requests if path.endswith(".tar.gz"))
     kept = [path.read_bytes() for top in (box.cache / "builds", box.site) for path in top.rglob("*") if path.is_file()]
     assert not [text for text in (done.stdout.encode(), done.stderr.encode(), *kept) if b"hunter2" in text]
+
+
+@pytest.mark.parametrize(("older", "versions"), [("1.9", ("1.9", "2.0")), ("0.1", ("2.0", "1.0"))])
+def test_a_release_that_must_be_compiled_gives_way_unless_another_goes_far_back(world, box, older, versions):
+    world.publish(Package("app", "2.0", requires=["ops<2"]), Package("app", older, requires=["ops"]))
+    wheel = Package("ops", "2.0", label="plain")
+    folder = source(box, imports="class torch: __version__ = None", needs="[]")
+    files = {wheel.filename.replace("+plain", ""): wheel.wheel, "ops-1.0.tar.gz": archive(box, folder).read_bytes()}
+    world.server.add_page("/simple/ops/", files)
+    world.run("install", "app")
+    assert (world.versions()["app"], world.versions()["ops"]) == versions

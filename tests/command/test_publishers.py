@@ -343,3 +343,36 @@ def test_a_future_torch_is_learnt(box, server):
 @pytest.mark.parametrize("mirror", ["wheels.astral.sh=http://127.0.0.1", "https://wheels.astral.sh=ftp://127.0.0.1"])
 def test_a_mirror_of_the_wrong_form_is_refused(bare, mirror):
     assert "--mirror" in bare.json("match", "--mirror", mirror, exit=2)["error"]["message"]
+
+
+def test_versions_from_before_a_built_in_list_are_asked_for(bare, server):
+    name = "mamba_ssm-1.2.0+cu122torch2.1cxx11abiFALSE-cp310-cp310-linux_x86_64.whl"
+    server.add_releases(
+        "state-spaces/mamba", [{"v1.2.0": {name: compiled("mamba_ssm", "1.2.0", "selective_scan_cuda")}}]
+    )
+    machine = ("mamba-ssm==1.2.0", "--python-version", "3.10", "--platform", "linux_x86_64", "--gpu", "V100")
+    unknown = bare.json("plan", *machine, "--torch", "2.1.2+cu121", "--offline", exit=1)
+    assert "state-spaces/mamba has not been asked yet" in unknown.says("wheel.not-found")
+    assert chosen(bare.json("match", *machine, "--torch", "2.1.2+cu121", "--glibc", "2.31", exit=0)) == name
+    assert bare.json("plan", *machine, "--offline", exit=0)["plan"]["torch"]["version"] == "2.1.2"
+
+
+@pytest.mark.parametrize(("driver", "warnings"), [("535.247.01", ["wheel.doubtful"]), ("550.54", [])])
+def test_flash_attn_2_8_1_needs_driver_550(bare, driver, warnings):
+    machine = ("--python-version", "3.12", "--torch", "2.7.1+cu126", "--platform", "linux_x86_64", "--driver", driver)
+    assert bare.json("match", "flash-attn==2.8.1", *machine, exit=0).codes("warning") == warnings
+    older = bare.json("match", "flash-attn<=2.8.1", *machine, exit=0)["match"]["wheel"]["version"]
+    assert older == ("2.8.0.post2" if warnings else "2.8.1")
+
+
+@pytest.mark.parametrize(
+    ("gpu", "nvcc", "is_too_old"), [("8.9", "12.6", True), ("8.9", "12.8", False), ("8.6", "12.4", False)]
+)
+def test_sageattention_needs_a_newer_nvcc_for_some_gpus(box, gpu, nvcc, is_too_old):
+    box.add_program("cuda/bin/nvcc", f"echo 'Cuda compilation tools, release {nvcc}, V{nvcc}.0'")
+    home = write_files(box.bin / "cuda", {"include/cuda_runtime.h": ""})
+    source = write_files(
+        box.folder / "sage", {"setup.py": "import torch\nsetup(name='sageattention', version='2.2.0')"}
+    )
+    report = box.json("install", f"sageattention @ {source.as_uri()}", "--dry-run", "--gpu", gpu, CUDA_HOME=str(home))
+    assert ("needs nvcc 12.8 or newer" in str(report["findings"])) == is_too_old

@@ -37,6 +37,7 @@ private:
         std::vector<std::string_view> publishers;
         std::vector<std::string_view> packages;
         Specifier version;
+        std::string_view label;
         Specifier release;
         Specifier torch;
         Specifier cuda;

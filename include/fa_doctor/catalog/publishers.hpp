@@ -18,6 +18,7 @@ struct Publisher {
     std::string label;  // what users see, and what a wheel's `Release` holds
     std::string address;
     Strings folders;
+    Specifier torch;
     Strings official_for;
     std::string platforms;
     bool has_open_recipe = true;

@@ -5,12 +5,13 @@
 
 namespace fa_doctor::commands {
 
-/// The wheels for the nodes' own torch, and for the recent ones that they could run.
+/// The wheels for the nodes' own torch, and for the newest that they could run and the request allows.
 class PlanSources {
 public:
     /// `network` must outlive it.
     PlanSources(const index::SourceOptions& options, const net::Settings& network,
-                const std::vector<Environment>& nodes, index::IndexFinder find_indexes, const Catalog& catalog);
+                const std::vector<Environment>& nodes, const Specifier& asked_torch, index::IndexFinder find_indexes,
+                const Catalog& catalog);
 
     /// Fetches the lists that the request needs, side by side, and others when they are first asked about.
     void refresh(const plan::Request& request, const Environment& environment);

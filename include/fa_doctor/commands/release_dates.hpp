@@ -15,12 +15,16 @@ public:
 
     /// Those after `exclude_newer` are not offered. Throws where the index cannot tell which those are.
     const Releases& releases_of(const std::string& project);
+    std::optional<Version> newest_in(const Requirement& requirement, bool only_compiled);
+    std::optional<Version> first_compiled_in(const Requirement& requirement);
     std::map<std::string, std::string> versions_on(const Strings& projects, const std::string& day);
 
     /// `exclude_newer` as constraints on the projects.
     std::vector<Dependency> limits_on(const Strings& projects);
 
 private:
+    /// Oldest first. With `only_compiled`, those with a wheel for this machine that is not pure Python.
+    std::vector<Version> versions_in(const Requirement& requirement, bool only_compiled);
     void fetch(Strings projects);
 
     std::function<Releases(const std::string&)> list_;

@@ -21,7 +21,8 @@ struct LogCatalog {
     std::vector<catalog::Row> owners;
     std::vector<catalog::Row> modules;
     std::vector<catalog::Row> moved_names;
-    std::vector<catalog::Row> other_extensions;
+    using Marks = std::vector<std::pair<std::string, std::string>>;
+    Marks marks;  // a text, and the package that it shows; the first that a line has counts
     Translator translator;
     std::vector<std::pair<const Pattern*, size_t>> patterns;  // each with the index of its signature
     LiteralFinder anchors;                                    // one for each pattern

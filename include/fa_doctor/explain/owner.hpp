@@ -15,9 +15,6 @@ bool is_known_distribution(const std::string& name, const LogCatalog& tables);
 /// The same for the ordinary packages around torch, which are not followed through a traceback.
 bool is_listed_distribution(const std::string& name, const LogCatalog& tables);
 
-/// The row of an extension that the planner has no wheels for, or null.
-const catalog::Row* other_extension(const std::string& name, const LogCatalog& tables);
-
 /// The distribution that a dotted module belongs to; empty for one that the tables do not have.
 std::string distribution_of(std::string_view module, const LogCatalog& tables);
 

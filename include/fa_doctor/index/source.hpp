@@ -28,6 +28,7 @@ struct Source {
     std::string project;  // on an index
     Strings pages;        // the addresses to fetch, unless it is on GitHub
     std::string_view built_in;
+    bool lacks_wanted = false;  // the built-in list begins after the versions that were last looked for
     std::optional<StoredListing> stored;
     LocalWheels local;
 
@@ -50,12 +51,14 @@ struct Source {
 
 /// A build of torch that wheels are wanted for.
 struct TorchTarget {
-    Series torch;
+    Version torch{"0"};
     std::string folder;  // "cu128", "cpu" or "rocm6.4"
+    std::optional<Series> python;
+    bool is_likely = true;  // the others are asked only of a publisher that has stopped building
 };
 
 /// The publisher's address for one folder.
-std::string address_for(const catalog::Publisher& publisher, Series torch, const std::string& folder);
+std::string address_for(const catalog::Publisher& publisher, const TorchTarget& target);
 
 Source added_source(const char* kind, const std::string& address, const std::string& project = "");
 

@@ -64,6 +64,9 @@ public:
     /// named can be had neither from the network nor from the cache. Returns whether any was due.
     bool refresh(const Strings& packages, Refresh refresh);
 
+    /// Asks for the wheels of another build of torch too. It counts only before the first package is asked about.
+    void add_target(TorchTarget target) { targets_.push_back(std::move(target)); }
+
     /// How a package's sources are refreshed when it is first asked about. At first they are not.
     void refresh_on_demand(Refresh refresh) { on_demand_ = refresh; }
 
@@ -87,7 +90,7 @@ private:
     std::vector<Wheel> wheels(const std::string& package, const WheelFilter& keep);
     bool is_only_source(const Source& source) const;
     bool may_read_remotely(const Wheel& wheel) const;
-    std::vector<match::UnaskedList> unasked(const std::string& package);
+    std::vector<match::UnaskedList> unasked(const Requirement& requirement);
 
     SourceOptions options_;
     const net::Settings& settings_;

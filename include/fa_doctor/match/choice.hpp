@@ -12,6 +12,7 @@ namespace fa_doctor::match {
 struct UnaskedList {
     std::string publisher;
     bool is_official = false;
+    bool has_older = false;     // the versions that are wanted are from before its built-in list
     Strings installer_options;  // with which pip reads it
 };
 
@@ -22,7 +23,7 @@ struct CandidateProvider {
 
     /// Gives each wheel its `facts`; they are empty where it may not or cannot be read.
     std::function<void(const std::vector<Wheel*>&)> look_inside;
-    std::function<std::vector<UnaskedList>(const std::string& package)> unasked;
+    std::function<std::vector<UnaskedList>(const Requirement&)> unasked;
     bool includes_built_in = true;
 
     std::vector<Wheel> all_of(const std::string& package) const;
@@ -54,5 +55,9 @@ enum class Listing { fitting, best, all };
 
 MatchResult choose(const CandidateProvider& supply, const std::vector<Environment>& nodes, const Query& query,
                    const Catalog& catalog, Listing listing = Listing::best);
+
+/// "spconv-cu126" for a package with CUDA in its name: the newest CUDA up to torch's that has the version.
+std::string name_for_cuda(const Requirement& requirement, const Environment& environment,
+                          const CandidateProvider& supply, const Catalog& catalog);
 
 }  // namespace fa_doctor::match

@@ -16,6 +16,7 @@ public:
     const std::vector<Wheel>& of(const std::string& package);
 
     /// Whether a --find-links folder has a wheel of it that links torch, although its name does not say so.
+    const match::CandidateProvider& all() const { return supply_; }
     bool has_local_extension(const std::string& package);
     /// Only the wheels that will do for the item. It must not outlive either.
     match::CandidateProvider provider_for(const RequestItem& item);

@@ -67,6 +67,8 @@ struct Request {
     std::optional<std::vector<Version>> torches_at_hand;  // where no other can be fetched
     /// The index's releases of torch from before our table. It is asked only where the table has none in range.
     std::function<std::vector<Version>()> older_torches;
+    /// The installer's newest release in a range; with `true`, only one with a wheel that holds compiled code.
+    std::function<std::optional<Version>(const Requirement&, bool)> newest_on_index;
     // These give way where the machine or another package needs something else.
     std::optional<Series> preferred_cuda;
     std::optional<Version> preferred_torch;

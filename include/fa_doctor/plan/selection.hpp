@@ -54,8 +54,10 @@ Selection select_packages(const Request& request, TorchPolicy policy, const std:
 /// "2.8.0cu128" for the environment's torch: binaries suit two torches of one name alike.
 std::string build_name(const Environment& environment);
 
-/// Whether fa-doctor chooses the wheel of such a package, and not the installer.
+/// Whether fa-doctor chooses the wheel of such a package, and never the installer.
 bool is_served(const std::string& package, const Catalog& catalog);
+/// Whether fa-doctor chooses its wheel where one fits, and otherwise leaves it to the installer.
+bool has_fallback(const std::string& package, const Catalog& catalog);
 
 /// The request's packages that are torch, or whose wheels fa-doctor chooses.
 Strings tied_packages(const Request& request, const Catalog& catalog);

@@ -27,6 +27,8 @@ struct Context {
     std::function<std::vector<Version>(const plan::Request&)> other_torches;
     /// Of those of the packages that were out on that day, the releases to prefer.
     std::function<std::map<std::string, std::string>(const Strings&, const std::string& day)> versions_on;
+    /// The first release in the range that has a compiled wheel for this machine. May be empty.
+    std::function<std::optional<Version>(const Requirement&)> first_compiled_wheel;
     bool allows_part = false;  // what cannot be met of the request is left out, as `fix` does
 };
 

@@ -5,7 +5,8 @@
 using namespace machines;
 
 TEST_CASE("each spec names publishers, kernels and packages that exist") {
-    for (const auto& spec : known().packages.all()) {
+    for (const auto* each : known().packages.all()) {
+        const auto& spec = *each;
         INFO(spec.name);
         for (const auto& name : spec.publishers) CHECK(known().publishers.find_by_name(name) != nullptr);
         if (!spec.kernel.empty()) CHECK(known().files.texts.contains("python/kernels/" + spec.kernel));
@@ -15,7 +16,8 @@ TEST_CASE("each spec names publishers, kernels and packages that exist") {
         for (const auto& alternative : spec.alternatives) {
             CHECK((alternative.package.empty() || known().packages.has_wheels(alternative.package)));
         }
-        CHECK_FALSE((spec.modules.empty() && spec.lazy_names.empty() && spec.feature.empty()));
+        CHECK_FALSE((spec.modules.empty() && spec.lazy_names.empty() && spec.feature.empty() && spec.part_of.empty()));
+        if (!spec.modules.empty()) CHECK(has(known().packages.top_modules(), spec.top_module()));
     }
 }
 
@@ -23,7 +25,7 @@ TEST_CASE("each build profile is of known publishers and packages") {
     for (const auto& row : known().files.table("build_profiles.tsv")) {
         for (const auto name : text::words(row["publisher"]))
             CHECK((name == "other" || known().publishers.find_by_name(name) != nullptr));
-        for (const auto name : text::words(row["package"])) CHECK(known().packages.has_wheels(name));
+        for (const auto name : text::words(row["package"])) CHECK(known().packages.has_wheels(text::before(name, "*")));
     }
 }
 
@@ -38,7 +40,7 @@ TEST_CASE("every name in a built-in list parses, and says what it is for or has 
         for (const auto& wheel : wheels) {
             const auto& label = wheel.name.label;
             const bool says_enough = (label.torch || !label.ngc_release.empty()) && label.cuda_major;
-            if (!says_enough && !wheel.facts && wheel.name.package() != "flash-attn")
+            if (!says_enough && !wheel.facts && !has(Strings{"flash-attn", "nunchaku"}, wheel.name.package()))
                 silent.push_back(wheel.name.filename());
         }
         INFO(text::join(silent, " "));
@@ -63,13 +65,24 @@ TEST_CASE("each publisher's way of writing a build is understood") {
     CHECK(read("20260318.cu128torch2100cxx11abitrue.8afc61") == "12.8 2.10");
     CHECK(read("cu12torch2.8.0+cu129cxx11abiTRUE") == "12 2.8");
     CHECK(read("5d4b92a5.d20251029") == " ");
+    CHECK(read("cu92") == "9.2 ");
+    CHECK(read("cu130.torch210.gb300") == "13.0 2.10");
+    CHECK(read("cu128.torch27") == "12.8 2.7");
+    CHECK(read("5043d15pt2.7.0cu128") == "12.8 2.7");
+    CHECK(read("d9839a9pt2.10.0cpu") == "cpu 2.10");
+    CHECK(read("cuda12.8.torch2.8.0") == "12.8 2.8");
+    CHECK(read("cu13.0torch2.11") == "13.0 2.11");
+    CHECK(read("arch75+torch221+cuda121") == "12.1 2.2");
     CHECK(BuildLabel::parse("cu128torch2.9.1.post6").revision == 6);
     CHECK(BuildLabel::parse("cu128torch2.9.1.post6").torch_patch == 1);
 }
 
 TEST_CASE("a package is added with data alone") {
     auto files = catalog::built_in_files();
-    files.texts["packages/new-kernels.txt"] = "publishers astral\nmodules new_kernels\noldest_gpu 9.0 Hopper\n";
+    files.texts["packages/new-kernels.toml"] = R"(
+        publishers = ["astral"]
+        modules = ["new_kernels"]
+        oldest_gpu = { capability = "9.0", name = "Hopper" })";
     const Catalog catalog(files);
     const Wheel wheel{
         .name = *WheelName::parse("new_kernels-1.0+cu.12.8.torch.2.8-cp312-cp312-manylinux_2_28_x86_64.whl"),
@@ -77,8 +90,11 @@ TEST_CASE("a package is added with data alone") {
     CHECK(catalog.packages.has_wheels("new-kernels"));
     CHECK(match::judge(wheel, healthy(), {}, catalog).rejection == match::Rejection::gpu);
     CHECK(match::judge(wheel, with_gpu(healthy(), {9, 0}), {}, catalog).fits());
-    files.texts["packages/new-kernels.txt"] = "module new_kernels\n";
-    CHECK_THROWS_WITH(Catalog(files), Catch::Contains("unknown field in the spec of new-kernels: module"));
+    files.texts["packages/new-kernels.toml"] = "module = 'new_kernels'";
+    const Catalog faulty(files);
+    CHECK(faulty.packages.has_wheels("flash-attn"));  // no other spec is read for it
+    CHECK_THROWS_WITH(faulty.packages.find("new-kernels"),
+                      Catch::Contains("unknown field in the spec of new-kernels: module"));
 }
 
 TEST_CASE("vLLM's module follows its version") {

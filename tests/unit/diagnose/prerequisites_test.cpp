@@ -126,7 +126,10 @@ TEST_CASE("low limits of the host are notes") {
 
 TEST_CASE("a spec alone teaches the diagnosis a package") {
     auto files = catalog::built_in_files();
-    files.texts["packages/hopper-only.txt"] = "modules hopper_only\noldest_gpu 9.0 Hopper\nwithout use the plain one\n";
+    files.texts["packages/hopper-only.toml"] = R"(
+        modules = ["hopper_only"]
+        oldest_gpu = { capability = "9.0", name = "Hopper" }
+        without = "use the plain one")";
     const Catalog catalog(files);
     const auto found = diagnose::check_gpus(healthy(), {.named = {"hopper-only"}}, catalog);
     CHECK(codes(found) == "error gpu.unsupported");
