@@ -100,6 +100,18 @@ def check_vllm(scratch):
     within(f"`check --all`, vLLM's {len(real.versions(folder))} packages", ours, 0.1)
 
 
+def history(scratch):
+    """One real change is recorded, and its entry is repeated."""
+    folder = real.copy_of("pypi-for-vllm", scratch / "env")
+    real.change(folder, "install vllm==0.35.0")
+    state = {"XDG_STATE_HOME": str(scratch / "state")}
+    real.run(DOCTOR, "install", "einops==0.7.0", "six==1.16.0", "--python", folder, FA_DOCTOR_OFFLINE="0", **state)
+    (path,) = scratch.glob("state/*/history/*/history")
+    path.write_text(path.read_text() + (path.read_text().splitlines()[-1] + "\n") * 999)
+    ours = seconds(DOCTOR, "history", "--python", folder, **state)
+    within(f"`history`, {len(real.versions(folder))} packages and 1,000 entries", ours, 0.1)
+
+
 def match(scratch):
     python = seconds(real.environment("conda-flash") / "bin/python", "-I", "-S", "-c", "pass", runs=100)
     compare("`match`, described", seconds(DOCTOR, *DESCRIBED, runs=100), "`python -I -S -c pass`", python, 2)
@@ -323,7 +335,7 @@ def explain(scratch):
 
 print("| What | fa-doctor | Compared with | Ratio | Goal |\n| --- | --- | --- | --- | --- |")
 CHANGES = (install, requirements, project, fix, lost_name)
-for measure in (check, match, check_vllm, check_all, imports, plan, *CHANGES, download, explain):
+for measure in (check, match, check_vllm, check_all, history, imports, plan, *CHANGES, download, explain):
     if measure.__name__ in (sys.argv[2:] or [measure.__name__]):
         real.HOME.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=real.HOME) as temporary:

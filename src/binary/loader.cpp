@@ -156,10 +156,11 @@ std::optional<LoadFailure> Loader::open(const std::string& path, Scope scope, co
     return failure;
 }
 
-std::optional<LoadFailure> Loader::try_open(const std::string& path, const Strings& preloadable,
-                                            const Overlay& overlay) {
+std::optional<LoadFailure> Loader::try_open(const std::string& path, const Strings& preloadable, const Overlay& overlay,
+                                            const Strings& opened_first) {
     const size_t first_new = loaded_.size();
     overlay_ = overlay;
+    for (const auto& other : opened_first) open(other, Scope::global, preloadable);
     auto failure = open(path, Scope::local, preloadable);
     unload_from(first_new);
     overlay_.clear();

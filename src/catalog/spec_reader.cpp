@@ -183,6 +183,7 @@ void read_package(Fields& fields, PackageSpec& spec) {
     fields.into("lazy_names", spec.lazy_names);
     fields.into("required", spec.required_libraries);
     fields.into("one_of", spec.one_of_libraries);
+    fields.into("opens_first", spec.opens_first);
     fields.into("loads_late", spec.loads_late);
     fields.into("fallback", spec.fallback);
     fields.into("gpu_code_is_optional", spec.gpu_code_is_optional);

@@ -107,8 +107,9 @@ int run(std::vector<std::string> words) {
         sys::set_verbosity(line.output.quiet     ? sys::Verbosity::quiet
                            : line.output.verbose ? sys::Verbosity::verbose
                                                  : sys::Verbosity::normal);
-        if (auto* fix = std::get_if<commands::FixRequest>(&line.request);
-            fix != nullptr && sys::is_terminal(sys::Stream::in) && sys::is_terminal(sys::Stream::err)) {
+        auto* fix = std::get_if<commands::FixRequest>(&line.request);
+        if (fix == nullptr) fix = std::get_if<commands::UndoRequest>(&line.request);
+        if (fix != nullptr && sys::is_terminal(sys::Stream::in) && sys::is_terminal(sys::Stream::err)) {
             fix->confirm = [&line](const Plan& plan, const std::string& more) {
                 return ask_on_terminal(plan, more, line.launch);
             };

@@ -199,17 +199,33 @@ void declare_download(CLI::App& app, CommandLine& line) {
     finish(app, line, request);
 }
 
-void declare_fix(CLI::App& app, CommandLine& line) {
-    auto& request = line.request.emplace<commands::FixRequest>();
-    const auto own = own_options(app);
-    own.value("PACKAGE", "", request.packages, "Only these, or what a path's code imports");
-    own.value("--log", "FILE", request.log, "Mend what this log shows; - is stdin");
-    own.flag("-y,--yes", request.yes, "Do not ask");
+void add_fix_options(CLI::App& app, CommandLine& line, commands::FixRequest& request) {
+    own_options(app).flag("-y,--yes", request.yes, "Do not ask");
     add_change_torch(app, request.change_torch);
     add_policy(app, request.policy);
     add_python(app, request.machine);
     add_gpu(app, request.machine);
     add_wheels(app, request.wheels, request.network);
+    finish(app, line, request);
+}
+
+void declare_fix(CLI::App& app, CommandLine& line) {
+    auto& request = line.request.emplace<commands::FixRequest>();
+    const auto own = own_options(app);
+    own.value("PACKAGE", "", request.packages, "Only these, or what a path's code imports");
+    own.value("--log", "FILE", request.log, "Mend what this log shows; - is stdin");
+    add_fix_options(app, line, request);
+}
+
+void declare_undo(CLI::App& app, CommandLine& line) {
+    auto& request = line.request.emplace<commands::UndoRequest>();
+    own_options(app).value("ENTRY", "", request.entry, "Its number in `history`; default the last change");
+    add_fix_options(app, line, request);
+}
+
+void declare_history(CLI::App& app, CommandLine& line) {
+    auto& request = line.request.emplace<commands::HistoryRequest>();
+    add_python(app, request.machine);
     finish(app, line, request);
 }
 
@@ -310,6 +326,14 @@ std::vector<Subcommand> subcommands() {
          .examples = {"install", "install flash-attn==2.7.4.post1 --python .venv", "install torch flash-attn mamba-ssm",
                       "install -r requirements.txt", "install -e '.[train]'", "install --offline --find-links wheels"},
          .declare = declare_install},
+        {.name = "history",
+         .summary = "Show what changed in the environment, and when",
+         .examples = {"history", "history --python .venv --json"},
+         .declare = declare_history},
+        {.name = "undo",
+         .summary = "Go back to the state before a change",
+         .examples = {"undo", "undo 3 --dry-run"},
+         .declare = declare_undo},
         {.name = "inspect",
          .summary = "Show what a binary needs, and whether it would load",
          .examples = {"inspect ./flash_attn_2_cuda.so", "inspect flash_attn-2.8.3+cu12torch2.8cxx11abiTRUE-cp312"},

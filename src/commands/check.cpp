@@ -1,10 +1,13 @@
 #include "fa_doctor/commands/commands.hpp"
 #include "fa_doctor/commands/examination.hpp"
+#include "fa_doctor/commands/history.hpp"
 #include "fa_doctor/commands/machines.hpp"
 #include "fa_doctor/commands/wheels.hpp"
 #include "fa_doctor/diagnose/diagnose.hpp"
+#include "fa_doctor/diagnose/history.hpp"
 #include "fa_doctor/diagnose/review.hpp"
 #include "fa_doctor/plan/next_step.hpp"
+#include "fa_doctor/transaction/recorder.hpp"
 
 namespace fa_doctor::commands {
 namespace {
@@ -74,6 +77,16 @@ void run(const CheckRequest& request, const Catalog& catalog, Result& result) {
         if (choice.chosen && choice.chosen->is_last_resort() && diagnose::works_everywhere(nodes, package, catalog))
             choice.chosen.reset();
         if (package == main_package->name) result.choice = std::move(choice);
+    }
+
+    if (machines.here) append(findings, changes_since_working(findings, *machines.here));
+    if (machines.here && !result.imports.empty() && !diagnose::is_broken(findings)) {
+        Strings words{"check", "--run"};
+        if (request.all_extensions) words.emplace_back("--all");
+        append(words, request.packages);
+        transaction::Recorder recorder(words);
+        recorder.record_working(*machines.here, result.imports);
+        append(findings, recorder.notes);
     }
 
     findings = diagnose::in_order(diagnose::apply_strictness(request.strictness, std::move(findings)));

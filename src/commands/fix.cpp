@@ -1,5 +1,7 @@
 #include "fa_doctor/commands/commands.hpp"
+#include "fa_doctor/commands/consent.hpp"
 #include "fa_doctor/commands/examination.hpp"
+#include "fa_doctor/commands/history.hpp"
 #include "fa_doctor/commands/subject.hpp"
 #include "fa_doctor/diagnose/trial.hpp"
 #include "fa_doctor/diagnose/weighing.hpp"
@@ -36,13 +38,26 @@ MachineOptions machine_for(const FixRequest& options) {
     return machine;
 }
 
+/// A command's arguments may hold a token, so only its program is recorded.
+Strings words_for_history(const FixRequest& options) {
+    Strings words{"fix"};
+    append(words, options.packages);
+    if (!options.log.empty()) append(words, {"--log", options.log});
+    if (!options.command.empty()) append(words, {"--", std::string(text::file_name(options.command.front()))});
+    return words;
+}
+
 /// Goes round: see what fails, repair what has a known remedy, else search for versions. Each round keeps one change.
 class Fixing {
 public:
     using Kind = PlanEnding::Kind;
 
     Fixing(const FixRequest& options, const Catalog& catalog, Result& result)
-        : options_(options), machine_(machine_for(options)), catalog_(catalog), result_(result) {
+        : options_(options),
+          machine_(machine_for(options)),
+          catalog_(catalog),
+          result_(result),
+          recorder_(words_for_history(options)) {
         auto packages = options.packages;
         const auto paths = take_paths(packages);
         if (int{!options.packages.empty()} + int{!options.command.empty()} + int{!options.log.empty()} > 1)
@@ -57,14 +72,7 @@ public:
     }
 
     void run() {
-        if (locked_->has_unfinished_install()) {
-            result_.advice.plan.steps = {
-                {.action = Step::Action::replace, .why = "an install was cut short: put back what it replaced"}};
-            result_.shows_plan = true;
-            if (!has_consent()) return;
-            has_agreed_ = false;
-            locked_->recover(result_);
-        }
+        if (!recover_with_consent(*locked_, options_, again(options_.change_torch, true), result_)) return;
         while (run_round()) {
         }
     }
@@ -90,12 +98,17 @@ private:
             repairs.add(request);
             to_repair.push_back(finding);
         }
-        auto curable = troubles;
-        std::erase_if(curable, [&](const Trouble& each) {
+        const auto is_curable = [&](const Trouble& each) {
             const auto& trial = each.tried.trial;
-            return !explain::is_curable(trial, environment, catalog_) &&
-                   (each.needs_evidence || !trial.failure->hints_at_skew());
-        });
+            return explain::is_curable(trial, environment, catalog_) ||
+                   (!each.needs_evidence && trial.failure->hints_at_skew());
+        };
+        const auto put_back = [&](const Trouble& each) {
+            const bool may_help = !each.needs_evidence && (is_curable(each) || each.tried.trial.failure->is_in_import);
+            return may_help ? earlier_versions(each.tried, *machines.here) : std::vector<cure::Cure>();
+        };
+        auto curable = troubles;
+        std::erase_if(curable, [&](const Trouble& each) { return !is_curable(each) && put_back(each).empty(); });
         const bool has_work = locked_->target && (!repairs.empty() || !curable.empty());
         Pipeline pipeline(machines, {},
                           {.machine = machine_,
@@ -103,9 +116,15 @@ private:
                            .network = options_.network,
                            .policy = options_.policy,
                            .reads_settings = has_work,
-                           .locked = &*locked_},
+                           .locked = &*locked_,
+                           .recorder = &recorder_},
                           catalog_);
         Progress progress{.kind = Kind::nothing_to_do, .plan = {.after = environment}};
+        const bool is_well = troubles.empty() && !has_work && !has_severity(findings_, Severity::error);
+        if (is_well && locked_->target && options_.log.empty() && !options_.policy.dry_run) {
+            recorder_.record_working(*machines.here, environment.imports);
+            append(findings_, recorder_.notes);
+        }
         report(progress, pipeline);  // in case the work ends in an error
         if (!has_work) return false;
         may_search_ = !curable.empty();
@@ -113,8 +132,7 @@ private:
             .depth = depth_,
             .faults = static_faults(environment, catalog_),
             .diagnose = [this](const Environment& node) { return static_faults(node, catalog_); },
-            .agree =
-                [&](const Progress& planned) { return has_agreed_ || (report(planned, pipeline), has_consent()); }};
+            .agree = [&](const Progress& planned) { return has_agreed_ || (report(planned, pipeline), asks()); }};
         const Trouble* mended = troubles.empty() || subject_->covers_environment() ? nullptr : &troubles.front();
         if (!repairs.empty()) progress = repair(repairs, to_repair, mended, judges, pipeline, machines.nodes);
         if (has(std::array{Kind::nothing_to_do, Kind::needs_other_torch, Kind::refused, Kind::undone}, progress.kind)) {
@@ -124,7 +142,8 @@ private:
                 const auto cause = trouble.tried.trial.failure->cause();
                 if (has(causes_searched_, cause) || !is_worth_searching(*trouble.tried.trial.failure, environment))
                     continue;
-                auto found = search.mend(trouble, {*machines.here, pipeline.environment()});
+                auto found = search.mend(trouble, {*machines.here, pipeline.environment()},
+                                         {.cures = put_back(trouble), .are_all = !is_curable(trouble)});
                 if (found) {
                     progress = std::move(*found);
                     mended = &trouble;
@@ -279,26 +298,21 @@ private:
         return make_command(Command::Tool::doctor, words);
     }
 
-    bool has_consent() {
+    bool asks() {
         const auto more =
             std::string(may_search_
                             ? "Where that is not enough, other versions are tried too, and only what works is kept."
                             : "") +
             (options_.command.empty() ? "" : " The command is run again, eight times at most.");
-        has_agreed_ =
-            options_.yes || (options_.confirm && options_.confirm(result_.advice.plan, std::string(text::trim(more))));
-        if (has_agreed_) return true;
-        result_.exit = Exit::no;
-        result_.ending = PlanEnding{.kind = options_.confirm ? Kind::declined : Kind::needs_consent};
-        if (options_.confirm) return false;
-        throw usage_error("nothing was changed, since there is no terminal to ask on. To carry out the plan, run")
-            .with(again(options_.change_torch, true));
+        return has_agreed_ =
+                   has_consent(options_, std::string(text::trim(more)), again(options_.change_torch, true), result_);
     }
 
     const FixRequest& options_;
     MachineOptions machine_;
     const Catalog& catalog_;
     Result& result_;
+    transaction::Recorder recorder_;
     diagnose::Scope scope_;
     probe::Depth depth_;
     std::unique_ptr<Subject> subject_;

@@ -96,6 +96,9 @@ void install_requirements(const InstallRequest& options, const Catalog& catalog,
     }
     auto machines = find_machines(options.machine, depth, catalog);
     result.nodes = machines.nodes;
+    auto words = install_words(given, given.change_torch);
+    if (options.policy.upgrade) words.emplace_back("--upgrade");
+    transaction::Recorder recorder(words);
     Pipeline pipeline(machines, std::move(list),
                       {.machine = options.machine,
                        .wheels = options.wheels,
@@ -103,7 +106,8 @@ void install_requirements(const InstallRequest& options, const Catalog& catalog,
                        .policy = options.policy,
                        .from_source = options.from_source,
                        .reads_settings = locked.target.has_value(),
-                       .locked = &locked},
+                       .locked = &locked,
+                       .recorder = &recorder},
                       catalog);
     if (!locked.target)
         return pipeline.report({.findings = diagnose::check_plan_prerequisites(machines.nodes.front(), {}, catalog)},

@@ -315,6 +315,7 @@ Progress Pipeline::when_resolved(resolve::Resolved resolved, Findings findings) 
 }
 
 Progress Pipeline::plan(plan::Request request, const Selector& selector) {
+    if (request.restores) return plan_restoration(request);
     // A file of pins and a bundle only name what has no wheel.
     const bool builds = options_.purpose == Purpose::change || options_.purpose == Purpose::print;
     if (builds) builds_->take_listed(request);

@@ -3,6 +3,8 @@
 #include "fa_doctor/diagnose/diagnose.hpp"
 #include "fa_doctor/explain/causes.hpp"
 #include "fa_doctor/probe/import_trial.hpp"
+#include "fa_doctor/resolve/installer_resolver.hpp"
+#include "fa_doctor/resolve/restoration.hpp"
 #include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/transaction/execute.hpp"
 #include "fa_doctor/transaction/import_test.hpp"
@@ -45,6 +47,25 @@ bool Pipeline::replace_what_fails_to_import(plan::Request& request, Progress& pr
     return found_any;
 }
 
+Progress Pipeline::plan_restoration(const plan::Request& request) {
+    resolve::InstallerResolver resolver(*installer_, environment_, resolve::InstallerResolver::Target::this_environment,
+                                        false);
+    const auto published_wheel = [&](const Requirement& requirement, const Environment& planned) {
+        if (!catalog_.packages.has_wheels(requirement.name)) return std::optional<Wheel>();
+        sources_->sources.refresh({requirement.name}, index::Refresh::when_stale);
+        const auto chosen = match::choose(sources_->wheels, {planned}, {.requirement = requirement}, catalog_).chosen;
+        return chosen ? std::optional(chosen->wheel) : std::nullopt;
+    };
+    auto resolved = resolve::resolve_restoration(
+        request, {.environment = environment_,
+                  .catalog = catalog_,
+                  .resolver = resolver,
+                  .is_cached = [&](const Wheel& wheel) { return net::is_cached(network(), wheel); },
+                  .published_wheel = published_wheel});
+    return resolved.changes ? when_resolved(std::move(resolved), {})
+                            : Progress{.plan = {.after = environment_}, .findings = resolved.findings};
+}
+
 Progress Pipeline::carry_out(plan::Request request, const Selector& selector, const Judges& judges, Result& result) {
     using End = transaction::Execution::End;
     using Kind = PlanEnding::Kind;
@@ -61,6 +82,7 @@ Progress Pipeline::carry_out(plan::Request request, const Selector& selector, co
                                            .installer = *installer_,
                                            .verifier = verifier_,
                                            .downloads = downloads_,
+                                           .recorder = *options_.recorder,
                                            .catalog = catalog_};
     Findings findings_before_build;
     try {
@@ -93,6 +115,7 @@ Progress Pipeline::carry_out(plan::Request request, const Selector& selector, co
             progress.broken = execution.broken;
             progress.after = execution.after;
             if (progress.after) result.changed = true, result.installed = execution.installed;
+            result.can_be_undone = options_.recorder->can_be_undone();
             return progress;
         }
     } catch (const Error& error) {

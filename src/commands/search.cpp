@@ -59,21 +59,27 @@ Search::Search(Pipeline& pipeline, Base base, Judges judges, int& trials_left, c
       result_(result),
       reader_(std::bind_front(&ReleaseDates::releases_of, &pipeline.dates()), pipeline.network()) {}
 
-std::optional<Progress> Search::mend(const Trouble& trouble, const cure::Installed& installed) {
+std::optional<Progress> Search::mend(const Trouble& trouble, const cure::Installed& installed, const First& first) {
     const auto& failed = trouble.tried.trial;
     plans_tried_.clear();
     start_ = &installed.environment;
     // Half of the trials are kept for the other failures.
     return explore({.failed = failed, .installed = installed, .moves = held_, .causes = {failed.failure->cause()}},
-                   trouble, most_trials / 2);
+                   trouble, most_trials / 2, first);
 }
 
-std::optional<Progress> Search::explore(const Node& node, const Trouble& trouble, int trials) {
+std::optional<Progress> Search::explore(const Node& node, const Trouble& trouble, int trials, const First& first) {
     const auto may_move = [&](const std::string& package) {
         const auto& environment = pipeline_.environment();
         return !environment.is_condas(package) && !environment.installed_from.contains(package) &&
                (!base_.may_move || base_.may_move(package));
     };
+    for (auto cure : first.cures) {
+        std::erase_if(cure, [&](const cure::Move& each) { return !may_move(each.requirement.name); });
+        if (cure.empty() || trials_left_ <= 0 || !trouble.can_prove()) continue;
+        if (auto outcome = attempt(node, cure, trouble, true); outcome.end) return outcome.end;
+    }
+    if (first.are_all) return std::nullopt;
     // The request's own ranges are pins like any other.
     auto installed = node.installed;
     append(installed.needs, base_.request.constraints);

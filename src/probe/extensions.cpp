@@ -125,6 +125,13 @@ std::optional<bool> listed_as_required(const Metadata& package, const std::strin
     return spec != nullptr ? std::optional(spec->needs_library(relative_path)) : std::nullopt;
 }
 
+Strings opened_first_by(const Metadata& package, const fs::path& root, const Catalog& catalog) {
+    const auto* spec = catalog.packages.find(package.name);
+    auto paths = spec != nullptr ? spec->opens_first : Strings();
+    for (auto& path : paths) path = root / path;
+    return paths;
+}
+
 Strings key_modules(const std::string& package, const Strings& relative_paths, const Catalog& catalog) {
     const auto tops = top_level_modules(relative_paths);
     const auto* spec = catalog.packages.find(package);
@@ -157,7 +164,8 @@ void drop_other_pythons(Strings& paths, const TorchProcess* process) {
                   [&](const std::string& path) { return process->check_suffix(path) && has(usable, module_of(path)); });
 }
 
-LibraryReport examine_library(const std::string& path, TorchProcess* process, const Strings& preloadable) {
+LibraryReport examine_library(const std::string& path, TorchProcess* process, const Strings& preloadable,
+                              const Strings& opened_first) {
     LibraryReport report{.path = path, .complete = process != nullptr && process->can_judge()};
     try {
         const auto file = sys::File::try_open(path);
@@ -168,7 +176,8 @@ LibraryReport examine_library(const std::string& path, TorchProcess* process, co
         return report;
     }
     if (report.complete) report.failure = process->check_suffix(path);
-    if (report.complete && !report.failure) report.failure = process->loader().try_open(path, preloadable);
+    if (report.complete && !report.failure)
+        report.failure = process->loader().try_open(path, preloadable, {}, opened_first);
     return report;
 }
 
@@ -197,8 +206,9 @@ std::optional<Package> examine_distribution(const Distribution& distribution, co
                                    [](const Shadow& each) { return each.kind == Shadow::Kind::search_path; });
     follow_shadows(paths, layout, copies);
     append(shadows, copies);
+    const auto opened_first = opened_first_by(distribution.metadata, layout.root, catalog);
     for (const auto& path : paths) {
-        auto& library = package.libraries.emplace_back(examine_library(path, process, paths));
+        auto& library = package.libraries.emplace_back(examine_library(path, process, paths, opened_first));
         if (library.needs.links_torch) library.torch_releases = torch_releases_of(path, catalog);
     }
     mark_required(package, distribution.metadata, layout, catalog);

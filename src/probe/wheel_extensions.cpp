@@ -126,7 +126,9 @@ std::vector<LibraryReport> examine_wheel(const binary::WheelArchive& wheel, cons
         const std::string path = fs::path(site) / report.path;
         if (overlay.contains(path) && process != nullptr && process->can_judge()) {
             report.failure = process->check_suffix(path);
-            if (!report.failure) report.failure = process->loader().try_open(path, planned_paths, overlay);
+            if (!report.failure)
+                report.failure = process->loader().try_open(path, planned_paths, overlay,
+                                                            opened_first_by(wheel.metadata(), site, catalog));
             report.complete = true;
         }
         if (report.failure && report.failure->kind == LoadFailure::Kind::library && is_shipped(report.failure->name)) {

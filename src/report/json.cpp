@@ -5,6 +5,7 @@
 #include "fa_doctor/report/report.hpp"
 #include "fa_doctor/report/snippets.hpp"
 #include "fa_doctor/report/wording.hpp"
+#include "fa_doctor/sys/system.hpp"
 #include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::report {
@@ -157,6 +158,22 @@ Json import_json(const TriedImport& tried) {
             {"error", failure ? Json(failure->message) : Json()}};
 }
 
+Json history_json(const std::vector<HistoryEntry>& entries) {
+    const auto change_json = [](const RecordedChange& change) {
+        return Json{{"package", change.package()},
+                    {"from", change.from ? Json(change.from->version) : Json()},
+                    {"to", change.to ? Json(change.to->version) : Json()}};
+    };
+    size_t number = 0;
+    return list_of(entries, [&](const HistoryEntry& entry) {
+        return Json{{"number", ++number},
+                    {"time", sys::format_iso_time(entry.time)},
+                    {"command", or_null(entry.command)},
+                    {"imports_passed", or_null(entry.imports_passed)},
+                    {"changes", list_of(entry.changes, change_json)}};
+    });
+}
+
 Json file_json(const net::StoredFile& file) {
     return {{"path", file.path}, {"url", or_null(file.url)}, {"size", file.size}, {"sha256", or_null(file.sha256)}};
 }
@@ -212,6 +229,7 @@ std::string as_json(const commands::Result& result, const Launch& launch) {
     if (result.printed_plan) json["plan"]["snippet"] = snippet_of(result);
     if (result.judgement) json["inspection"] = inspection_json(*result.judgement);
     if (!result.imports.empty()) json["imports"] = list_of(result.imports, import_json);
+    if (result.history) json["history"] = history_json(*result.history);
     if (result.changed) json["changed"] = *result.changed;
     if (result.installed) json["installed"] = *result.installed;
     if (result.files) json["files"] = list_of(*result.files, file_json);

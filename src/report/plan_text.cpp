@@ -79,6 +79,7 @@ std::string verdict_of(const commands::PlanEnding& ending, const commands::Resul
         });
     switch (ending.kind) {
         case Ended::nothing_to_do:
+            if (command == "undo") return (result.changed == true ? "" : "There is nothing to undo. ") + unchanged;
             if (command != "fix")
                 return (plan.steps.empty() ? "All of it is installed already." : "The rest is installed already.") +
                        imports_sentence(result.imports) + (command == "plan" ? "" : " " + unchanged);
@@ -149,6 +150,7 @@ void write_plan_ending(Page& page, const commands::PlanEnding& ending, const com
     page.prose(verdict_of(ending, result));
     const bool has_next = ending.next && (ending.kind == Ended::planned || ending.kind == Ended::needs_other_torch);
     if (has_next) write_command(page, *ending.next, machine, launch, 2);
+    if (ending.kind == Ended::done && result.can_be_undone) page.prose("`fa-doctor undo` takes it back.");
 }
 
 std::string plan_as_text(const Plan& plan, const std::string& more, const Launch& launch, const Style& style) {

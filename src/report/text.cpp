@@ -40,6 +40,7 @@ bool is_one_finding(const commands::Result& result) {
 
 Page report_of(const commands::Result& result, const Launch& launch, const Style& style, size_t details_left_out) {
     Page page(style, details_left_out);
+    if (result.history) return write_history(page, *result.history), page;
     const bool has_verdict = (!result.error || waits_for_consent(result)) && !is_one_finding(result);
     const auto* next = has_verdict && !style.quiet ? next_step_of(result) : nullptr;
     if (result.exit != Exit::usage || waits_for_consent(result)) {

@@ -131,6 +131,7 @@ Resolution InstallerResolver::ask_pip(const ResolverInput& input, const std::fil
         append(arguments,
                {"--constraint", constraints_file.path(),
                 "--only-binary=" + (wheels_only_ || !sees_installed ? ":all:" : text::join(input.never_built, ","))});
+        if (input.no_deps) arguments.emplace_back("--no-deps");
         if (target_ == Target::other_machine) append(arguments, pip_platform(environment_, glibc_minor()));
         installer_.run_pip(arguments, requirements, failure);
     };
@@ -148,6 +149,8 @@ Resolution InstallerResolver::ask_pip(const ResolverInput& input, const std::fil
         run(arguments, requirements);
         return read_report(sys::read_file(folder / "report.json").value_or(""));
     };
+
+    if (input.no_deps) return dry_run({"--ignore-installed"}, files.requirements);
 
     // pip would take the installed copy of these, unless it is pinned to a stand-in for the replacement.
     auto again = input;

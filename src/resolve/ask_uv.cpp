@@ -73,6 +73,7 @@ Resolution InstallerResolver::ask_uv(const ResolverInput& input, const std::file
     if (target_ == Target::other_machine)
         append(arguments, {"--python-version", environment_.python->version.base_version().str(), "--python-platform",
                            uv_platform(environment_, glibc_minor())});
+    if (input.no_deps) arguments.emplace_back("--no-deps");
     if (wheels_only_) arguments.emplace_back("--only-binary=:all:");
 
     // Told that a source archive has no dependencies, uv can choose its version without building it.

@@ -22,13 +22,12 @@ utsname system_names() {
     return names;
 }
 
-std::string format_utc(int64_t time, bool with_clock) {
+std::string format_utc(int64_t time, const char* pattern) {
     const auto seconds = static_cast<time_t>(time);
     tm parts{};
     gmtime_r(&seconds, &parts);
     std::array<char, 64> buffer{};
-    return {buffer.data(),
-            strftime(buffer.data(), buffer.size(), with_clock ? "%Y-%m-%d %H:%M UTC" : "%Y-%m-%d", &parts)};
+    return {buffer.data(), strftime(buffer.data(), buffer.size(), pattern, &parts)};
 }
 
 }  // namespace
@@ -97,8 +96,9 @@ std::pair<uint64_t, uint64_t> open_file_limits() {
 }
 
 int64_t unix_time() { return std::time(nullptr); }
-std::string format_date(int64_t time) { return format_utc(time, false); }
-std::string format_time(int64_t time) { return format_utc(time, true); }
+std::string format_date(int64_t time) { return format_utc(time, "%Y-%m-%d"); }
+std::string format_time(int64_t time) { return format_utc(time, "%Y-%m-%d %H:%M UTC"); }
+std::string format_iso_time(int64_t time) { return format_utc(time, "%Y-%m-%dT%H:%M:%SZ"); }
 
 bool is_terminal(Stream stream) { return isatty(static_cast<int>(stream)) != 0; }
 

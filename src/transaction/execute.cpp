@@ -6,6 +6,7 @@
 
 #include "fa_doctor/binary/wheel_archive.hpp"
 #include "fa_doctor/diagnose/choice.hpp"
+#include "fa_doctor/diagnose/history.hpp"
 #include "fa_doctor/diagnose/installing.hpp"
 #include "fa_doctor/index/bundle.hpp"
 #include "fa_doctor/installer/build.hpp"
@@ -55,8 +56,10 @@ public:
           stage_(workspace.machine, workspace.target, workspace.installer) {
         result_.request = resolved.request;
         for (const auto& package : resolved.changes->packages) {
-            const bool is_selected = std::ranges::count(selection_.wheels, package.name,
-                                                        [](const auto& each) { return each.item.package(); }) > 0;
+            const auto is_it = [&](const plan::SelectedWheel& each) { return each.item.package() == package.name; };
+            const bool is_selected = resolved.request.restores
+                                         ? plan::item_of(selection_, package.name)->wheel.has_value()
+                                         : std::ranges::any_of(selection_.wheels, is_it);
             (is_selected ? selected_ : fetched_).push_back(package);
         }
     }
@@ -66,8 +69,10 @@ public:
         Strings names;
         for (const auto& package : selected_) names.push_back(package.name);
         index::verify_bundles(space_.installer.sources().find_links, names, catalog_);
+        noted_ = std::async(std::launch::async,
+                            [this, steps = plan_.steps] { space_.recorder.note_present(space_.machine, steps); });
         try {
-            if (stage_and_check()) move_in_and_import();
+            if (resolved_.request.restores ? stage_recorded() : stage_and_check()) move_in_and_import();
         } catch (const Unsafe& reason) {
             result_.findings.push_back(diagnose::unsafe_wheel(reason.package, reason.package, reason.what()));
         }
@@ -116,13 +121,37 @@ private:
         return staged;
     }
 
+    void stage_removals() {
+        for (const auto& item : selection_.removals)
+            item.requirement.url.empty() ? stage_.add_removal(item.package())
+                                         : stage_.add_leftover(item.requirement.url);
+    }
+
+    /// An earlier state is not vetted, since it may be one that did not work. It only has to be the same files.
+    bool stage_recorded() {
+        stage_removals();
+        for (const auto& package : selected_)
+            files_[package.name] =
+                net::download(space_.downloads.network, *plan::item_of(selection_, package.name)->wheel);
+        stage_.add_packages(fetched_, resolved_.request, selection_);
+        stage_.add_wheels(selected_, files_, selection_, catalog_);
+        for (const auto& name : stage_.unlike_recorded()) {
+            const auto& recorded = *plan::item_of(selection_, name)->recorded;
+            result_.findings.push_back(
+                resolved_.changes->find(name)->best_file().is_wheel() && !forced_
+                    ? diagnose::cannot_be_restored(recorded,
+                                                   "the wheel of that version holds other files; --force takes it")
+                    : diagnose::built_again(recorded));
+        }
+        for (const auto& change : stage_.changes()) touched_.push_back(change.metadata.name);
+        return !has_severity(result_.findings, Severity::error);
+    }
+
     /// Returns whether the staged packages may be moved in.
     bool stage_and_check() {
         const bool verifies_first = can_verify_now(selection_, before_);
         if (verifies_first && !verify_wheels(before_, &space_.machine)) return plan_again();
-        for (const auto& item : selection_.removals)
-            item.requirement.url.empty() ? stage_.add_removal(item.package())
-                                         : stage_.add_leftover(item.requirement.url);
+        stage_removals();
         {
             // The wheels that we selected arrive while the installer fetches the rest.
             auto downloads = std::async(
@@ -282,7 +311,8 @@ private:
     bool passes(const ImportTest& test) {
         auto depth = space_.depth;
         for (const auto& package : selected_) add_once(depth.packages, package.name);
-        const probe::Machine after(space_.machine.interpreter->python.executable, depth, catalog_);
+        auto probed = std::make_unique<probe::Machine>(space_.machine.interpreter->python.executable, depth, catalog_);
+        const auto& after = *probed;
         auto environment = after.environment;
         environment.unfinished_install.clear();
         environment.gpus = before_.gpus;
@@ -306,11 +336,42 @@ private:
         result_.broken = std::move(outcome.broken);
         if ((project.may_stay && !project.may_stay(after, environment)) || !culprit_.empty()) return false;
         result_.after = std::move(environment);
+        after_ = std::move(probed);
         return true;
     }
 
+    /// An address from the installer's own settings may have a token in its path, and will be found there again.
+    bool is_from_named_place(const std::string& address) const {
+        const auto& sources = space_.installer.sources();
+        Strings places{sources.index};
+        append(places, sources.extra_indexes);
+        append(places, sources.find_links);
+        for (const auto& [package, index] : sources.tied) places.push_back(index);
+        const auto host = [](const std::string& each) { return url::origin(url::without_credentials(each)); };
+        return !url::is_remote(address) || std::ranges::count(places, host(address), host) > 0;
+    }
+
+    void record() {
+        RecordedPackages origins;
+        for (const auto& package : resolved_.changes->packages) {
+            const auto* item = plan::item_of(selection_, package.name);
+            const auto file = files_.find(package.name);
+            auto& origin = origins[package.name] = {
+                .url = package.best_file().url,
+                .sha256 = file != files_.end() ? file->second.sha256 : package.best_file().sha256};
+            if (item != nullptr && item->recorded) origin.edits = item->recorded->edits;
+            if (file == files_.end() && !is_from_named_place(origin.url)) origin.url.clear();
+        }
+        const auto has_failed = [](const TriedImport& each) { return each.trial.has_failed(); };
+        const bool failed_before = space_.prove || std::ranges::any_of(space_.known_imports, has_failed);
+        space_.recorder.record(*after_, result_.imports, origins, failed_before);
+        append(result_.findings, space_.recorder.notes);
+    }
+
     void move_in_and_import() {
-        const auto test = prepare_import_test();
+        auto test = prepare_import_test();
+        if (resolved_.request.restores) test.only_warn();
+        noted_.get();
         auto changes = stage_.changes();
         const auto overwritten = keep_other_distributions_files(changes, space_.machine);
         Findings patches;
@@ -330,6 +391,7 @@ private:
             return void(plan_again());
         }
         result_.end = End::done;
+        record();
         // The journal knows only files, and a leftover may be no more than empty folders.
         for (const auto& item : selection_.removals) {
             const auto& path = item.requirement.url;
@@ -365,6 +427,8 @@ private:
     std::vector<Dependency> staged_needs_;
     std::string culprit_;
     Execution result_;
+    std::unique_ptr<probe::Machine> after_;
+    std::future<void> noted_;
 };
 
 }  // namespace

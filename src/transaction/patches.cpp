@@ -7,6 +7,7 @@
 #include "fa_doctor/sys/parallel.hpp"
 #include "fa_doctor/sys/system.hpp"
 #include "fa_doctor/transaction/contents.hpp"
+#include "fa_doctor/transaction/history_file.hpp"
 
 namespace fa_doctor::transaction {
 namespace {
@@ -19,6 +20,20 @@ bool may_be_patched(const RecordRow& row) {
            !text::contains(row.path, ".dist-info/") && !is_library_name(row.path);
 }
 
+std::vector<RecordRow> touched_among(const std::vector<RecordRow>& rows, const probe::Distribution& distribution) {
+    const auto installed =
+        sys::status(fs::path(distribution.metadata_path) / "RECORD").value_or(sys::FileStatus()).modified;
+    Strings paths;
+    for (const auto& row : rows) paths.push_back(row.path);
+    const auto statuses = sys::statuses_below(distribution.root, paths);
+    std::vector<RecordRow> touched;
+    for (size_t each = 0; each < rows.size(); ++each) {
+        const auto& status = statuses[each];
+        if (status && (status->size != rows[each].size || status->modified > installed)) touched.push_back(rows[each]);
+    }
+    return touched;
+}
+
 /// The text of every RECORD in a folder.
 std::string records_in(const fs::path& site) {
     std::string rows = "\n";
@@ -28,17 +43,9 @@ std::string records_in(const fs::path& site) {
     return rows;
 }
 
-fs::path patches_folder() {
-    fs::path state = sys::variable_text("XDG_STATE_HOME");
-    if (!state.is_absolute()) state = fs::path(sys::variable_text("HOME")) / ".local/state";
-    if (!state.is_absolute())
-        throw Error(Exit::failed, "disk", "there is no folder to keep edited files in; set HOME or XDG_STATE_HOME");
-    return state / "fa-doctor/patches";
-}
-
 }  // namespace
 
-Strings edited_files(const probe::Distribution& distribution) {
+Strings edited_files(const probe::Distribution& distribution, Hashing hashing) {
     constexpr size_t files_worth_a_thread = 200;
     const auto root = sys::real_path(distribution.root);
     const auto record = distribution.record();
@@ -46,7 +53,7 @@ Strings edited_files(const probe::Distribution& distribution) {
     for (const auto line : text::split(record, '\n')) {
         if (auto row = RecordRow::parse(line); may_be_patched(row)) rows.push_back(std::move(row));
     }
-    // Every file is hashed. Times prove nothing: `cp -p` keeps an old one, and so does a hard link from uv's cache.
+    if (hashing == Hashing::newer_files) rows = touched_among(rows, distribution);
     std::vector<std::optional<std::string>> hashes(rows.size());
     sys::in_parallel(rows.size(), rows.size() / files_worth_a_thread,
                      [&](size_t each) { hashes[each] = record_hash_of(path_of_row(root, rows[each].path)); });
@@ -66,7 +73,7 @@ fs::path keep_patches(const Strings& files, const fs::path& site, const std::str
     auto time = text::replace_all(sys::format_time(sys::unix_time()), " UTC", "");
     time = text::replace_all(text::replace_all(time, ":", ""), " ", "T");
     const auto name = fmt::format("{}-{}", text::replace_all(label, "/", "_"), time);
-    const auto parent = patches_folder();
+    const auto parent = state_folder() / "patches";
     sys::make_folders(parent);
     auto folder = parent / name;
     std::error_code error;

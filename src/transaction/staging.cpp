@@ -8,6 +8,8 @@
 #include "fa_doctor/probe/damage.hpp"
 #include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/transaction/preview.hpp"
+#include "fa_doctor/transaction/recorder.hpp"
+#include "fa_doctor/transaction/snapshot.hpp"
 #include "fa_doctor/transaction/transaction.hpp"
 #include "fa_doctor/util/url.hpp"
 
@@ -83,6 +85,20 @@ fs::path StagingArea::install(const std::string& requirements, const Strings& op
     return install(requirements, fresh, failure);
 }
 
+void StagingArea::restore(const probe::Distribution& staged, const RecordedPackage& recorded) {
+    if (!recorded.contents.empty() && hash_of_contents(staged) != recorded.contents)
+        unlike_recorded_.push_back(recorded.name);
+    const auto files = recorded.edits.empty() ? Strings() : staged.files();
+    for (const auto& [path, hash] : recorded.edits) {
+        if (!has(files, path)) continue;
+        const auto file = fs::path(staged.root) / path;
+        const auto mode = fs::status(file).permissions();
+        sys::remove_tree(file);  // it is a hard link into uv's cache
+        sys::copy_file(kept_edit(*machine_.interpreter, hash), file);
+        fs::permissions(file, mode);
+    }
+}
+
 void StagingArea::take(const fs::path& prefix, const std::vector<LockedPackage>& packages,
                        const plan::Selection& selection) {
     const auto staged = distributions_below(prefix);
@@ -94,9 +110,11 @@ void StagingArea::take(const fs::path& prefix, const std::vector<LockedPackage>&
         // The installer was given each package by itself, so it has marked them all as asked for.
         const auto* item = plan::item_of(selection, package.name);
         const auto* old = probe::find_distribution(machine_.distributions, package.name);
-        const bool is_requested = (item != nullptr && item->is_direct) ||
-                                  (old != nullptr && sys::exists(fs::path(old->metadata_path) / "REQUESTED"));
+        const bool is_requested =
+            (item != nullptr && item->is_direct) || (old != nullptr && (item == nullptr || !item->recorded) &&
+                                                     sys::exists(fs::path(old->metadata_path) / "REQUESTED"));
         if (!is_requested) sys::remove_tree(fs::path(distribution->metadata_path) / "REQUESTED");
+        if (item != nullptr && item->recorded) restore(*distribution, *item->recorded);
         auto& change = changes_.emplace_back(checked(change_of_staged(*distribution, target_), machine_, target_));
         change.origin.from_index = package.source == PackageSource::index;
         if (item != nullptr && item->source && item->is_editable) {

@@ -157,7 +157,20 @@ def test_every_finding_code_is_listed_and_documented():
 def test_every_option_is_documented(bare):
     option = re.compile(r"--[a-z][a-z0-9-]+")
     documented = set(option.findall((ROOT / "docs/commands.md").read_text()))
-    for command in ("check", "fix", "plan", "match", "download", "install", "inspect", "explain", "index", "cache"):
+    for command in (
+        "check",
+        "fix",
+        "undo",
+        "history",
+        "plan",
+        "match",
+        "download",
+        "install",
+        "inspect",
+        "explain",
+        "index",
+        "cache",
+    ):
         usage = bare.text(command, "--help").stdout
         assert max(map(len, usage.splitlines())) <= 80
         assert set(option.findall(usage)) - documented == set()

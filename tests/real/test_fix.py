@@ -207,3 +207,17 @@ def test_vllm_under_an_upgraded_torch(vllm, online):
     assert (after["torch"], after["vllm"]) == (healthy["torch"], healthy["vllm"])
     assert works(vllm, f"import vllm; {NMS}; {FILTER}")
     assert_healthy_and_left_alone(vllm, online, "--gpu", "H100")
+
+
+def test_undo_goes_back_from_an_upgrade_of_torch(copy, online):
+    folder = copy("pypi-new-abi", "xformers", "torchaudio")
+    pip = (folder / "bin/python", "-m", "pip")
+    before = real.run(*pip, "freeze").stdout
+    real.doctor("check", "--all", "--run", "--python", folder, exit=0)
+    real.run(*pip, "install", "--upgrade", "--no-compile", "--no-cache-dir", "torch")
+    assert not real.works(folder, real.NMS)
+    assert "torch 2.10.0 -> " in real.doctor("check", "--all", "--python", folder, exit=1).says("history.changed")
+    report = real.doctor("undo", "--yes", "--python", folder, exit=0, **online)
+    print(*report["plan"]["steps"], sep="\n")
+    assert (real.run(*pip, "freeze").stdout, real.works(folder, real.NMS)) == (before, True)
+    assert real.doctor("check", "--all", "--run", "--python", folder, exit=0).codes("warning") == ["gpu.none"]

@@ -17,6 +17,7 @@ VARIABLES = {
     **{name: value for name, value in os.environ.items() if name not in ("VIRTUAL_ENV", "PYTHONPATH")},
     "FA_DOCTOR_CACHE_DIR": str(HOME / "cache"),
     "FA_DOCTOR_OFFLINE": "1",
+    "XDG_STATE_HOME": str(HOME / "state"),
     "UV_CACHE_DIR": str(HOME / "uv-cache"),
     "UV_SYSTEM_CERTS": "1",
     "MAMBA_ROOT_PREFIX": str(HOME / "mamba"),

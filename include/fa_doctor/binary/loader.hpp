@@ -38,9 +38,9 @@ public:
     /// `preloadable` are files that the caller's own code could load first.
     std::optional<LoadFailure> open(const std::string& path, Scope scope, const Strings& preloadable = {});
 
-    /// The same, but the process is left as it was.
+    /// The same, but the process is left as it was. `opened_first` are opened before it, with RTLD_GLOBAL.
     std::optional<LoadFailure> try_open(const std::string& path, const Strings& preloadable = {},
-                                        const Overlay& overlay = {});
+                                        const Overlay& overlay = {}, const Strings& opened_first = {});
 
     /// Judges the start of a file, and reports only what no unseen search path could mend.
     std::optional<LoadFailure> try_imports(const std::string& path, const Imports& imports);

@@ -129,6 +129,7 @@ struct PackageSpec {
     Strings lazy_names;
     Strings required_libraries;
     Strings one_of_libraries;
+    Strings opens_first;
     std::vector<GpuLibrary> gpu_libraries;
     bool loads_late = false;
     std::string fallback;  // what it does where its libraries do not load

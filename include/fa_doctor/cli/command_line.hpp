@@ -35,8 +35,9 @@ struct OutputOptions {
 struct CommandLine {
     std::string command;  // set as soon as it is known
     std::variant<HelpRequest, VersionRequest, GenerateRequest, commands::CheckRequest, commands::MatchRequest,
-                 commands::FixRequest, commands::PlanRequest, commands::DownloadRequest, commands::InstallRequest,
-                 commands::InspectRequest, commands::ExplainRequest, commands::IndexRequest, commands::CacheRequest>
+                 commands::FixRequest, commands::UndoRequest, commands::HistoryRequest, commands::PlanRequest,
+                 commands::DownloadRequest, commands::InstallRequest, commands::InspectRequest,
+                 commands::ExplainRequest, commands::IndexRequest, commands::CacheRequest>
         request;
     OutputOptions output;
     report::Launch launch;

@@ -11,6 +11,8 @@ void run(const MatchRequest& request, const Catalog& catalog, Result& result);
 void run(const DownloadRequest& request, const Catalog& catalog, Result& result);
 void run(const InstallRequest& request, const Catalog& catalog, Result& result);
 void run(const FixRequest& request, const Catalog& catalog, Result& result);
+void run(const UndoRequest& request, const Catalog& catalog, Result& result);
+void run(const HistoryRequest& request, const Catalog& catalog, Result& result);
 void run(const PlanRequest& request, const Catalog& catalog, Result& result);
 void run(const InspectRequest& request, const Catalog& catalog, Result& result);
 void run(const ExplainRequest& request, const Catalog& catalog, Result& result);

@@ -11,11 +11,11 @@
 
 namespace fa_doctor::commands {
 
-// request -> select -> resolve -> plan -> execute, for `plan`, `download`, `install` and `fix` alike.
+// request -> select -> resolve -> plan -> execute, for `plan`, `download`, `install`, `fix` and `undo` alike.
 
 struct PipelineOptions {
     enum class Purpose {
-        change,  // `install` and `fix`
+        change,  // `install`, `fix` and `undo`
         print,   // `plan`
         pins,    // `plan --format`, which lists what is installed too
         bundle,  // `download`
@@ -29,6 +29,7 @@ struct PipelineOptions {
     bool from_source = false;
     bool reads_settings = true;                 // pip's or uv's configuration, which starts a process
     const LockedEnvironment* locked = nullptr;  // for a change
+    transaction::Recorder* recorder = nullptr;  // likewise
 };
 
 /// How a command selects torch and its wheels.
@@ -98,6 +99,7 @@ private:
     using Purpose = PipelineOptions::Purpose;
 
     plan::Request within_dates(plan::Request request);
+    Progress plan_restoration(const plan::Request& request);
     Progress plan_once(plan::Request request, const Selector& selector);
     plan::Selection select(const plan::Request& request, const Selector& selector, plan::TorchPolicy policy);
     resolve::Resolved resolve(const plan::Request& request, const Selector& selector, plan::TorchPolicy policy);

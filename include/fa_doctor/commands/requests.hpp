@@ -110,6 +110,14 @@ struct FixRequest {
     net::Settings network;
 };
 
+struct UndoRequest : FixRequest {
+    std::string entry;
+};
+
+struct HistoryRequest {
+    MachineOptions machine;
+};
+
 struct InspectRequest {
     std::string target;
     MachineOptions machine;

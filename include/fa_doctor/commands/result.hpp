@@ -7,6 +7,7 @@
 
 #include "fa_doctor/commands/requests.hpp"
 #include "fa_doctor/diagnose/inspection.hpp"
+#include "fa_doctor/model/history.hpp"
 #include "fa_doctor/net/downloads.hpp"
 #include "fa_doctor/pep/pylock.hpp"
 #include "fa_doctor/plan/advice.hpp"
@@ -31,7 +32,7 @@ struct Recovery {
     std::string done;             // what was cleared up, in a sentence; empty if nothing was
     std::string waiting_journal;  // under --dry-run
 };
-/// Of `install`, `fix`, `plan` and `download`.
+/// Of `install`, `fix`, `undo`, `plan` and `download`.
 struct PlanEnding {
     enum class Kind { nothing_to_do, planned, needs_other_torch, needs_consent, refused, declined, undone, done };
 
@@ -84,6 +85,8 @@ struct Result {
     std::optional<diagnose::Judgement> judgement;
     std::vector<TriedImport> imports;
     std::optional<bool> changed;
+    bool can_be_undone = false;
+    std::optional<std::vector<HistoryEntry>> history;
     std::optional<Strings> installed;
     std::optional<std::vector<net::StoredFile>> files;
     std::optional<std::vector<index::SourceStatus>> sources;

@@ -31,12 +31,18 @@ public:
         std::function<bool(const std::string&)> may_move;
     };
 
+    /// What is tried before any release is looked into.
+    struct First {
+        std::vector<cure::Cure> cures;
+        bool are_all;
+    };
+
     /// `trials_left` is shared by all the searches of a command.
     Search(Pipeline& pipeline, Base base, Judges judges, int& trials_left, const Catalog& catalog, Result& result);
 
     /// Ends as `done`, as `planned` under --dry-run, or as `declined`; with nothing where no cure was found. A cure
     /// that works and that the project's judge holds back ends as `undone`, and is part of every later one.
-    std::optional<Progress> mend(const Trouble& trouble, const cure::Installed& installed);
+    std::optional<Progress> mend(const Trouble& trouble, const cure::Installed& installed, const First& first = {});
 
     Strings tried;  // in vain, each as "NAME VERSION"
 
@@ -54,7 +60,7 @@ private:
         bool is_large = false;  // so it was put off
     };
 
-    std::optional<Progress> explore(const Node& node, const Trouble& trouble, int trials);
+    std::optional<Progress> explore(const Node& node, const Trouble& trouble, int trials, const First& first = {});
     Attempt attempt(const Node& node, const cure::Cure& cure, const Trouble& trouble, bool may_be_large);
 
     Pipeline& pipeline_;

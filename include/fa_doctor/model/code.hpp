@@ -57,6 +57,9 @@
     CODE(index_stale, "index.stale", always, false)                             \
     CODE(cache_stale, "cache.stale", always, true)                              \
     CODE(uv_lock, "uv.lock", always, false)                                     \
+    CODE(history_changed, "history.changed", always, false)                     \
+    CODE(history_failed_then, "history.failed-then", always, false)             \
+    CODE(history_not_recorded, "history.not-recorded", always, false)           \
     CODE(build_isolation, "build.isolation", always, true)                      \
     CODE(build_no_toolkit, "build.no-toolkit", always, true)                    \
     CODE(build_nvcc_mismatch, "build.nvcc-mismatch", always, true)              \

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "fa_doctor/model/environment.hpp"
+#include "fa_doctor/model/history.hpp"
 #include "fa_doctor/model/source_tree.hpp"
 #include "fa_doctor/model/wheel.hpp"
 #include "fa_doctor/pep/requirement_list.hpp"
@@ -27,16 +28,17 @@ struct RequestItem {
     bool is_direct = false;    // the user named it; the others come from findings and dependencies
     bool is_optional = false;  // the rest is still done if it cannot be met
     bool is_editable = false;
-    bool avoids_cache = false;            // the installer's cache may hold the very build that is at fault
-    std::optional<int> cuda_major;        // it makes sense only beside a torch of this CUDA
-    std::optional<Wheel> wheel;           // named by path or URL, or just built; no other will do
-    Strings hashes;                       // SHA-256 in hex, or "sha512:HEX" and the like; any one will do
-    Strings config_settings;              // for its build backend
-    std::string index;                    // the only one that it may come from
-    std::string torch_backend;            // the folder of PyTorch's index that it comes from, such as "cu126"
-    std::optional<LockedPackage> locked;  // it is taken as it is, since its dependencies are in the request
-    std::optional<SourceTree> source;     // that we compile, if no `wheel` has been made of it yet
-    bool is_project = false;              // it is the user's own code, which is never imported
+    bool avoids_cache = false;                // the installer's cache may hold the very build that is at fault
+    std::optional<int> cuda_major;            // it makes sense only beside a torch of this CUDA
+    std::optional<Wheel> wheel;               // named by path or URL, or just built; no other will do
+    Strings hashes;                           // SHA-256 in hex, or "sha512:HEX" and the like; any one will do
+    Strings config_settings;                  // for its build backend
+    std::string index;                        // the only one that it may come from
+    std::string torch_backend;                // the folder of PyTorch's index that it comes from, such as "cu126"
+    std::optional<LockedPackage> locked;      // it is taken as it is, since its dependencies are in the request
+    std::optional<SourceTree> source;         // that we compile, if no `wheel` has been made of it yet
+    std::optional<RecordedPackage> recorded;  // these very files are to be put back
+    bool is_project = false;                  // it is the user's own code, which is never imported
 
     const std::string& package() const { return requirement.name; }
     /// Whether the installer must be given its file, since its version alone could lead elsewhere.
@@ -53,7 +55,8 @@ struct Request {
     std::map<std::string, Strings> constraint_hashes;
     std::map<std::string, Wheel> constraint_wheels;
     std::vector<Requirement> overrides;  // a project's: other packages' ranges for these do not count
-    Strings tried;  // repairs that were added after a preview, each of which is asked for only once
+    Strings tried;          // repairs that were added after a preview, each of which is asked for only once
+    bool restores = false;  // it asks for an earlier state as it was, with no regard to pins or imports
     bool upgrade = false;
     bool moves_dependents = false;  // an installed package whose pin is in the way may get another version
     bool official_only = false;

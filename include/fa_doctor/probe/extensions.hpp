@@ -11,7 +11,8 @@
 namespace fa_doctor::probe {
 
 /// `process` may be null: the library's needs are then read, and its verdict stays unknown.
-LibraryReport examine_library(const std::string& path, TorchProcess* process, const Strings& preloadable = {});
+LibraryReport examine_library(const std::string& path, TorchProcess* process, const Strings& preloadable = {},
+                              const Strings& opened_first = {});
 
 enum class Selection { any, only_torch_extensions };
 
@@ -43,5 +44,8 @@ Strings key_modules(const std::string& package, const Strings& relative_paths, c
 
 /// Of files that differ only in their Python suffix, keeps those that this interpreter would load, if any.
 void drop_other_pythons(Strings& paths, const TorchProcess* process);
+
+/// The libraries below `root` that the package's own code opens for its others to use.
+Strings opened_first_by(const Metadata& package, const fs::path& root, const Catalog& catalog);
 
 }  // namespace fa_doctor::probe

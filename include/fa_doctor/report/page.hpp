@@ -63,6 +63,7 @@ void write_fix(Page& page, const plan::Fix& fix, const Environment& machine, con
 void write_findings(Page& page, const commands::Result& result, const Launch& launch, const plan::NextStep* next);
 void write_choice(Page& page, const commands::Result& result, const Launch& launch, const plan::NextStep* next);
 void write_environment(Page& page, const std::vector<Environment>& nodes);
+void write_history(Page& page, const std::vector<HistoryEntry>& entries);
 void write_judgement(Page& page, const diagnose::Judgement& judgement);
 void write_verdict(Page& page, const commands::Result& result, const Launch& launch);
 void write_plan(Page& page, const Plan& plan, const Environment& machine, const Launch& launch);

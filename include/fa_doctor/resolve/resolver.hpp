@@ -23,6 +23,7 @@ struct ResolverInput {
     std::map<std::string, std::string> dated;    // those of a day, which give way to any need
     Strings reinstalled;                         // their installed copies do not count
     bool upgrade = false;
+    bool no_deps = false;
     Strings never_built;  // we choose their wheels, and building one to read its metadata would fail
     Strings source_only;  // of those, the ones that the index has only as source
     Strings pages;        // of PyTorch's index

@@ -40,6 +40,7 @@ int64_t unix_time();
 /// "2026-08-22" and "2026-08-22 14:05 UTC".
 std::string format_date(int64_t time);
 std::string format_time(int64_t time);
+std::string format_iso_time(int64_t time);
 
 enum class Stream { in, out, err };
 bool is_terminal(Stream stream);

@@ -4,6 +4,7 @@
 #include "fa_doctor/installer/wheel_verifier.hpp"
 #include "fa_doctor/model/plan.hpp"
 #include "fa_doctor/resolve/resolve.hpp"
+#include "fa_doctor/transaction/recorder.hpp"
 #include "fa_doctor/transaction/target.hpp"
 
 namespace fa_doctor::transaction {
@@ -32,6 +33,7 @@ struct Workspace {
     installer::Installer& installer;
     installer::WheelVerifier& verifier;
     const installer::Downloads& downloads;
+    Recorder& recorder;
     const Catalog& catalog;
 };
 

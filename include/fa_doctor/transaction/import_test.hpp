@@ -32,6 +32,9 @@ public:
     Outcome run(const probe::Machine& after, Environment& environment, bool forced,
                 const std::vector<ImportTarget>& more) const;
 
+    /// No failure then undoes the change.
+    void only_warn() { may_fail_.insert(may_fail_.begin(), must_work_.begin(), must_work_.end()), must_work_.clear(); }
+
 private:
     const Catalog& catalog_;
     std::vector<ImportTarget> must_work_;

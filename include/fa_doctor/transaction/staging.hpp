@@ -32,7 +32,12 @@ public:
     /// A folder of links that looks as site-packages would after the changes.
     std::string write_preview();
 
+    /// The restored packages whose files are not those that were recorded.
+    const Strings& unlike_recorded() const { return unlike_recorded_; }
+
 private:
+    /// Compares a staged package with its record, and puts the user's edits back in.
+    void restore(const probe::Distribution& staged, const RecordedPackage& recorded);
     fs::path new_folder();
     fs::path install(const std::string& requirements, const Strings& options, const std::string& failure);
     void take(const fs::path& prefix, const std::vector<LockedPackage>& packages, const plan::Selection& selection);
@@ -44,6 +49,7 @@ private:
     std::string first_existing_;  // of its parents
     int folders_made_ = 0;
     Changes changes_;
+    Strings unlike_recorded_;
 };
 
 }  // namespace fa_doctor::transaction
