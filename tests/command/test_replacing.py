@@ -52,7 +52,7 @@ def test_a_new_package_that_does_not_import_stays_with_a_warning(world, box):
     world.publish(Package("new", "1", {"new.py": "import gone"}), Package("lib", "1"))
     done = box.text("install", "new", "lib", *world.sources)
     assert (done.returncode, "warning:" in done.stdout) == (0, True)
-    assert done.stdout.splitlines()[-1] == "2 packages changed. lib imports. new does not import."
+    assert done.stdout.splitlines()[-2] == "2 packages changed. lib imports. new does not import."
 
 
 def test_an_edited_file_is_named_in_the_plan_and_kept(world, box, installer):
