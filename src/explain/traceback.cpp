@@ -156,15 +156,31 @@ void TracebackReader::read_line(std::string_view whole) {
     }
 }
 
+/// rich draws a box around a traceback, and folds a frame whose path is too long for it over several rows.
+void TracebackReader::read_row(std::string row) {
+    constexpr std::string_view right_side = " \u2502";
+    auto inside = text::after(row, "\u2502 ");
+    const bool is_boxed = inside.ends_with(right_side) && !text::is_space(inside.front());
+    if (is_boxed && (!folded_frame_.empty() || inside.starts_with('/') || inside.substr(1).starts_with(":\\"))) {
+        inside.remove_suffix(right_side.size());
+        if (inside.starts_with("in ") && !folded_frame_.ends_with(' ')) folded_frame_ += ' ';
+        folded_frame_.append(text::trim(inside)).append(inside.ends_with(' ') ? " " : "");
+        if (!frame_in(text::trim(folded_frame_)) && folded_frame_.size() < longest_line) return;
+        row = folded_frame_;
+    }
+    folded_frame_.clear();
+    std::string plain;
+    append_undecorated(plain, row, true);
+    read_line(text::replace_all(plain, "\u00a0", " "));
+}
+
 void TracebackReader::feed(std::string_view bytes) {
     while (!bytes.empty()) {
         const auto piece = text::take_while(bytes, [](char c) { return !is_line_break(c); });
         unread_.append(piece.substr(0, longest_line - std::min(longest_line, unread_.size())));
         if (bytes.empty()) return;
         bytes.remove_prefix(1);
-        std::string plain;
-        append_undecorated(plain, std::exchange(unread_, {}), true);
-        read_line(text::replace_all(plain, "\u00a0", " "));
+        read_row(std::exchange(unread_, {}));
     }
 }
 

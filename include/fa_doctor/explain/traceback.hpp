@@ -41,10 +41,12 @@ public:
 private:
     enum class Link { none, cause, context };  // of the next traceback to the last
 
+    void read_row(std::string row);
     void read_line(std::string_view whole);
     void start_message(std::string_view exception, std::string_view message);
 
     std::string unread_;
+    std::string folded_frame_;
     Traceback open_;
     std::deque<Traceback> found_;
     Link link_ = Link::none;

@@ -48,3 +48,24 @@ TEST_CASE("a lazy module's wrapper gives way to its cause, however the text is c
         CHECK(found.front().frames.back().line == 7);
     }
 }
+
+TEST_CASE("a frame that rich has folded inside its box is read whole") {
+    const auto found = explain::tracebacks_in(R"(╭─ Traceback (most recent call last) ─╮
+│ /home/me/env/lib/python3.11/site-pa │
+│ ckages/typer/main.py:338 in __call_ │
+│                                     │
+│ /home/me/a long name/of/core.py:665 │
+│ in main                             │
+│                                     │
+│ /home/me/project/src/command.py:7   │
+│ in <module>                         │
+╰─────────────────────────────────────╯
+TypeError: make_metavar() missing 1 required positional argument
+)");
+    REQUIRE(found.size() == 1);
+    Strings files;
+    for (const auto& frame : found.front().frames) files.push_back(frame.file);
+    CHECK(files == Strings{"/home/me/env/lib/python3.11/site-packages/typer/main.py", "/home/me/a long name/of/core.py",
+                           "/home/me/project/src/command.py"});
+    CHECK(found.front().frames.back().function == "<module>");
+}
