@@ -60,7 +60,17 @@ build() {
     command -v ninja >/dev/null && setup+=(-G Ninja)
     command -v ccache >/dev/null && setup+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
   fi
-  [[ -x $folder/fa-doctor ]] || echo "Building in ${folder#"$root"/}/; the first time takes a few minutes" >&2
+  [[ -f $folder/CMakeCache.txt ]] || echo "Building in ${folder#"$root"/}/; the first time takes a few minutes" >&2
   if [[ ! -x $folder/fa-doctor ]] || (($# > 0)); then quietly cmake -S "$root" -B "$folder" "${setup[@]}" "$@"; fi
   quietly cmake --build "$folder" --target "$target" --parallel "$(nproc)"
+}
+
+# build-windows/fa-doctor.exe and what runs it. It is optimised, since GNU ld takes minutes over an unoptimised one.
+build_for_wine() {
+  command -v micromamba >/dev/null || die "micromamba is missing; it installs conda-forge's Python for Windows"
+  need_packages wine wine64
+  local libraries=${FA_DOCTOR_WINE:-/var/tmp/fa-doctor-wine}/libraries
+  "$root/scripts/windows-libraries" "$libraries"
+  build build-windows fa-doctor "-DCMAKE_PREFIX_PATH=$libraries" "-DFA_DOCTOR_WERROR=${CI:-OFF}" \
+    "-DCMAKE_TOOLCHAIN_FILE=$root/cmake/self_contained/mingw.cmake"
 }

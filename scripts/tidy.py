@@ -53,12 +53,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--all", action="store_true", help="also the files that have passed before")
     parser.add_argument("--build", type=Path, default=Path("build"), help="the folder of compile_commands.json")
+    parser.add_argument("--units", default="", help="only the units whose names start so")
     parser.add_argument("sources", type=Path, nargs="*")
     arguments = parser.parse_args()
     version = subprocess.run([PROGRAM, "--version"], capture_output=True, check=True).stdout
     PASSES.mkdir(parents=True, exist_ok=True)
     units = [Path(each["file"]) for each in json.loads((arguments.build / "compile_commands.json").read_text())]
-    sources = [unit for unit in units if unit.name != "built_in_files.cpp"] + arguments.sources
+    sources = [unit for unit in units if unit.name != "built_in_files.cpp" and unit.name.startswith(arguments.units)]
+    sources += arguments.sources
     marks = {source: PASSES / fingerprint(source, version) for source in sources}
     due = [source for source, mark in marks.items() if arguments.all or not mark.exists()]
     print(f"clang-tidy: {len(due)} files to read, and {len(marks) - len(due)} unchanged since they passed", flush=True)

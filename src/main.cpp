@@ -1,3 +1,4 @@
 #include "fa_doctor/cli/cli.hpp"
+#include "fa_doctor/sys/system.hpp"
 
-int main(int argc, char** argv) { return fa_doctor::cli::run({argv, argv + argc}); }
+int main(int argc, char** argv) { return fa_doctor::cli::run(fa_doctor::sys::start_program(argc, argv)); }

@@ -23,11 +23,15 @@ jobs:
       - name: Install git, so that the checkout is a repository
         run: |
           apt-get update
-          apt-get install -y --no-install-recommends git ca-certificates
+          apt-get install -y --no-install-recommends git ca-certificates curl bzip2
           git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          micromamba-binary-path: /usr/local/bin/micromamba
+          init-shell: none
       - uses: actions/cache@v4
         with:
           path: ${{ env.XDG_CACHE_HOME }}

@@ -31,7 +31,3 @@ execute_process(COMMAND ${CMAKE_CXX_COMPILER} -dumpspecs OUTPUT_FILE ${PROJECT_B
 set_target_properties(fa-doctor PROPERTIES SKIP_BUILD_RPATH ON)
 target_link_options(fa-doctor PRIVATE -specs=${PROJECT_BINARY_DIR}/plain.specs -static-libstdc++ -static-libgcc -s
                     LINKER:--gc-sections,--as-needed,--exclude-libs,ALL,-z,relro,-z,now)
-
-if(SKBUILD)
-  install(FILES ${FA_DOCTOR_NOTICES} DESTINATION ${SKBUILD_METADATA_DIR}/licenses)
-endif()

@@ -13,6 +13,19 @@ import _imp
 import os
 
 
+def spelt(path: str) -> str:
+    """With forward slashes and, on Windows, the drive in upper case."""
+    whole = os.path.abspath(path).replace(os.sep, "/") if path else ""
+    return whole[:1].upper() + whole[1:]
+
+
+def binary() -> str:
+    """On Windows, a virtual environment's python.exe only starts another."""
+    if os.path.exists("/proc/self/exe") and os.name == "posix":
+        return os.path.realpath("/proc/self/exe")
+    return os.path.realpath(getattr(sys, "_base_executable", sys.executable))
+
+
 def locate(module: str) -> str:
     for finder in sys.meta_path:
         try:
@@ -20,14 +33,14 @@ def locate(module: str) -> str:
         except Exception:
             continue
         if spec is not None and spec.origin:
-            return os.path.abspath(spec.origin)
+            return spelt(spec.origin)
     return ""
 
 
 def glibc() -> str:
     try:
         return os.confstr("CS_GNU_LIBC_VERSION") or ""
-    except (OSError, ValueError):
+    except (AttributeError, OSError, ValueError):
         return ""
 
 
@@ -35,22 +48,28 @@ site = sys.modules.get("site")
 facts = [
     ("version", sys.version.split()[0].rstrip("+")),
     ("implementation", sys.implementation.name),
-    ("abiflags", getattr(sys, "abiflags", "")),
-    ("executable", sys.executable),
-    ("binary", os.path.realpath("/proc/self/exe" if os.path.exists("/proc/self/exe") else sys.executable)),
-    ("prefix", sys.prefix),
-    ("base_prefix", sys.base_prefix),
-    ("stdlib", os.path.dirname(os.__file__)),
-    ("user_site", site.USER_SITE if site and site.ENABLE_USER_SITE else ""),
+    ("abiflags", getattr(sys, "abiflags", "t" if "free-threading" in sys.version else "")),
+    ("executable", spelt(sys.executable)),
+    ("binary", spelt(binary())),
+    ("prefix", spelt(sys.prefix)),
+    ("base_prefix", spelt(sys.base_prefix)),
+    ("stdlib", spelt(os.path.dirname(getattr(os, "__file__", "")))),
+    ("user_site", spelt(site.USER_SITE if site and site.ENABLE_USER_SITE else "")),
     ("glibc", glibc()),
     ("library_path", os.environ.get("LD_LIBRARY_PATH", "")),
     ("python_path", os.environ.get("PYTHONPATH", "")),
     ("searches_working_folder", "yes" if searches_working_folder else ""),
     ("preload", os.environ.get("LD_PRELOAD", "")),
 ]
-facts += [("marker", "platform_release=" + os.uname().release), ("marker", "platform_version=" + os.uname().version)]
-facts += [("path", os.path.abspath(folder)) for folder in sys.path]
-facts += [("site", folder) for folder in getattr(site, "getsitepackages", list)()]
+if hasattr(os, "uname"):
+    facts += [
+        ("marker", "platform_release=" + os.uname().release),
+        ("marker", "platform_version=" + os.uname().version),
+    ]
+facts += [("path", spelt(folder or ".")) for folder in sys.path]
+facts += [
+    ("site", spelt(folder)) for folder in getattr(site, "getsitepackages", list)() if folder.endswith("-packages")
+]
 facts += [("suffix", suffix) for suffix in _imp.extension_suffixes()]
 facts += [("module", name + "=" + locate(name)) for name in sys.argv[1:]]
 answer = "\0fa-doctor\0" + "".join(key + "=" + value + "\0" for key, value in facts) + "end\0"

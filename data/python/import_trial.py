@@ -190,7 +190,7 @@ def run_trial(arguments: List[str]) -> None:
     for module in top_modules:
         path = getattr(sys.modules.get(module), "__file__", None)
         if path:
-            say("file", os.path.abspath(path))
+            say("file", os.path.abspath(path).replace(os.sep, "/"))
     for module in os.environ.get("FA_DOCTOR_WATCHED_MODULES", "").split():
         if module in sys.modules:
             say("loaded", module)

@@ -9,7 +9,7 @@ import os
 import sysconfig
 
 user = sys.argv[1:] == ["user"]
-paths = sysconfig.get_paths("posix_user") if user else sysconfig.get_paths()
+paths = sysconfig.get_paths(os.name + "_user") if user else sysconfig.get_paths()
 if sys.prefix != sys.base_prefix:
     paths["include"] = f"{sys.prefix}/include/site/python{sysconfig.get_python_version()}"
 fields = [f"{scheme}={paths[scheme]}" for scheme in ("platlib", "purelib", "scripts", "data", "include")]

@@ -12,6 +12,7 @@ if sys.path and sys.path[0] == "":
     del sys.path[0]
 
 import contextlib
+import importlib
 import os
 import runpy
 from typing import List
@@ -36,6 +37,21 @@ def print_settings(names: List[str]) -> None:
     os.write(1, os.fsencode("\0".join(["", "fa-doctor", *settings.values(), "", ""])))
 
 
+def share_files_with_doctor() -> None:
+    """On Windows, a file that goes when fa-doctor closes it can be opened only with FILE_SHARE_DELETE."""
+    if sys.platform == "win32":
+        import ctypes
+        import msvcrt
+
+        def opener(path: str, flags: int) -> int:
+            read, share_all, existing = 0x80000000, 7, 3
+            handle = ctypes.windll.kernel32.CreateFileW(path, ctypes.c_ulong(read), share_all, None, existing, 0, None)
+            return os.open(path, flags) if handle == -1 else msvcrt.open_osfhandle(handle, flags)
+
+        reader = importlib.import_module("pip._internal.req.req_file")
+        vars(reader)["open"] = lambda path, mode: open(path, mode, opener=opener)  # noqa: SIM115
+
+
 def run(arguments: List[str]) -> None:
     for name in [name for name in os.environ if name.startswith("PIP_")]:
         del os.environ[name]
@@ -44,6 +60,9 @@ def run(arguments: List[str]) -> None:
     os.environ["PIP_CONFIG_FILE"] = os.devnull
     sys.pycache_prefix = None  # bytecode outside the prefix would not be moved in
     sys.argv[1:] = arguments
+    if borrowed := os.environ.get("FA_DOCTOR_BORROWED_PIP"):
+        sys.path.insert(0, borrowed)
+    share_files_with_doctor()
     runpy.run_module("pip", run_name="__main__", alter_sys=True)
 
 

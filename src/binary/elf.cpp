@@ -36,7 +36,8 @@ SymbolQuery::SymbolQuery(std::string_view name, std::string_view version) : name
     for (const char c : name) hash = hash * 33 + static_cast<unsigned char>(c);
 }
 
-Elf::Elf(std::string_view bytes) : bytes_(bytes), cpu_(elf_cpu(bytes)) {
+Elf::Elf(std::string_view bytes) : bytes_(bytes) {
+    cpu_ = elf_cpu(bytes);
     const auto header = value_at<Elf64_Ehdr>(bytes, 0);
     if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB) return;
     if (header.e_phentsize != sizeof(Elf64_Phdr)) throw Malformed("it has no program headers");
@@ -189,7 +190,7 @@ bool Elf::satisfies_version(std::string_view name) const {
     return defined_versions_.empty() || std::any_of(defined_versions_.begin(), defined_versions_.end(), is_it);
 }
 
-const SymbolNeed* Elf::first_relocated(const std::vector<SymbolNeed>& symbols) const {
+const SymbolNeed* Elf::first_bound(const std::vector<SymbolNeed>& symbols) const {
     std::map<uint32_t, const SymbolNeed*> by_index;
     for (const auto& symbol : symbols) by_index[symbol.index] = &symbol;
     const SymbolNeed* first = nullptr;
@@ -199,7 +200,13 @@ const SymbolNeed* Elf::first_relocated(const std::vector<SymbolNeed>& symbols) c
     return first;
 }
 
-std::optional<Extent> Elf::section(std::string_view name) const {
+std::optional<Extent> Elf::section(Section wanted) const {
+    if (wanted == Section::constants) return section_named(".rodata");
+    const auto linked = section_named(".nv_fatbin");
+    return linked ? linked : section_named("__nv_relfatbin");
+}
+
+std::optional<Extent> Elf::section_named(std::string_view name) const {
     const auto header = value_at<Elf64_Ehdr>(bytes_, 0);
     if (segments_.empty() || header.e_shnum == 0) return std::nullopt;
     const auto headers = slice(bytes_, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));

@@ -99,7 +99,7 @@ std::vector<VersionNeed> read_version_needs(std::string_view records, std::strin
     }
 }
 
-std::optional<Imports> imports_from_start(std::string_view start) {
+std::optional<Imports> elf_imports_from_start(std::string_view start) {
     const auto cpu = elf_cpu(start);
     start = start.substr(0, searched_for_tables);
     constexpr size_t entry = sizeof(Elf64_Sym);
@@ -140,7 +140,7 @@ BinaryNeeds summarize(const Imports& imports) {
     bool uses_cxx = false;
     for (const auto& symbol : imports.symbols) {
         if (needs.cxx11_abi) break;
-        if (!is_torch_symbol(symbol.name)) continue;
+        if (!is_torch_symbol(symbol.name) && !is_torch_library(symbol.library)) continue;
         needs.links_torch = true;
         const bool is_stable = symbol.name.starts_with("aoti_torch_") || symbol.name.starts_with("torch_");
         (is_stable ? uses_c_functions : uses_cxx) = true;

@@ -19,12 +19,15 @@ SharedObjectPointer map_executable(const std::string& path) {
     return std::make_shared<SharedObject>(*file);
 }
 
+/// A name that Windows maps to one of its own DLLs.
+bool is_api_set(std::string_view name) { return name.starts_with("api-ms-") || name.starts_with("ext-ms-"); }
+
 }  // namespace
 
 Loader::Loader(ProcessSettings settings)
     : settings_(std::move(settings)),
       executable_(map_executable(settings_.executable)),
-      search_(executable_->elf().cpu(), settings_.cache_file) {
+      search_(executable_->object().cpu(), settings_.cache_file) {
     adopt(executable_, {settings_.executable, "the interpreter"}, nobody);
     std::replace(settings_.library_path.begin(), settings_.library_path.end(), ';', ':');
     const auto preloads = text::replace_all(settings_.preload, ":", " ");
@@ -62,30 +65,53 @@ SharedObjectPointer Loader::file_at(const std::string& path) {
     return known;
 }
 
+size_t Loader::loaded_as(std::string_view name) const {
+    const auto known = on_windows() ? by_name_.find(key_of(name)) : by_name_.find(name);
+    return known == by_name_.end() ? nobody : known->second;
+}
+
+std::string Loader::other_target(const std::string& cpu, bool is_for_windows) const {
+    if (is_for_windows != on_windows()) return is_for_windows ? "Windows" : "Linux";
+    return cpu == executable_->object().cpu() ? "" : cpu;
+}
+
+/// Python and torch load with LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR and _DEFAULT_DIRS, which leave out PATH.
+bool Loader::search_dlls(std::string_view name, size_t dependent, const std::function<bool(const Candidate&)>& take) {
+    while (loaded_[dependent].asked_by != nobody) dependent = loaded_[dependent].asked_by;
+    const auto take_in = [&](const fs::path& folder, const char* via) { return take({folder / name, via}); };
+    return take_in(text::parent_path(loaded_[dependent].path), "the folder of the module") ||
+           take_in(text::parent_path(settings_.executable), "the interpreter's folder") ||
+           std::ranges::any_of(settings_.dll_folders,
+                               [&](const std::string& folder) { return take_in(folder, "os.add_dll_directory"); }) ||
+           take_in(settings_.system_folder, "the system's folder");
+}
+
 bool Loader::search(std::string_view name, size_t dependent, const std::function<bool(const Candidate&)>& take) {
+    const auto take_own = [&] {
+        return preloadable_ != nullptr && std::ranges::any_of(*preloadable_, [&](const std::string& path) {
+                   return key_of(text::file_name(path)) == key_of(name) && take({path, "the package's own code"});
+               });
+    };
+    if (on_windows()) return search_dlls(name, dependent, take) || take_own();
     const auto origin = [&](size_t object) { return text::parent_path(loaded_[object].path); };
     if (text::contains(name, "/")) return take({search_.expand(name, origin(dependent)), "its path"});
     const auto take_any = [&](const Strings& paths, const char* via) {
         return std::any_of(paths.begin(), paths.end(), [&](const std::string& path) { return take({path, via}); });
     };
-    const auto runpath = loaded_[dependent].file->elf().runpath();
+    const auto runpath = loaded_[dependent].file->object().runpath();
     if (!runpath) {
         for (size_t object = dependent; object != nobody && object != 0; object = loaded_[object].asked_by) {
-            if (take_any(search_.in_folders(loaded_[object].file->elf().rpath(), origin(object), name), "RPATH")) {
+            if (take_any(search_.in_folders(loaded_[object].file->object().rpath(), origin(object), name), "RPATH")) {
                 return true;
             }
         }
-        if (take_any(search_.in_folders(executable_->elf().rpath(), origin(0), name), "the interpreter's RPATH")) {
+        if (take_any(search_.in_folders(executable_->object().rpath(), origin(0), name), "the interpreter's RPATH")) {
             return true;
         }
     }
-    const auto take_own = [&](const std::string& path) {
-        return text::file_name(path) == name && take({path, "the package's own code"});
-    };
     return take_any(search_.in_folders(settings_.library_path, origin(0), name), "LD_LIBRARY_PATH") ||
            take_any(search_.in_folders(runpath.value_or(""), origin(dependent), name), "RUNPATH") ||
-           take_any(search_.in_system(name), "the system's library folders") ||
-           (preloadable_ != nullptr && std::any_of(preloadable_->begin(), preloadable_->end(), take_own));
+           take_any(search_.in_system(name), "the system's library folders") || take_own();
 }
 
 size_t Loader::adopt(const SharedObjectPointer& file, const Candidate& place, size_t dependent) {
@@ -93,17 +119,20 @@ size_t Loader::adopt(const SharedObjectPointer& file, const Candidate& place, si
         if (loaded_[object].file == file) return object;
     }
     loaded_.push_back({file, place.path, place.via, dependent});
-    if (!file->elf().soname().empty()) by_name_.emplace(file->elf().soname(), loaded_.size() - 1);
+    const auto name = on_windows() ? text::file_name(place.path) : file->object().soname();
+    if (!name.empty()) by_name_.emplace(key_of(name), loaded_.size() - 1);
+    loaded_.back().is_windows_own =
+        text::is_inside(place.path, settings_.system_folder) && !is_visual_cxx_library(name);
     return loaded_.size() - 1;
 }
 
 size_t Loader::load(std::string_view name, size_t dependent) {
-    if (const auto known = by_name_.find(name); known != by_name_.end()) return known->second;
-    size_t object = nobody;
+    size_t object = loaded_as(name);
+    if (object != nobody) return object;
     search(name, dependent, [&](const Candidate& candidate) {
         const auto file = file_at(candidate.path);
-        if (!file || file->elf().cpu() != executable_->elf().cpu()) return false;
-        by_name_.emplace(name, object = adopt(file, candidate, dependent));
+        if (!file || file->object().cpu() != executable_->object().cpu()) return false;
+        by_name_.emplace(key_of(name), object = adopt(file, candidate, dependent));
         return true;
     });
     return object;
@@ -113,7 +142,8 @@ std::optional<LoadFailure> Loader::load_needs(size_t first_new) {
     // Breadth first, as the loader goes: of two copies of a soname, the one asked for earlier wins.
     for (size_t object = first_new; object < loaded_.size(); ++object) {
         const auto file = loaded_[object].file;
-        for (const auto name : file->elf().libraries()) {
+        for (const auto name : file->object().libraries()) {
+            if (on_windows() && (loaded_[object].is_windows_own || is_api_set(key_of(name)))) continue;
             const size_t needed = load(name, object);
             if (needed != nobody) {
                 loaded_[object].needs.push_back(needed);
@@ -172,8 +202,13 @@ bool Loader::has_loaded(std::string_view soname_start) const {
     return next != by_name_.end() && next->first.starts_with(soname_start);
 }
 
+std::string Loader::loaded_without(std::string_view name, std::string_view version) const {
+    const size_t known = loaded_as(name);
+    return known == nobody || loaded_[known].file->object().satisfies_version(version) ? "" : loaded_[known].path;
+}
+
 std::optional<std::string> Loader::locate(std::string_view soname) {
-    if (const auto known = by_name_.find(soname); known != by_name_.end()) return loaded_[known->second].path;
+    if (const size_t known = loaded_as(soname); known != nobody) return loaded_[known].path;
     std::optional<std::string> found;
     search(soname, 0, [&](const Candidate& candidate) {
         if (sys::is_file(candidate.path)) found = candidate.path;

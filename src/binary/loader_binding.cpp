@@ -33,11 +33,12 @@ template <class Fits>
 void Loader::find_better_copy(LoadFailure& failure, size_t provider, size_t dependent, Fits fits) {
     const auto& present = loaded_[provider];
     const auto soname =
-        present.file->elf().soname().empty() ? text::file_name(present.path) : present.file->elf().soname();
+        present.file->object().soname().empty() ? text::file_name(present.path) : present.file->object().soname();
     const auto take = [&](const Candidate& candidate) {
         try {
             const auto file = file_at(candidate.path);
-            if (!file || file == present.file || file->elf().cpu() != present.file->elf().cpu() || !fits(file->elf())) {
+            if (!file || file == present.file || file->object().cpu() != present.file->object().cpu() ||
+                !fits(file->object())) {
                 return false;
             }
         } catch (const Malformed&) {
@@ -56,15 +57,15 @@ void Loader::find_better_copy(LoadFailure& failure, size_t provider, size_t depe
 
 std::optional<LoadFailure> Loader::check_versions(const std::string& path, const Imports& imports) {
     for (const auto& need : imports.versions) {
-        const auto known = by_name_.find(need.library);
-        if (need.weak || known == by_name_.end()) continue;
-        const auto& provider = loaded_[known->second];
-        if (provider.file->elf().satisfies_version(need.name)) continue;
+        const size_t known = loaded_as(need.library);
+        if (need.weak || known == nobody) continue;
+        const auto& provider = loaded_[known];
+        if (provider.file->object().satisfies_version(need.name)) continue;
         LoadFailure failure{LoadFailure::Kind::symbol_version, std::string(need.name), path, provider.path,
                             provider.found_via};
         const size_t dependent = provider.asked_by == nobody ? 0 : provider.asked_by;
-        find_better_copy(failure, known->second, dependent,
-                         [&](const Elf& copy) { return copy.satisfies_version(need.name); });
+        find_better_copy(failure, known, dependent,
+                         [&](const ObjectFile& copy) { return copy.satisfies_version(need.name); });
         return failure;
     }
     return std::nullopt;
@@ -74,8 +75,14 @@ std::vector<SymbolNeed> Loader::unresolved(const std::vector<SymbolNeed>& symbol
     std::vector<SymbolNeed> missing;
     for (const auto& symbol : symbols) {
         const SymbolQuery query(symbol.name, symbol.version);
-        const auto provider = std::find_if(scope.begin(), scope.end(),
-                                           [&](size_t object) { return loaded_[object].file->elf().defines(query); });
+        if (on_windows()) {  // each import names its DLL
+            const size_t named = loaded_as(symbol.library);
+            if (named != nobody && !loaded_[named].is_windows_own && !loaded_[named].file->object().defines(query))
+                missing.push_back(symbol);
+            continue;
+        }
+        const auto provider = std::find_if(
+            scope.begin(), scope.end(), [&](size_t object) { return loaded_[object].file->object().defines(query); });
         if (provider == scope.end()) {
             missing.push_back(symbol);
         } else {
@@ -91,18 +98,18 @@ std::optional<LoadFailure> Loader::bind(size_t object, std::vector<SymbolNeed> m
     if (std::any_of(scope.begin(), scope.end(), [&](size_t each) { return loaded_[each].lacks_driver; })) {
         std::erase_if(missing, [](const SymbolNeed& symbol) { return is_driver_symbol(symbol.name); });
     }
-    const auto* first = missing.empty() ? nullptr : loaded_[object].file->elf().first_relocated(missing);
+    const auto* first = missing.empty() ? nullptr : loaded_[object].file->object().first_bound(missing);
     if (first == nullptr) return std::nullopt;
 
     LoadFailure failure{LoadFailure::Kind::symbol, std::string(first->name), loaded_[object].path};
-    if (const auto named = by_name_.find(first->library); named != by_name_.end()) {
-        failure.provider = loaded_[named->second].path;
-        failure.loaded_via = loaded_[named->second].found_via;
+    if (const size_t named = loaded_as(first->library); named != nobody) {
+        failure.provider = loaded_[named].path;
+        failure.loaded_via = loaded_[named].found_via;
     }
     const SymbolQuery query(first->name, first->version);
     for (const size_t needed : closure_of(object)) {
         if (needed == object || !failure.better_copy.empty()) continue;
-        find_better_copy(failure, needed, object, [&](const Elf& copy) { return copy.defines(query); });
+        find_better_copy(failure, needed, object, [&](const ObjectFile& copy) { return copy.defines(query); });
     }
     return failure;
 }
@@ -110,9 +117,8 @@ std::optional<LoadFailure> Loader::bind(size_t object, std::vector<SymbolNeed> m
 std::optional<LoadFailure> Loader::open_and_bind(const std::string& path, Scope scope) {
     const auto file = file_at(path);
     if (!file) return LoadFailure{LoadFailure::Kind::library, fs::path(path).filename(), path};
-    if (file->elf().cpu() != executable_->elf().cpu()) {
-        return LoadFailure{LoadFailure::Kind::cpu, file->elf().cpu(), path};
-    }
+    if (const auto target = other_target(file->object().cpu(), file->object().is_for_windows()); !target.empty())
+        return LoadFailure{LoadFailure::Kind::cpu, target, path};
     const size_t first_new = loaded_.size();
     const size_t root = adopt(file, {path, "its path"}, nobody);
     if (auto failure = load_needs(first_new)) return failure;
@@ -123,7 +129,7 @@ std::optional<LoadFailure> Loader::open_and_bind(const std::string& path, Scope 
     std::vector<Imports> imports;
     size_t symbol_count = 0;
     for (size_t object = first_new; object < loaded_.size(); ++object) {
-        imports.push_back(loaded_[object].file->elf().imports());
+        imports.push_back(loaded_[object].is_windows_own ? Imports() : loaded_[object].file->object().imports());
         if (auto failure = check_versions(loaded_[object].path, imports.back())) return failure;
         symbol_count += imports.back().symbols.size();
     }
@@ -140,21 +146,23 @@ std::optional<LoadFailure> Loader::open_and_bind(const std::string& path, Scope 
     if (scope == Scope::global) global_scope_ = visible;
     for (const size_t object : closure) {
         if (loaded_[object].lacks_driver) {
-            return LoadFailure{LoadFailure::Kind::driver, "libcuda.so.1", loaded_[object].path};
+            return LoadFailure{LoadFailure::Kind::driver, on_windows() ? "nvcuda.dll" : "libcuda.so.1",
+                               loaded_[object].path};
         }
     }
     return std::nullopt;
 }
 
 std::optional<LoadFailure> Loader::try_imports(const std::string& path, const Imports& imports) {
-    if (imports.cpu != executable_->elf().cpu()) return LoadFailure{LoadFailure::Kind::cpu, imports.cpu, path};
+    if (const auto target = other_target(imports.cpu, imports.is_for_windows); !target.empty())
+        return LoadFailure{LoadFailure::Kind::cpu, target, path};
     bool all_libraries_seen = true;
     for (const auto name : imports.libraries) {
-        if (by_name_.contains(name) || locate(name)) continue;
+        if (locate(name)) continue;
         if (is_torch_library(name) || cuda_major_of(name)) {
             if (auto failure = missing_library(name, path); failure.better_copy.empty()) return failure;
         }
-        all_libraries_seen = all_libraries_seen && is_driver_library(name);
+        all_libraries_seen = all_libraries_seen && (on_windows() || is_driver_library(name));
     }
     if (auto failure = check_versions(path, imports)) return failure;
     auto from_torch = imports.symbols;

@@ -4,11 +4,14 @@
 
 namespace fa_doctor::binary {
 
+std::string_view SharedObject::constants() const {
+    const auto section = object_->section(Section::constants).value_or(Extent());
+    return slice(bytes(), section.offset, section.size);
+}
+
 BinaryNeeds SharedObject::needs(const sys::File& file) const {
-    auto needs = summarize(elf_.imports());
-    auto section = elf_.section(".nv_fatbin");
-    if (!section) section = elf_.section("__nv_relfatbin");
-    if (section) {
+    auto needs = summarize(object_->imports());
+    if (const auto section = object_->section(Section::gpu_code)) {
         FileSource source(file);
         if (auto codes = read_gpu_code(source, *section); !codes.empty()) needs.gpu_code = std::move(codes);
     }

@@ -46,6 +46,9 @@ WheelArchive::WheelArchive(ByteSource& source) : source_(source), members_(read_
         throw Malformed("its METADATA has no name or no valid version");
     }
     add_entry_point_scripts();
+    is_for_windows_ =
+        std::ranges::any_of(files_, [](const WheelFile& file) { return is_library_name_of(file.path, true); }) &&
+        text::contains(read_member(source, *find(dist_info_ + "/WHEEL")), "-win_");
 }
 
 const ZipMember* WheelArchive::find(const std::string& name) const {

@@ -38,7 +38,7 @@ void require_url(const std::string& option, const std::string& value) {
 
 void require_folder_or_page(const std::string& place) {
     // "user:password@host/wheels" would otherwise be repeated as the name of a missing folder.
-    const bool starts_with_login = text::contains(place, "@") && !place.starts_with('/') && !place.starts_with('.') &&
+    const bool starts_with_login = text::contains(place, "@") && !text::is_absolute(place) && !place.starts_with('.') &&
                                    !place.starts_with("file:") && !sys::exists(place);
     if (starts_with_login || url::is_remote(place)) require_url("--find-links", place);
     if (text::before(place, "#").ends_with(".whl")) {
@@ -71,7 +71,7 @@ std::string proxy_url(const std::string& given) {
 
 std::string cache_folder() {
     const auto stated = sys::variable_text("FA_DOCTOR_CACHE_DIR");
-    return sys::absolute_path(stated.empty() ? sys::user_cache_folder() + "/fa-doctor" : stated);
+    return sys::absolute_path(stated.empty() ? sys::cache_folder_of("fa-doctor") : stated);
 }
 
 void complete(net::Settings& network, index::SourceOptions& sources) {

@@ -12,6 +12,7 @@
 #include "fa_doctor/commands/wheels.hpp"
 #include "fa_doctor/index/built_in.hpp"
 #include "fa_doctor/index/torch_learning.hpp"
+#include "fa_doctor/probe/gpus.hpp"
 #include "fa_doctor/probe/interpreter.hpp"
 #include "fa_doctor/report/report.hpp"
 #include "fa_doctor/sys/files.hpp"
@@ -96,8 +97,10 @@ int run(std::vector<std::string> words) {
     CommandLine line;
     if (!words.empty()) {
         line.launch.program = words.front();
+        if (sys::on_windows) line.launch.shell = report::Shell::cmd;
         words.erase(words.begin());
     }
+    if (words == Strings{probe::nvml_argument}) return print(probe::ask_nvml()) ? 0 : 1;
     const bool json = has(std::ranges::subrange(words.begin(), std::ranges::find(words, "--")),
                           "--json");  // also where the rest cannot be parsed
     commands::Result result;

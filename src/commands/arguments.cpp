@@ -49,14 +49,14 @@ RequirementList read_arguments(const Requirements& given, const MachineOptions& 
         // In a requirement, a semicolon or a bracket in a path would mean something else.
         const bool is_path = argument.ends_with(".whl")
                                  ? sys::is_file(argument)
-                                 : text::contains(argument, "/") && argument.find_first_of(";[@") != argument.npos &&
-                                       sys::is_folder(argument);
+                                 : text::contains(fs::path(argument).native(), "/") &&
+                                       argument.find_first_of(";[@") != argument.npos && sys::is_folder(argument);
         list.requirements.push_back(
             read_requirement(is_path ? url::from_path(sys::absolute_path(argument)) : argument, ""));
     }
     for (const auto& place : given.editables) {
-        list.requirements.push_back(
-            read_requirement(place.starts_with('.') || text::contains(place, "/") ? place : "./" + place, ""));
+        list.requirements.push_back(read_requirement(
+            place.starts_with('.') || text::contains(fs::path(place).native(), "/") ? place : "./" + place, ""));
         list.requirements.back().is_editable = true;
     }
     for (const auto& file : given.files) list.includes.push_back({.place = file});

@@ -20,18 +20,6 @@ namespace {
 constexpr size_t downloads_at_once = 8;
 constexpr uint64_t largest_side_by_side = 20'000'000;  // a larger file gets several connections, and a progress bar
 
-/// There is no fa-doctor for Windows, where pip installs from the folder.
-Command installing_from(const std::string& folder, Strings words, const Environment& machine) {
-    if (!machine.is_windows()) {
-        words.insert(words.begin() + 1, {"--offline", "--find-links", folder});
-        return make_command(Command::Tool::doctor_alone, words);
-    }
-    Strings for_pip{"--no-index", "--find-links", folder};
-    std::copy_if(words.begin() + 1, words.end(), std::back_inserter(for_pip),
-                 [](const std::string& word) { return !word.starts_with("--"); });
-    return make_command(Command::Tool::installer_add, for_pip);
-}
-
 /// An error for each package that `install --offline` could not take from a folder of wheels.
 Findings check_bundle(const resolve::Resolved& resolved) {
     Findings findings;
@@ -147,8 +135,9 @@ void run(const DownloadRequest& options, const Catalog& catalog, Result& result)
         ending.next = make_command(Command::Tool::doctor, words);
     } else if (progress.kind == PlanEnding::Kind::planned) {
         const bool needs_leave = torch && pipeline.torch_policy(request, false) == plan::TorchPolicy::keep;
-        const auto words = install_words(given, needs_leave, torch && environment.is_windows() ? &*torch : nullptr);
-        ending.next = installing_from(options.folder, words, environment);
+        auto words = install_words(given, needs_leave);
+        words.insert(words.begin() + 1, {"--offline", "--find-links", options.folder});
+        ending.next = make_command(Command::Tool::doctor_alone, words);
     }
 }
 

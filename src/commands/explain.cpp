@@ -80,9 +80,7 @@ void run(const ExplainRequest& request, const Catalog& catalog, Result& result) 
     if (explanation.interpreter) result.advice.plan.after.python = *explanation.interpreter;
     if (result.exit == Exit::no) {
         result.advice.next = plan::next_command("look at the machine itself",
-                                                nodes.front().is_windows()
-                                                    ? make_command(Command::Tool::python, {"-m", "pip", "check"})
-                                                    : make_command(Command::Tool::doctor_alone, {"check", "--run"}));
+                                                make_command(Command::Tool::doctor_alone, {"check", "--run"}));
     }
 }
 

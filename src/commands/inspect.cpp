@@ -30,7 +30,8 @@ void run(const InspectRequest& request, const Catalog& catalog, Result& result) 
     const auto& target = request.target;
     const auto path = target.starts_with("file://") ? url::to_path(target) : target;
     const bool is_name = !url::is_remote(target) && !sys::exists(path);
-    const auto name = is_name && !text::contains(target, "/") ? WheelName::parse_partial(target) : std::nullopt;
+    const auto name =
+        is_name && !text::contains(fs::path(target).native(), "/") ? WheelName::parse_partial(target) : std::nullopt;
     if (is_name && !name) {
         throw input_error(fmt::format(
             "{} is no file, no URL, and no wheel name such as flash_attn-2.8.3+cu12torch2.8cxx11abiTRUE-cp312",

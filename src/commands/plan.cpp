@@ -105,7 +105,7 @@ void run(const PlanRequest& options, const Catalog& catalog, Result& result) {
     pipeline.report(progress, result);
     if (result.exit != Exit::ok) return;
     if (prints_pins) result.printed_plan = printed_plan_of(progress, options.format, pipeline, catalog);
-    if (progress.kind != PlanEnding::Kind::planned || environment.is_windows()) return;
+    if (progress.kind != PlanEnding::Kind::planned) return;
 
     // torch is pinned, since `install` may run where the GPUs and the driver of this plan are out of sight. Where the
     // installed torch is another build of that version, the pin alone would leave it in place.

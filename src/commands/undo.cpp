@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <ranges>
+
 #include "fa_doctor/commands/commands.hpp"
 #include "fa_doctor/commands/consent.hpp"
 #include "fa_doctor/commands/pipeline.hpp"
@@ -21,10 +23,18 @@ size_t entry_to_undo(const std::string& given, const History& history) {
 /// A package that is still as recorded comes again too, where one that goes has overwritten its libraries. So it is
 /// with NVIDIA's packages for two CUDAs.
 RecordedChanges changes_to_make(const History& history, size_t number, const probe::Machine& machine) {
-    auto changes = changes_between(history.latest, history.state_before(number));
+    const auto earlier = history.state_before(number);
+    auto changes = changes_between(history.latest, earlier);
     const auto is_changed = [&](const std::string& name) {
         return std::ranges::count(changes, name, &RecordedChange::package) > 0;
     };
+    for (const auto& entry : history.entries | std::views::drop(number - 1)) {
+        for (const auto& change : entry.changes) {
+            const auto& name = change.package();
+            if (!is_changed(name) && differs_only_in_edits(name, history.latest, earlier))
+                changes.push_back({.from = history.latest.at(name), .to = earlier.at(name)});
+        }
+    }
     for (const auto& [name, package] : changes.empty() ? RecordedPackages() : history.latest) {
         const auto damage = is_changed(name)
                                 ? std::nullopt
@@ -64,7 +74,7 @@ void undo(const UndoRequest& options, const Catalog& catalog, Result& result) {
                       catalog);
     Progress progress{.kind = PlanEnding::Kind::nothing_to_do, .plan = {.after = machines.nodes.front()}};
     for (const auto& change : changes) {
-        if ((change.to ? change.to : change.from)->is_condas)
+        if ((change.to && change.to->is_condas) || (change.from && change.from->is_condas))
             progress.findings.push_back(diagnose::changed_by_conda(change));
     }
     if (!progress.findings.empty()) progress.kind = PlanEnding::Kind::refused;

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <filesystem>
-
 #include "fa_doctor/index/refresh.hpp"
 #include "fa_doctor/index/torch_learning.hpp"
 #include "fa_doctor/installer/installer.hpp"
@@ -15,14 +13,15 @@
 namespace fa_doctor::commands {
 
 void refuse_file_name(const std::string& argument) {
-    const auto ending = text::lower(std::filesystem::path(argument).extension().string());
+    const auto ending = text::lower(fs::path(argument).extension().string());
     // Not .yaml or .log, since ruamel.yaml and oslo.log are packages.
-    const bool is_named_as_file = has(Strings{".txt", ".in", ".toml", ".lock", ".yml", ".json", ".whl", ".so"}, ending);
+    const bool is_named_as_file =
+        has(Strings{".txt", ".in", ".toml", ".lock", ".yml", ".json", ".whl"}, ending) || is_library_name(ending);
     if (!is_named_as_file && (ending.empty() || !sys::is_file(argument))) return;
-    const auto* instead = ending == ".whl" || ending == ".so" ? "`inspect` takes a wheel or a library"
-                          : ending == ".json"                 ? "--env takes a saved report"
-                          : ending == ".log"                  ? "`explain` takes a log"
-                                                              : "`install`, `plan` and `download` read it with -r";
+    const auto* instead = ending == ".whl" || is_library_name(ending) ? "`inspect` takes a wheel or a library"
+                          : ending == ".json"                         ? "--env takes a saved report"
+                          : ending == ".log"                          ? "`explain` takes a log"
+                                             : "`install`, `plan` and `download` read it with -r";
     throw usage_error(fmt::format("'{}' is a file's name, not a package's; {}", argument, instead));
 }
 

@@ -4,6 +4,7 @@
 #include "fa_doctor/diagnose/dependencies.hpp"
 #include "fa_doctor/diagnose/libraries.hpp"
 #include "fa_doctor/diagnose/root_causes.hpp"
+#include "fa_doctor/diagnose/windows.hpp"
 
 namespace fa_doctor::diagnose {
 namespace {
@@ -63,6 +64,7 @@ Findings check_environment(const Environment& environment, const Scope& scope, c
     append(findings, check_deepspeed(environment, scope, catalog));
     append(findings, check_transformer_engine(environment, scope, catalog));
     append(findings, check_host(environment));
+    append(findings, check_windows(environment, findings, catalog));
     return merge_shared_causes(findings);
 }
 

@@ -33,9 +33,15 @@ std::optional<LoadFailure> failure_from_needs(const LibraryReport& library, cons
         return LoadFailure{.kind = kind, .name = std::move(name), .needed_by = library.path};
     };
     const auto fit = match::compare(match::compatibility_of(needs), environment);
+    if (is_library_name_of(library.path, !environment.is_windows()))
+        return failure(Kind::cpu, environment.is_windows() ? "Linux" : "Windows");
     if (fit.cpu == false) return failure(Kind::cpu, needs.cpu);
     if (fit.glibc == false) return failure(Kind::symbol_version, "GLIBC_" + needs.glibc->str());
-    if (fit.cuda == false) return failure(Kind::library, fmt::format("libcudart.so.{}", *needs.cuda_major));
+    if (fit.cuda == false) {
+        const auto major = std::to_string(*needs.cuda_major);
+        return failure(Kind::library,
+                       environment.is_windows() ? "cudart64_" + major + ".dll" : "libcudart.so." + major);
+    }
     if (fit.abi == false) return failure(Kind::cxx11_abi, abi_name(*needs.cxx11_abi));
     return std::nullopt;
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "fa_doctor/diagnose/search_paths.hpp"
+#include "fa_doctor/diagnose/windows.hpp"
 
 namespace fa_doctor::diagnose {
 namespace {
@@ -25,6 +26,9 @@ public:
     Cause cause() const {
         switch (failure_.kind) {
             case Kind::cpu:
+                if (failure_.name == "Windows" || failure_.name == "Linux")
+                    return wrong_build(Code::wheel_platform, "it was built for " + failure_.name,
+                                       {dependent() + " is for another system"});
                 return wrong_build(
                     Code::wheel_platform,
                     fmt::format("it was built for {}, not {}", failure_.name, tags::cpu_of(environment_.platform)),
@@ -41,6 +45,11 @@ public:
                 return wrong_build(Code::abi_cxx11,
                                    fmt::format("it has the {} C++ ABI, and torch has the other", failure_.name), {});
             case Kind::driver:
+                if (environment_.is_windows())
+                    return {.code = Code::lib_missing,
+                            .why = "the driver's nvcuda.dll is not there",
+                            .evidence = {dependent() + " needs it"},
+                            .advice = "install NVIDIA's driver"};
                 return {.code = Code::lib_missing,
                         .why = "the driver's libcuda.so.1 is not on the loader's path",
                         .evidence = {dependent() + " needs it"},
@@ -78,7 +87,9 @@ private:
     /// A cause that is mended by having the loader take another copy of a library.
     Cause wrong_copy(Code code, std::string why) const {
         Cause cause{.code = code, .why = std::move(why), .evidence = copy_evidence()};
-        if (failure_.loaded_via == "LD_PRELOAD") {
+        if (environment_.is_windows()) {
+            cause.advice = "rename or update the copy that loads";
+        } else if (failure_.loaded_via == "LD_PRELOAD") {
             cause.advice = "stop preloading it";
             cause.remedies = {remedy::unset("LD_PRELOAD")};
         } else if (failure_.loaded_via == "LD_LIBRARY_PATH") {
@@ -109,6 +120,15 @@ private:
         }
         return failure_.better_copy.empty() ? wrong_build(Code::abi_libstdcxx, why, copy_evidence())
                                             : wrong_copy(Code::abi_libstdcxx, why);
+    }
+
+    Cause visual_cxx_fault(const char* why, Strings evidence) const {
+        auto [advice, remedies] = newer_visual_cxx(failure_.provider, environment_);
+        return {.code = Code::win_dll_load,
+                .why = why,
+                .evidence = std::move(evidence),
+                .advice = advice,
+                .remedies = remedies};
     }
 
     Cause needs_cuda_torch(const std::string& need) const {
@@ -147,6 +167,10 @@ private:
         if (!text::contains(name, ".")) {
             return wrong_build(Code::lib_missing, fmt::format("its module {} is not there", name), {});
         }
+        if (is_visual_cxx_library(name))
+            return visual_cxx_fault("the Visual C++ runtime is missing or too old", {need});
+        if (text::glob_matches("python3*.dll", name))
+            return wrong_build(Code::wheel_platform, "it was built for another Python", {need});
         if (is_torch_library(name) && !torch_) return needs_torch(need);
         const bool wants_cuda = major || (is_torch_library(name) && text::contains(name, "cuda"));
         if (wants_cuda && torch_ && torch_->cuda.is_absent()) return needs_cuda_torch(name);
@@ -159,6 +183,12 @@ private:
         // torch loads its own CUDA runtime before any extension, so a missing one is most likely of another major.
         if (major && !torch_cuda && load_.from_log && load_.package != "torch") {
             return wrong_build(Code::abi_cuda_major, fmt::format("it was built for CUDA {}", *major), {need});
+        }
+        if (!failure_.better_copy.empty() && environment_.is_windows()) {
+            return {.code = Code::lib_missing,
+                    .why = name + " is not in a folder that Python searches",
+                    .evidence = {need, "there is a copy at " + failure_.better_copy},
+                    .advice = "give its folder to os.add_dll_directory() before the import; PATH does not count"};
         }
         if (!failure_.better_copy.empty()) {
             return {.code = Code::lib_missing,
@@ -173,7 +203,7 @@ private:
         }
         auto cause = wrong_build(Code::lib_missing, name + " is not on this machine's library path",
                                  {need, "no copy was found in this environment or in a CUDA toolkit"});
-        if (!major && !starts_with_any(name, {"libcu", "libnccl"})) {
+        if (!major && !starts_with_any(name, {"libcu", "libnccl", "cu"})) {
             cause.advice = "install the package that provides " + name;
             cause.remedies.clear();
         }
@@ -207,7 +237,12 @@ private:
     Cause missing_symbol() const {
         const auto& name = failure_.name;
         const auto provider = text::file_name(failure_.provider);
-        const bool from_torch = failure_.kind == Kind::symbol && is_torch_symbol(name);
+        const bool from_torch = failure_.kind == Kind::symbol && (is_torch_symbol(name) || is_torch_library(provider));
+        if (is_visual_cxx_library(provider)) {
+            const auto need = failure_.kind == Kind::symbol ? demangle(name) : "version " + name;
+            return visual_cxx_fault("the Visual C++ runtime that loads is too old for it",
+                                    {fmt::format("{} needs {} of {}", dependent(), need, failure_.provider)});
+        }
         if (text::contains(name, "GLIBC_") || name.starts_with("__libc_") || provider == "libc.so.6" ||
             provider == "libm.so.6") {
             return wrong_build(Code::abi_glibc, "it was built for a newer glibc",

@@ -97,6 +97,16 @@ bool borrows_toolkit(const Environment& environment, const Catalog& catalog) {
 Findings check_own_build(Environment environment, const std::string& package, const SourceTree& source,
                          Severity severity, const Catalog& catalog) {
     if (source.language == SourceTree::Language::python) return {};
+    if (environment.is_windows()) {
+        const auto what = source.address.empty() || source.is_from_index ? package : source.address;
+        return {{.code = Code::build_gcc,
+                 .severity = severity,
+                 .package = package,
+                 .summary = package + " must be compiled, which fa-doctor does not do on Windows",
+                 .advice = "compile it in Visual Studio's x64 prompt, with a CUDA toolkit of torch's version",
+                 .remedies = {
+                     remedy::run(Command::Tool::installer_add, {"--no-build-isolation", "--no-cache-dir", what})}}};
+    }
     if (source.language == SourceTree::Language::cpp) environment.nvcc = {};
     if (borrows_toolkit(environment, catalog)) {
         const auto* release = catalog.nvidia.find_cuda_release(*environment.torch->cuda);
@@ -120,7 +130,7 @@ std::optional<std::string> source_build_obstacle(const Environment& environment,
                                                  const std::vector<Wheel>& known_wheels, const Catalog& catalog) {
     const auto* spec = spec_to_build(requirement, known_wheels, catalog);
     if (spec == nullptr || !spec->build.on_pypi) return requirement.name + " has no source package on PyPI";
-    if (environment.is_windows()) return "the build is known only for Linux";
+    if (environment.is_windows()) return "fa-doctor does not compile on Windows";
     if (!environment.has_cuda_torch()) return "it needs a torch that was built with CUDA";
     for (const auto gpu : environment.capabilities()) {
         if (auto obstacle = gpu_obstacle(environment, gpu, *spec, catalog)) return obstacle;

@@ -19,11 +19,10 @@ Word word_of(std::string_view written) {
     return Word::under_variable(std::string(variable), std::string(written));
 }
 
-/// Where no package is known to be at fault, `fix` finds it. On Windows, pip can at least show the broken pins.
+/// Where no package is known to be at fault, `fix` finds it.
 Remedies mending(const Facts& facts) {
     if (facts.environment.installed) return {};  // then what `fix` can see has been found already
-    return {facts.environment.is_windows() ? remedy::run(Tool::python, {"-m", "pip", "check"})
-                                           : remedy::run(Tool::doctor, {"fix", "--yes"})};
+    return {remedy::run(Tool::doctor, {"fix", "--yes"})};
 }
 
 /// With no wheels to choose from, the build that fits is one compiled against the installed torch.
@@ -68,13 +67,8 @@ std::optional<Remedies> package_remedy(std::string_view kind, const Strings& wor
     if (kind == "wheel") return has_wheels && !facts.shows_macos ? Remedies{install} : Remedies();
     if (kind == "restore") return is_known ? Remedies{remedy::Restore{.package = package}} : mending(facts);
     if (kind == "compile") return is_known ? Remedies{remedy::Compile{.package = package}} : Remedies();
-    if (kind == "upgrade") {
-        if (has_wheels && facts.environment.is_windows()) return Remedies{remedy::Reinstall{.package = package}};
-        const auto tool = facts.environment.is_windows() ? Tool::installer_add : Tool::doctor;
-        return !is_known ? Remedies()
-                         : Remedies{remedy::run(tool, tool == Tool::doctor ? Strings{"install", "--upgrade", package}
-                                                                           : Strings{"--upgrade", package})};
-    }
+    if (kind == "upgrade")
+        return is_known ? Remedies{remedy::run(Tool::doctor, {"install", "--upgrade", package})} : Remedies();
     if (kind == "reinstall") {
         if (!is_known) return mending(facts);
         if (is_ordinary) return Remedies{remedy::Restore{.package = package}};
@@ -108,9 +102,8 @@ Word printed_by_python(const std::string& code, const Facts& facts) {
 std::optional<Remedies> manual_remedy(std::string_view kind, std::string_view rest, const Strings& words,
                                       const Facts& facts) {
     if (kind == "mend") return mending(facts);
-    if (kind == "search") return facts.environment.is_windows() ? Remedies() : Remedies{remedy::Search{.log = "-"}};
-    if (kind == "doctor")
-        return facts.environment.is_windows() ? Remedies() : Remedies{remedy::run(Tool::doctor, words)};
+    if (kind == "search") return Remedies{remedy::Search{.log = "-"}};
+    if (kind == "doctor") return Remedies{remedy::run(Tool::doctor, words)};
     if (kind == "pip") return Remedies{remedy::run(Tool::installer_add, words)};
     if (kind == "conda") return Remedies{remedy::run(Tool::conda_add, words)};
     if (kind == "python") return Remedies{remedy::run(Tool::python, words)};

@@ -65,7 +65,7 @@ std::optional<Checksums::Entry> Checksums::parse_line(std::string_view line) {
     auto sha256 = checked_sha256(hash);
     if (sha256.empty() || name.empty()) return std::nullopt;
     const std::filesystem::path file = text::replace_all(name, "\\", "/");
-    return Entry{.file = file.lexically_normal().string(), .sha256 = std::move(sha256)};
+    return Entry{.file = file.lexically_normal().generic_string(), .sha256 = std::move(sha256)};
 }
 
 Checksums::Checksums(std::string folder) : folder_(std::move(folder)), path_(folder_ + "/SHA256SUMS") {

@@ -254,11 +254,7 @@ std::vector<match::UnaskedList> Sources::unasked(const Requirement& requirement)
         if (publisher == nullptr || source->has_all_pages() || was_asked(*source)) continue;
         const bool is_official = publisher->is_official_for(package);
         if (!is_official && catalog_.packages.is_always_checked(package)) continue;  // the built-in lists cover it
-        auto& list = lists.emplace_back(match::UnaskedList{
-            .publisher = publisher->label, .is_official = is_official, .has_older = source->lacks_wanted});
-        if (source->pages.empty() || targets_.empty()) continue;
-        list.installer_options = {publisher->kind == Kind::index ? "--index-url" : "--find-links",
-                                  address_for(*publisher, targets_.front())};
+        lists.push_back({.publisher = publisher->label, .is_official = is_official, .has_older = source->lacks_wanted});
     }
     return lists;
 }

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "fa_doctor/binary/elf.hpp"
+#include "fa_doctor/binary/object_file.hpp"
 #include "fa_doctor/binary/wheel_archive.hpp"
 #include "fa_doctor/model/environment.hpp"
 #include "fa_doctor/net/remote_file.hpp"
@@ -77,8 +77,7 @@ const binary::WheelFile* main_library(const binary::WheelArchive& archive, const
     };
     const binary::WheelFile* main = nullptr;
     for (const auto& file : archive.files()) {
-        if (file.scheme == "site" && is_library_name(file.path) && (main == nullptr || weight(file) > weight(*main)))
-            main = &file;
+        if (archive.is_library(file) && (main == nullptr || weight(file) > weight(*main))) main = &file;
     }
     return main;
 }
@@ -87,12 +86,12 @@ void add_from_library(WheelFacts& facts, const binary::WheelArchive& archive, co
     std::string bytes;
     const bool whole = binary::inflate_member(
         archive.source(), *library.member, [&](std::string_view more) { bytes += more; }, library_start);
-    const auto imports = whole ? binary::Elf(bytes).imports() : binary::imports_from_start(bytes);
+    const auto imports = whole ? binary::read_object_file(bytes)->imports() : binary::imports_from_start(bytes);
     if (!imports) return;
     const auto needs = binary::summarize(*imports);
     if (facts.builds.empty() && needs.cuda_major) facts.builds = {fmt::format("cu{}", *needs.cuda_major)};
     const auto libraries =
-        std::ranges::count_if(archive.files(), [](const auto& file) { return is_library_name(file.path); });
+        std::ranges::count_if(archive.files(), [&](const auto& file) { return archive.is_library(file); });
     facts.link = needs.stable_abi    ? Link::stable_abi
                  : needs.links_torch ? Link::full
                  : libraries == 1    ? Link::none

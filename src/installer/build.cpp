@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <filesystem>
-
 #include "fa_doctor/plan/selection_plan.hpp"
 #include "fa_doctor/plan/source_build.hpp"
 #include "fa_doctor/probe/interpreter.hpp"
@@ -31,7 +29,7 @@ std::string progress_in(std::string_view line) {
 void add_to_list(sys::Invocation& command, const char* variable, const std::string& folder, bool is_first) {
     auto& list = command.variables[variable];
     const auto rest = list.value_or(sys::variable_text(variable));
-    list = rest.empty() ? folder : is_first ? folder + ":" + rest : rest + ":" + folder;
+    list = rest.empty() ? folder : is_first ? folder + sys::list_separator + rest : rest + sys::list_separator + folder;
 }
 
 /// At the end, so that the build finds the nvcc and the compiler that were checked.
@@ -51,7 +49,7 @@ void force_cxx_standard(sys::Invocation& command, int standard, const std::strin
     sys::make_folders(folder);
     sys::write_atomically(folder + "/" + name,
                           fmt::format("#!/bin/sh\nexec {} \"$@\" {}\n", text::shell_join(compiler), flag));
-    std::filesystem::permissions(folder + "/" + name, std::filesystem::perms::owner_all);
+    sys::make_executable(folder + "/" + name);
     command.variables["CXX"] = name;
     add_to_path(command, folder);
 }
@@ -70,7 +68,7 @@ void borrow_toolkit(sys::Invocation& command, const Environment& environment, In
     for (const auto& folder : {home, torchs}) {
         for (const fs::path library : sys::expand(folder / "lib/lib*.so.*")) {
             const auto link = home / "lib" / (std::string(text::before(library.filename().string(), ".so.")) + ".so");
-            if (!sys::exists(link)) fs::create_symlink(library, link);
+            if (!sys::exists(link)) sys::make_alias(library, link);
         }
     }
     for (const char* name : {"CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"}) command.variables[name] = home;

@@ -99,7 +99,7 @@ bool Installer::switch_to_pip() {
     return true;
 }
 
-std::filesystem::path Installer::scratch() {
+fs::path Installer::scratch() {
     if (!scratch_) scratch_ = std::make_unique<sys::ScratchFolder>(sys::temporary_folder());
     return scratch_->path();
 }
@@ -159,7 +159,10 @@ void Installer::add_network_variables(sys::Invocation& command) {
 
 void Installer::install_into(const std::string& prefix, const std::string& requirements, const Strings& options,
                              const std::string& failure) {
-    Strings arguments{"install", "--no-deps", "--prefix", prefix};
+    // Before 3.11, Python leaves forward slashes in such a path, and Windows then refuses it.
+    const bool takes_long_paths = uses_uv() || python_.version >= Version("3.11");
+    Strings arguments{"install", "--no-deps", "--prefix",
+                      takes_long_paths ? sys::without_length_limit(prefix) : prefix};
     append(arguments, options);
     if (uses_uv()) return void(run_uv(arguments, requirements, failure));
     // Without --ignore-installed, pip would uninstall the environment's own copy. Without --use-pep517, it would make

@@ -45,7 +45,7 @@ UserSettings read_pip_settings(const Python& python, const Catalog& catalog) {
         if (auto entry = pip.extract(alias)) pip.emplace(name, entry.mapped());
     }
     for (const char* name : {"cert", "client-cert"}) {
-        if (pip.contains(name) && pip[name].starts_with("~/")) pip[name].replace(0, 1, sys::variable_text("HOME"));
+        if (pip.contains(name) && pip[name].starts_with("~/")) pip[name].replace(0, 1, sys::home_folder());
     }
     // Of pip's switches, only these two concern where packages come from.
     for (const auto& [name, kept] : {std::pair{"use-feature", "truststore"}, {"use-deprecated", "legacy-certs"}}) {

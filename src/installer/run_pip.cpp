@@ -59,8 +59,7 @@ sys::Invocation Installer::pip_command(const Strings& arguments) {
         command.variables[variable] = value;
     }
     add_network_variables(command);
-    const auto theirs = sys::variable_text("PYTHONPATH");
-    if (!borrowed_pip_.empty()) command.variables["PYTHONPATH"] = borrowed_pip_ + (theirs.empty() ? "" : ":" + theirs);
+    command.variables["FA_DOCTOR_BORROWED_PIP"] = borrowed_pip_;  // an embedded Python ignores PYTHONPATH
     return command;
 }
 

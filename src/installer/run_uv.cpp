@@ -117,7 +117,7 @@ sys::Outcome Installer::run_uv(const Strings& arguments, const std::string& requ
     if (must_not_cache() || avoids_cache) {
         append(command.arguments, {"--cache-dir", scratch() / (avoids_cache ? "fresh-cache" : "cache")});
     } else if (uv_.is_ours && !sys::variable("UV_CACHE_DIR")) {
-        variables["UV_CACHE_DIR"] = std::filesystem::path(own_uv_folder(network_.cache_folder)) / "cache";
+        variables["UV_CACHE_DIR"] = fs::path(own_uv_folder(network_.cache_folder)) / "cache";
     }
     if (!python_.executable.empty()) append(command.arguments, {"--python", python_.executable});
     sys::log_debug("running " + text::shell_join(command.arguments));
@@ -127,7 +127,8 @@ sys::Outcome Installer::run_uv(const Strings& arguments, const std::string& requ
     const sys::MemoryFile listed(requirements);
     append(command.arguments, {"--config-file", config.path()});
     const sys::MemoryFile older_setuptools("setuptools<81");
-    if (needs_pkg_resources_) append(command.arguments, {"--build-constraint", older_setuptools.path()});
+    if (needs_pkg_resources_)
+        append(command.arguments, {"--build-constraint", url::from_path(older_setuptools.path())});
     if (arguments.front() == "install") command.arguments.emplace_back("--requirement");
     command.arguments.push_back(listed.path());
     try {

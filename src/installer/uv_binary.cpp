@@ -1,7 +1,5 @@
 #include "fa_doctor/installer/uv_binary.hpp"
 
-#include <filesystem>
-
 #include "fa_doctor/binary/wheel_archive.hpp"
 #include "fa_doctor/index/bundle.hpp"
 #include "fa_doctor/index/refresh.hpp"
@@ -22,10 +20,11 @@ constexpr const char* pinned_uv = "0.14.0";  // also the first that says which s
 constexpr std::pair<const char*, const char*> pinned_uv_wheels[] = {
     {"manylinux2014_x86_64.manylinux_2_17_x86_64", "db600d1278ae358b79cad74f956e1e147a9d234303dbf67c2749bb9f0446bb66"},
     {"manylinux2014_aarch64.manylinux_2_17_aarch64.musllinux_1_1_aarch64",
-     "8e0f49f43a6b8dffa1101e53543e751f8ef2b89e2554b820dfd556bc4a4ae3c3"}};
+     "8e0f49f43a6b8dffa1101e53543e751f8ef2b89e2554b820dfd556bc4a4ae3c3"},
+    {"win_amd64", "bf2aa77b0798ddc74520593c4a89f37deca603761eec08a792587a934f42ecb3"}};
 
-std::filesystem::path own_uv(const std::string& cache_folder) {
-    return std::filesystem::path(own_uv_folder(cache_folder)) / (std::string("uv-") + pinned_uv);
+fs::path own_uv(const std::string& cache_folder) {
+    return fs::path(own_uv_folder(cache_folder)) / (std::string("uv-") + pinned_uv + sys::program_suffix);
 }
 
 /// Nothing for a file that does not run, as on a file system that forbids programs.
@@ -35,34 +34,32 @@ std::optional<Version> version_of_uv(const std::string& path) {
         sys::run({.arguments = {path, "--version"}, .time_limit = sys::probe_time_limit()}).out));
 }
 
-void unpack_uv(const std::string& wheel, const std::filesystem::path& destination) {
+void unpack_uv(const std::string& wheel, const fs::path& destination) {
     const binary::OpenWheel opened(wheel);
     sys::make_folders(destination.parent_path());
     const sys::ScratchFolder scratch(destination.parent_path());
-    const auto unpacked = std::filesystem::path(scratch.path()) / "uv";
+    const auto unpacked = fs::path(scratch.path()) / "uv";
     for (const auto& file : opened.archive.files()) {
-        if (file.scheme != "scripts" || file.path != "uv") continue;
+        if (file.scheme != "scripts" || file.path != std::string("uv") + sys::program_suffix) continue;
         const auto program = sys::File::create(unpacked);
         binary::inflate_member(opened.archive.source(), *file.member,
                                [&, size = uint64_t{0}](std::string_view bytes) mutable {
                                    program.write_at(std::exchange(size, size + bytes.size()), bytes);
                                });
     }
-    std::filesystem::permissions(unpacked, std::filesystem::perms{0755});
+    sys::make_executable(unpacked);
     sys::move(unpacked, destination);
 }
 
 }  // namespace
 
-std::string own_uv_folder(const std::string& cache_folder) {
-    return std::filesystem::path(cache_folder) / "fa-doctor-uv";
-}
+std::string own_uv_folder(const std::string& cache_folder) { return fs::path(cache_folder) / "fa-doctor-uv"; }
 
 UvBinary find_uv(const std::string& python_prefix, const std::string& cache_folder) {
     const std::string ours = own_uv(cache_folder);
     UvBinary older;
-    for (const auto& place :
-         Strings{"uv", python_prefix + "/bin/uv", sys::variable_text("HOME") + "/.local/bin/uv", ours}) {
+    for (const auto& place : Strings{"uv", python_prefix + "/" + sys::scripts_folder + "/uv",
+                                     sys::home_folder() + "/.local/bin/uv", ours}) {
         const auto path = sys::which(place).value_or("");
         const auto version = version_of_uv(path);
         if (version >= Version(pinned_uv)) return {.path = path, .is_tested = true, .is_ours = place == ours};

@@ -8,7 +8,6 @@
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/memory_file.hpp"
 #include "fa_doctor/sys/system.hpp"
-#include "fa_doctor/sys/variable_names.hpp"
 
 namespace fa_doctor::installer {
 namespace {
@@ -73,7 +72,7 @@ void make_absolute(toml::node& place, const std::string& folder) {
         make_absolute(*index->get("url"), folder);
     } else if (auto* path = place.as_string()) {
         auto& value = path->get();
-        if (!value.starts_with('/') && !value.starts_with('$') && !text::contains(value, "://")) {
+        if (!text::is_absolute(value) && !value.starts_with('$') && !text::contains(value, "://")) {
             value = folder + "/" + value;
         }
     }

@@ -31,6 +31,7 @@ void fields(Python& it, Visit field) {
     if (it.executable.empty()) return;
     field("has_pip", it.has_pip);
     field("externally_managed", it.externally_managed);
+    field("lacks_headers", it.lacks_headers, OnlyIfSet{});
     field("uv_project", it.uv_project);
     field("poetry_project", it.poetry_project);
     field("markers", it.markers, OnlyIfSet{});
@@ -264,6 +265,8 @@ void fields(Environment& it, Visit field) {
     field("installed_from", it.installed_from, OnlyIfSet{});
     field("damage", it.damage, OnlyIfSet{});
     field("leftovers", it.leftovers, OnlyIfSet{});
+    field("old_visual_cxx", it.old_visual_cxx, OnlyIfSet{});
+    field("long_paths", it.long_paths, OnlyIfSet{});
     field("host", it.host);
     field("toolchain", it.toolchain);
     field("deepspeed", it.deepspeed);

@@ -11,6 +11,8 @@ bool RecordedPackage::is_same_as(const RecordedPackage& other) const {
 
 std::string RecordedChange::str() const {
     if (!from || !to) return fmt::format("{} {} {}", to ? "added" : "removed", package(), (to ? to : from)->version);
+    if (from->is_same_as(*to))
+        return fmt::format("{} {} {} your edits", package(), to->version, to->edits.empty() ? "lost" : "got");
     return fmt::format("{} {} -> {}", package(), from->version,
                        to->version == from->version ? "another build" : to->version);
 }
@@ -33,6 +35,11 @@ RecordedChanges changes_between(const RecordedPackages& from, const RecordedPack
         return std::pair(each.package() != "torch", !each.from || !each.to);
     });
     return changes;
+}
+
+bool differs_only_in_edits(const std::string& name, const RecordedPackages& one, const RecordedPackages& other) {
+    return one.contains(name) && other.contains(name) && one.at(name).is_same_as(other.at(name)) &&
+           one.at(name).edits != other.at(name).edits;
 }
 
 RecordedPackages History::state_before(size_t number) const {

@@ -87,6 +87,16 @@ NetworkError stall_error(const std::string& url, double seconds) {
     return error;
 }
 
+/// pip and uv take it where no variable names one, and libcurl reads only those.
+void use_proxy_of_windows(CURL* handle) {
+    static const auto system = sys::windows_system();
+    if (!system || system->proxy.empty() || sys::variable("http_proxy") || sys::variable("https_proxy") ||
+        sys::variable("all_proxy"))
+        return;
+    curl_easy_setopt(handle, CURLOPT_PROXY, system->proxy.c_str());
+    if (!sys::variable("no_proxy")) curl_easy_setopt(handle, CURLOPT_NOPROXY, system->proxy_exceptions.c_str());
+}
+
 CURL* new_handle() {
     static std::once_flag started;
     std::call_once(started, [] { curl_global_init(CURL_GLOBAL_DEFAULT); });
@@ -116,6 +126,8 @@ void Client::configure(const std::string& url) {
     curl_easy_setopt(handle, CURLOPT_URL, url.c_str());
     curl_easy_setopt(handle, CURLOPT_USERAGENT, "fa-doctor/" FA_DOCTOR_VERSION);
     curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
+    // Windows would refuse a company's authority that publishes no list of revocations.
+    curl_easy_setopt(handle, CURLOPT_SSL_OPTIONS, static_cast<long>(CURLSSLOPT_REVOKE_BEST_EFFORT));
 #if CURL_AT_LEAST_VERSION(7, 87, 0)
     curl_easy_setopt(handle, CURLOPT_QUICK_EXIT, 1L);  // else a time-out still waits for a silent name server
 #endif
@@ -133,6 +145,7 @@ void Client::configure(const std::string& url) {
                            ? sys::variable_text("HTTP_PROXY")
                            : settings_.proxy;
     if (!proxy.empty()) curl_easy_setopt(handle, CURLOPT_PROXY, proxy.c_str());
+    if (proxy.empty() && !is_loopback(url)) use_proxy_of_windows(handle);
 
     if (const auto secret = settings_.credentials.find(url::origin(url)); secret != settings_.credentials.end()) {
         const auto [user, password] = text::cut(secret->second, ":");

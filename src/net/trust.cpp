@@ -1,11 +1,10 @@
 #include <fmt/core.h>
-#include <openssl/err.h>
-#include <openssl/pem.h>
 
 #include <memory>
 #include <mutex>
 
 #include "fa_doctor/net/settings.hpp"
+#include "fa_doctor/sys/certificates.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/sys/process.hpp"
@@ -18,7 +17,8 @@ namespace {
 
 /// What `pip config list` prints. An environment made by uv has no pip, so the one on PATH is asked next.
 std::string pip_configuration(const std::string& python_prefix) {
-    const auto python = python_prefix.empty() ? "python3" : python_prefix + "/bin/python3";
+    const auto python =
+        python_prefix.empty() ? "python3" : python_prefix + (sys::on_windows ? "/Scripts/python" : "/bin/python3");
     for (auto arguments : {Strings{python, "-I", "-B", "-m", "pip"}, Strings{"pip3"}}) {
         append(arguments, {"config", "list"});
         const auto outcome = sys::run(
@@ -41,10 +41,18 @@ Strings files_named_by_pip(const std::string& python_prefix) {
         const auto [key, quoted] = text::cut(line, "=");  // global.cert='~/ca.pem'
         if (!key.ends_with(".cert")) continue;
         auto path = text::trim(quoted, "'\"");
-        const auto home = text::consume(path, "~/") ? sys::variable_text("HOME") + "/" : "";
+        const auto home = text::consume(path, "~/") ? sys::home_folder() + "/" : "";
         paths.push_back(home + std::string(path));
     }
     return paths;
+}
+
+Strings existing_files(const Strings& candidates) {
+    Strings files;
+    for (const auto& path : candidates) {
+        if (sys::is_file(path)) add_once(files, sys::real_path(path));
+    }
+    return files;
 }
 
 /// All but --cert.
@@ -54,12 +62,13 @@ Strings standing_files(const Settings& settings) {
         candidates.push_back(sys::variable_text(name));
     }
     const auto folders = sys::variable_text("SSL_CERT_DIR");
-    for (const auto folder : text::split(folders, ':')) {
+    for (const auto folder : text::split(folders, sys::list_separator)) {
         // OpenSSL reads only the files there that are named by a hash, such as 5ed36f99.0.
         for (const auto& name : sys::list_folder(std::string(folder))) {
             if (text::number(text::after(name, "."))) candidates.push_back(fmt::format("{}/{}", folder, name));
         }
     }
+    if (sys::on_windows) return existing_files(candidates);
     // Found at run time, since one binary serves every distribution.
     const Strings system_bundles{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
                                  "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
@@ -67,32 +76,11 @@ Strings standing_files(const Settings& settings) {
     if (std::none_of(system_bundles.begin(), system_bundles.end(), sys::is_file)) {
         candidates.push_back(settings.python_prefix + "/ssl/cacert.pem");  // conda's
     }
-    Strings files;
-    for (const auto& path : candidates) {
-        if (sys::is_file(path)) add_once(files, sys::real_path(path));
-    }
-    return files;
+    return existing_files(candidates);
 }
 
-/// The certificates of a PEM file, without the private key that may be kept with them.
 std::string certificates_in(const std::string& path) {
-    const auto bytes = sys::read_file(path).value_or("");
-    const std::string pem(TextDecoder().decode(bytes));
-    using Stream = std::unique_ptr<BIO, int (*)(BIO*)>;
-    const Stream in(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free);
-    const Stream out(BIO_new(BIO_s_mem()), BIO_free);
-    unsigned char* data = nullptr;
-    long size = 0;
-    char* label = nullptr;
-    while (PEM_bytes_read_bio(&data, &size, &label, PEM_STRING_X509_TRUSTED, in.get(), nullptr, nullptr) == 1) {
-        PEM_write_bio(out.get(), label, "", data, size);
-        OPENSSL_free(data);
-        OPENSSL_free(label);
-    }
-    ERR_clear_error();  // the end of the file counts as one
-    char* written = nullptr;
-    const long length = BIO_get_mem_data(out.get(), &written);
-    return length > 0 ? std::string(written, length) : "";
+    return sys::certificates_in_pem(TextDecoder().decode(sys::read_file(path).value_or("")));
 }
 
 }  // namespace
@@ -105,7 +93,8 @@ std::string trusted_certificates(const Settings& settings) {
             settings.cert));
     }
     for (const auto& path : standing_files(settings)) pem += certificates_in(path);
-    return pem;
+    // With none of its own, libcurl asks the store, which can then fetch an authority that it lacks.
+    return pem.empty() ? pem : pem + sys::stored_certificates();
 }
 
 std::string write_trust_bundle(const Settings& settings, const std::string& folder) {

@@ -98,13 +98,16 @@ Strings record_paths(std::string_view record) {
     return paths;
 }
 
-Strings record_libraries(std::string_view record) {
+Strings record_libraries(std::string_view record, bool of_windows) {
     Strings paths;
     // A search of the whole text is many times quicker than parsing each of its rows.
-    for (size_t at = record.find(".so"); at != record.npos; at = record.find(".so")) {
-        record.remove_prefix(record.rfind('\n', at) + 1);
-        if (auto row = RecordRow::parse(text::take_field(record, '\n')); is_library_name(row.path))
-            paths.push_back(std::move(row.path));
+    for (const auto& ending : of_windows ? Strings{".pyd", ".dll"} : Strings{".so"}) {
+        auto rest = record;
+        for (size_t at = rest.find(ending); at != rest.npos; at = rest.find(ending)) {
+            rest.remove_prefix(rest.rfind('\n', at) + 1);
+            if (auto row = RecordRow::parse(text::take_field(rest, '\n')); is_library_name_of(row.path, of_windows))
+                paths.push_back(std::move(row.path));
+        }
     }
     return paths;
 }
@@ -122,6 +125,11 @@ Strings top_level_modules(const Strings& paths) {
 }
 
 bool is_library_name(std::string_view path) {
+    return is_library_name_of(path, false) || is_library_name_of(path, true);
+}
+
+bool is_library_name_of(std::string_view path, bool of_windows) {
+    if (of_windows) return path.ends_with(".pyd") || path.ends_with(".dll");
     if (!text::contains(path, ".so")) return false;
     const auto name = text::file_name(path);
     const auto version = text::after(name, ".so.");

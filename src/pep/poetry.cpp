@@ -22,7 +22,7 @@ void make_paths_absolute(toml::node& dependency, const std::string& folder) {
     if (auto* choices = dependency.as_array()) {
         for (auto& each : *choices) make_paths_absolute(each, folder);
     } else if (auto* path = toml::node_view(dependency)["path"].as_string();
-               path != nullptr && !path->get().starts_with('/')) {
+               path != nullptr && !text::is_absolute(path->get())) {
         path->get().insert(0, folder + "/");
     }
 }

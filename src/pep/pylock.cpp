@@ -19,8 +19,9 @@ using TomlView = toml::node_view<const toml::node>;
 
 PackageFile file_in(TomlView fields, const std::filesystem::path& folder) {
     const auto path = (folder / fields["path"].value_or(std::string())).lexically_normal();
-    return {.url = fields["url"].value_or(url::from_path(
-                path.string().size() > 1 && path.filename().empty() ? path.parent_path().string() : path.string())),
+    const auto whole =
+        (path.has_relative_path() && path.filename().empty() ? path.parent_path() : path).generic_string();
+    return {.url = fields["url"].value_or(url::from_path(whole)),
             .sha256 = checked_sha256(fields["hashes"]["sha256"].value_or(std::string())),
             .size = fields["size"].value<uint64_t>()};
 }

@@ -71,7 +71,7 @@ private:
     }
 
     std::string from_folder(const std::string& path) const {
-        return path.starts_with('/') ? path : folder_.path + "/" + path;
+        return text::is_absolute(path) ? path : folder_.path + "/" + path;
     }
 
     std::vector<ListedRequirement> requirements_in(const toml::node* node) const {

@@ -102,7 +102,7 @@ std::vector<RequirementList::Option> read_options(std::string_view written, cons
 void add_file_option(RequirementList& list, RequirementList::Option option) {
     const auto& [name, value, source] = option;
     const bool is_index = text::contains(name, "-url");
-    if (is_index && !value.starts_with("file:") && !value.starts_with('/') &&
+    if (is_index && !value.starts_with("file:") && !text::is_absolute(value) &&
         !(url::is_remote(value) && url::is_valid(value))) {
         throw cannot_honour(source, fmt::format("the value of {} is not a URL{}", name,
                                                 text::contains(value, "${") ? "; is its variable set?" : ""));
@@ -185,8 +185,8 @@ void add_line(RequirementList& list, std::string_view line, const std::string& s
 bool is_place(std::string_view written) {
     const auto first = text::before(text::before(written, "@"), ";");
     const auto body = text::trim(text::before(first, "["));
-    return text::contains(first, "/") || body.starts_with('.') || body.ends_with(".whl") || body.ends_with(".tar.gz") ||
-           body.ends_with(".zip");
+    return first.find_first_of("/\\") != first.npos || body.starts_with('.') || body.ends_with(".whl") ||
+           body.ends_with(".tar.gz") || body.ends_with(".zip");
 }
 
 Requirement requirement_at(std::string_view place) {
@@ -198,7 +198,8 @@ Requirement requirement_at(std::string_view place) {
     requirement.url = place;
     const auto egg = Requirement::parse(text::before(text::after(text::after(place, "#"), "egg="), "&"));
     if (egg) requirement.name = egg->name;
-    if (const auto wheel = WheelName::parse(url::decode(text::file_name(place.substr(0, place.find_first_of("?#")))))) {
+    const auto path = text::replace_all(place.substr(0, place.find_first_of("?#")), "\\", "/");
+    if (const auto wheel = WheelName::parse(url::decode(text::file_name(path)))) {
         requirement.name = wheel->package();
     }
     return requirement;

@@ -9,7 +9,6 @@
 #include "fa_doctor/plan/hold_torch.hpp"
 #include "fa_doctor/plan/next_step.hpp"
 #include "fa_doctor/plan/packages.hpp"
-#include "fa_doctor/plan/pip_alone.hpp"
 #include "fa_doctor/plan/selection_plan.hpp"
 #include "fa_doctor/plan/source_build.hpp"
 #include "fa_doctor/plan/suggestions.hpp"
@@ -18,6 +17,17 @@
 
 namespace fa_doctor::plan {
 namespace {
+
+/// The wheel that fits the known torch, with a Python that is common for that torch if the real one is unknown.
+std::optional<Wheel> likely_wheel(const match::Query& query, Environment environment,
+                                  const match::CandidateProvider& wheels, const Catalog& catalog) {
+    if (!environment.torch) return std::nullopt;
+    if (!environment.python)
+        environment.python =
+            Python{.version = Version(environment.torch->version.series() < Series{2, 4} ? "3.10" : "3.12")};
+    const auto choice = match::choose(wheels, {environment}, query, catalog, match::Listing::fitting);
+    return choice.is_sure() ? std::optional(choice.chosen->wheel) : std::nullopt;
+}
 
 /// The fix for one remedy.
 struct Answer {
@@ -291,11 +301,7 @@ private:
                                ? std::nullopt
                                : wheel_for_present_torch(query, environment);
         const bool is_open = !can_tell && !search_.has_unsupported_gpu(query.package());
-        if (is_open && environment.is_windows()) {
-            if (auto fix = by_pip_alone(query, environment, input_.wheels, catalog_))
-                return {.fix = *fix,
-                        .consequence = fix->steps.front().action == Step::Action::manual ? fix->summary : ""};
-        } else if (wheel || is_open) {
+        if (wheel || is_open) {
             const auto options = wanted.is_pinned || wanted.replaces ? Strings{"--reinstall"} : Strings();
             return {
                 .fix = {.summary = wanted.is_pinned ? "install a version in that range" : "install a build that fits",
@@ -335,11 +341,7 @@ private:
             return moves_torch_ ? resolve(remedy::ChangeTorch{}, environment)
                                 : Answer{.fix = restore_torch(environment, catalog_)};
         }
-        if (const auto wheel = wheel_asked_by(wanted, environment)) {
-            auto answer = get_wheel(*wheel, environment);
-            if (environment.is_windows()) force_replacement(answer.fix.steps, wanted.package, environment);
-            return answer;
-        }
+        if (const auto wheel = wheel_asked_by(wanted, environment)) return get_wheel(*wheel, environment);
         if (auto by_conda = conda_fix({.name = wanted.package}, environment)) return {.fix = std::move(*by_conda)};
         return after_torch_change(reinstall_fix(wanted, with_planned_torch(environment)), wanted.package);
     }

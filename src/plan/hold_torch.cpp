@@ -35,11 +35,11 @@ void hold_torch(Fix& fix, const Environment& environment, const Catalog& catalog
         };
         if (environment.torch) {
             words.emplace_back("torch==" + environment.torch->version.public_version().str());
-        } else if (environment.is_windows()) {
-            must_say = true;
         } else if (std::ranges::none_of(words, is_pips_own) && step.command->variables.empty()) {
             step.command->tool = Command::Tool::doctor;
             words.insert(words.begin(), "install");
+        } else if (environment.is_windows()) {
+            must_say = true;  // cmd cannot put a program's output into a command
         } else {
             const auto& python = environment.python;
             words.push_back(Word::printed_by({python && !python->executable.empty() ? python->executable : "python",

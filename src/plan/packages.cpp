@@ -23,8 +23,7 @@ Strings with_torch_held(Strings arguments, const Environment& environment) {
 /// For an unknown torch, which no command of the installer's could pin; fa-doctor reads its version on the machine.
 Fix by_doctor(const std::string& command, const std::string& package, const Environment& environment) {
     auto step = package_step(package, environment);
-    step.command = environment.is_windows() ? make_command(Tool::installer_add, {"--upgrade", package})
-                                            : make_command(Tool::doctor, {command, package});
+    step.command = make_command(Tool::doctor, {command, package});
     return {.summary = "install the release that suits the installed torch", .steps = {step}};
 }
 
@@ -75,37 +74,7 @@ Step wheel_step(const match::Query& query, const std::optional<Wheel>& wheel, co
     step.to = wheel->name.version.public_version().str();
     step.url = wheel->url();
     step.sha256 = wheel->sha256;
-    if (!environment.is_windows()) return step;
-    const auto what = step.url.empty() ? query.package() + "==" + step.to : step.url;
-    const bool needs_only_torch = catalog.packages.is_always_checked(query.package());
-    step.command =
-        make_command(Tool::installer_add, needs_only_torch ? Strings{what} : with_torch_held({what}, environment));
     return step;
-}
-
-std::optional<Step> asking_step(const match::Query& query, const match::UnaskedList& list,
-                                const Environment& environment, const Catalog& catalog) {
-    auto step = wheel_step(query, std::nullopt, environment, catalog);
-    if (!environment.is_windows()) return step;
-    if (list.installer_options.empty()) return std::nullopt;
-    auto arguments = with_torch_held({query.requirement.str()}, environment);
-    append(arguments, list.installer_options);
-    step.command = make_command(Tool::installer_add, arguments);
-    return step;
-}
-
-void force_replacement(Steps& steps, const std::string& package, const Environment& environment) {
-    const auto adding = std::ranges::find(steps, package, &Step::package);
-    if (adding == steps.end() || !adding->command || adding->command->tool != Tool::installer_add) return;
-    if (auto& words = adding->command->words; has(words, Word("--no-deps"))) {
-        words.insert(words.begin(), "--force-reinstall");
-        return;
-    }
-    auto forced = *adding;
-    auto& words = forced.command->words;
-    for (const auto& pin : with_torch_held({}, environment)) std::erase(words, Word(pin));
-    words.insert(words.begin(), {"--force-reinstall", "--no-deps"});
-    steps.insert(adding, std::move(forced));
 }
 
 std::string describe_steps(const Steps& steps, const Request& request) {
@@ -145,7 +114,7 @@ Steps removal_steps(const Strings& packages, const Environment& environment) {
 Steps removal_steps(const std::vector<RequestItem>& items, const Environment& environment) {
     Steps steps;
     Strings packages;
-    Strings remove_folders{"rm", "-r"};
+    auto remove_folders = environment.is_windows() ? Strings{"cmd", "/c", "rmdir", "/s", "/q"} : Strings{"rm", "-r"};
     for (const auto& item : items) {
         auto& step = steps.emplace_back(package_step(item.package(), environment));
         step.action = Step::Action::remove;

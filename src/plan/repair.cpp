@@ -195,8 +195,7 @@ void drop_half_remedies(Repair& repair, const Findings& findings, const std::vec
 
 Request request_for(const Finding& finding, const Strings& named, const Environment& environment,
                     const Catalog& catalog) {
-    if (finding.severity == Severity::note || !environment.python || !environment.installed || environment.is_windows())
-        return {};
+    if (finding.severity == Severity::note || !environment.python || !environment.installed) return {};
     RequestBuilder maker(finding, named, environment, catalog);
     for (const auto& remedy : finding.remedies) std::visit(maker, remedy);
     return std::move(maker.request);

@@ -12,7 +12,7 @@ Request request_to_restore(const RecordedChanges& changes, size_t entry) {
             continue;
         }
         const auto version = Version::parse(earlier->version);
-        const bool is_overwritten = present && present->is_same_as(*earlier);
+        const bool is_overwritten = present && present->is_same_as(*earlier) && present->edits == earlier->edits;
         request.packages.push_back(
             {.requirement = {.name = earlier->name, .specifier = Specifier(version ? "==" + version->str() : "")},
              .why = is_overwritten

@@ -16,23 +16,14 @@ using Kind = Suggestion::Kind;
 using Tool = Command::Tool;
 
 /// Makes a virtual environment with `empty`'s Python, and installs the selection into it.
-Fix new_environment(const Selection& selection, const Environment& empty, const Catalog& catalog) {
+Fix new_environment(const Selection& selection, const Environment& empty) {
     const auto python = empty.python->version.series();
     const auto folder = fmt::format("venv3{}", python.minor);
     Steps steps{manual_step(make_command(Tool::program, {"uv", "venv", "--python", python.str(), folder}))};
-    if (empty.is_windows()) {
-        for (const auto& step : plan_of(selection, empty, catalog).steps) {
-            if (!step.command) continue;
-            auto command = make_command(Tool::program, {"uv", "pip", "install", "--python", folder});
-            append(command.words, step.command->words);
-            steps.push_back(manual_step(std::move(command)));
-        }
-    } else {
-        auto words = install_words(selection, empty);
-        for (const auto gpu : empty.capabilities()) append(words, {"--gpu", gpu.str()});
-        append(words, {"--python", folder});
-        steps.push_back(manual_step(make_command(Tool::doctor_alone, words)));
-    }
+    auto words = install_words(selection, empty);
+    for (const auto gpu : empty.capabilities()) append(words, {"--gpu", gpu.str()});
+    append(words, {"--python", folder});
+    steps.push_back(manual_step(make_command(Tool::doctor_alone, words)));
     return {.summary = fmt::format("use Python {} with torch {}, in a new environment", python.str(),
                                    selection.torch->torch.version.public_version().str()),
             .steps = std::move(steps)};
@@ -86,7 +77,7 @@ std::optional<Suggestion> other_python(const match::Query& query, const AdviceIn
         const auto selection = select_packages(request, TorchPolicy::may_change, {empty}, input.wheels, input.catalog);
         if (selection.wheels.empty() || selection.wheels.front().choice.chosen->is_last_resort()) continue;
         return Suggestion{.kind = Kind::python,
-                          .fix = new_environment(selection, empty, input.catalog),
+                          .fix = new_environment(selection, empty),
                           .wheel = wheel_in(selection, query.package())};
     }
     return std::nullopt;
@@ -105,13 +96,11 @@ std::optional<Suggestion> source_build(const match::MatchResult& choice, const E
 std::optional<Suggestion> asking_makers(const match::MatchResult& choice, const Environment& environment,
                                         const Catalog& catalog) {
     const auto list = std::ranges::find_if(choice.unasked, &match::UnaskedList::is_official);
-    const auto step =
-        list == choice.unasked.end() ? std::nullopt : asking_step(choice.query, *list, environment, catalog);
-    if (!step) return std::nullopt;
+    if (list == choice.unasked.end()) return std::nullopt;
     return Suggestion{
         .kind = Kind::ask,
         .fix = {.summary = fmt::format("install the build for this torch from {}, if it has one", list->publisher),
-                .steps = {*step}}};
+                .steps = {wheel_step(choice.query, std::nullopt, environment, catalog)}}};
 }
 
 std::optional<Suggestion> going_without(const std::string& package, const Catalog& catalog) {

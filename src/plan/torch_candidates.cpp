@@ -98,6 +98,21 @@ std::vector<SelectedTorch> official_torches(const RequestItem& item, const Speci
     return candidates;
 }
 
+/// PyPI's torch for Windows has no CUDA. It comes first on a machine without a driver, and else last, for a first torch
+/// where PyTorch's index is out of reach.
+void add_pypis_for_windows(std::vector<SelectedTorch>& candidates, const RequestItem& item, const Specifier& range,
+                           const std::vector<Environment>& nodes, const Catalog& catalog) {
+    const auto& environment = nodes.front();
+    const bool has_no_gpu = environment.driver.is_absent() && !environment.has_gpu() && !environment.has_cuda_torch();
+    if (!has_no_gpu && !environment.torch.is_absent()) return;
+    auto plain = official_torches(item, range, "cpu", nodes, catalog);
+    for (auto& each : plain) {
+        each = candidate_for(item, each.torch.version.public_version(), std::nullopt, environment, catalog);
+        each.torch.cuda = Fact<Series>::absent();
+    }
+    candidates.insert(has_no_gpu ? candidates.begin() : candidates.end(), plain.begin(), plain.end());
+}
+
 }  // namespace
 
 std::vector<TorchBuild> runnable_torches(const std::vector<Environment>& nodes, const Catalog& catalog) {
@@ -149,6 +164,8 @@ std::vector<SelectedTorch> torch_candidates(const Request& request, const std::v
 
     const auto range = item.requirement.specifier & common_range(dependencies);
     auto candidates = official_torches(item, range, request.torch_backend, nodes, catalog);
+    if (environment.is_windows() && request.torch_backend.empty() && !(request.other_torch && environment.torch))
+        add_pypis_for_windows(candidates, item, range, nodes, catalog);
     const bool is_before_table =
         !range.overlaps(Specifier(">=" + catalog.torch.releases().front().newest.series().str()));
     for (const auto& version :

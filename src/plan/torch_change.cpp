@@ -110,8 +110,8 @@ Strings install_words(const Selection& selection, const Environment& environment
 
 Fix torch_change_fix(const Selection& selection, const Environment& environment, const Catalog& catalog) {
     const bool is_known_from_log = !environment.installed && !environment.is_stated("python");
-    const bool can_use_install = !is_known_from_log && !environment.is_windows() && !environment.is_condas("torch") &&
-                                 broken_by(selection, environment).empty();
+    const bool can_use_install =
+        !is_known_from_log && !environment.is_condas("torch") && broken_by(selection, environment).empty();
     auto steps =
         plan_of(can_use_install ? selection : for_installer(selection, environment, catalog), environment, catalog)
             .steps;

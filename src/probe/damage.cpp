@@ -5,6 +5,7 @@
 
 #include "fa_doctor/sys/file.hpp"
 #include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/sys/system.hpp"
 
 namespace fa_doctor::probe {
 namespace {
@@ -24,6 +25,7 @@ bool ends_abruptly(const fs::path& path, uint64_t size) {
         file->read_at(size - 1, &last, 1);
         return last != '\n';
     }
+    if (is_library_name_of(path.native(), true)) return true;  // nobody strips a DLL
     // An ELF file ends with its table of sections.
     std::array<char, 64> header{};
     if (file->read_at(0, header.data(), header.size()) < header.size()) return true;
@@ -56,7 +58,9 @@ std::vector<RecordRow> rows_to_check(std::string_view record, Files files) {
     std::vector<RecordRow> rows;
     while (!record.empty()) {
         const auto line = text::take_field(record, '\n');
-        if (files == Files::loadable && !text::contains(line, ".py,") && !text::contains(line, ".so")) continue;
+        if (files == Files::loadable && !text::contains(line, ".py,") && !text::contains(line, sys::module_suffix) &&
+            !(sys::on_windows && text::contains(line, ".dll,")))
+            continue;
         auto row = RecordRow::parse(line);
         // Empty files are shared by NVIDIA's packages, and go when any of them is uninstalled.
         if (row.size.value_or(0) == 0 || row.path.starts_with("../") || row.path.ends_with(".pyc") ||
@@ -153,6 +157,20 @@ std::vector<Damage> find_damage(const std::vector<Distribution>& distributions, 
         if (!is_part && is_by_design && damage->lost_feature.empty()) continue;
         damage->overwriter_is_needed = is_needed(damage->overwritten_by);
         found.push_back(std::move(*damage));
+    }
+    return found;
+}
+
+std::map<std::string, std::string> find_long_paths(const std::vector<Distribution>& distributions,
+                                                   const Environment& environment) {
+    std::map<std::string, std::string> found;
+    if (const auto system = sys::windows_system(); !system || system->allows_long_paths) return found;
+    for (const auto& each : distributions) {
+        const auto& name = each.metadata.name;
+        for (const auto& file : name == "torch" || environment.packages.contains(name) ? each.files() : Strings()) {
+            const auto path = each.root + "/" + file;
+            if (windows_length(path) > longest_windows_path && path.size() > found[name].size()) found[name] = path;
+        }
     }
     return found;
 }

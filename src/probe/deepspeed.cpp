@@ -75,9 +75,8 @@ Strings find_stale_locks(const Environment& environment) {
     fs::path folder = sys::variable_text("TORCH_EXTENSIONS_DIR");
     if (folder.empty()) {
         const auto& cuda = environment.torch->cuda;
-        folder = fs::path(sys::user_cache_folder()) / fmt::format("torch_extensions/py{}_{}",
-                                                                  environment.python->abi().tag().substr(2),
-                                                                  cuda ? cuda_label(*cuda) : "cpu");
+        folder = fs::path(sys::cache_folder_of("torch_extensions")) /
+                 fmt::format("py{}_{}", environment.python->abi().tag().substr(2), cuda ? cuda_label(*cuda) : "cpu");
     }
     auto locks = sys::expand(folder / "*/lock");
     std::erase_if(locks, [](const fs::path& lock) {

@@ -84,7 +84,7 @@ Strings Distribution::files() const {
     Strings paths;
     const auto listed = sys::read_file(fs::path(metadata_path) / "installed-files.txt").value_or("");
     for (const auto line : text::split(text::trim(listed), '\n')) {
-        paths.push_back(fs::path(metadata_path).filename() / line);
+        paths.push_back(fs::path(metadata_path).filename() / text::trim(line));
     }
     if (!paths.empty()) return paths;
     // An egg, or a system package whose RECORD was stripped: all that is known is its top-level names.
@@ -92,16 +92,18 @@ Strings Distribution::files() const {
     for (const auto top : text::words(top_levels)) {
         if (!std::all_of(top.begin(), top.end(), text::is_word)) continue;
         auto found = sys::files_below(fs::path(root) / top);
-        for (const char* ending : {".*so", ".py"}) append(found, sys::expand((fs::path(root) / top).concat(ending)));
+        for (const char* ending : {".*so", ".*pyd", ".py"})
+            append(found, sys::expand((fs::path(root) / top).string() + ending));
         for (const auto& path : found) paths.push_back(fs::path(path).lexically_relative(root));
     }
     return paths;
 }
 
 Strings Distribution::libraries() const {
-    if (const auto record = sys::read_file(fs::path(metadata_path) / "RECORD")) return record_libraries(*record);
+    if (const auto record = sys::read_file(fs::path(metadata_path) / "RECORD"))
+        return record_libraries(*record, sys::on_windows);
     auto paths = files();
-    std::erase_if(paths, [](const std::string& path) { return !is_library_name(path); });
+    std::erase_if(paths, [](const std::string& path) { return !is_library_name_of(path, sys::on_windows); });
     return paths;
 }
 

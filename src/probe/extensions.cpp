@@ -38,13 +38,13 @@ Layout layout_of(const Distribution& distribution, const Interpreter& interprete
         }
         layout.root = folder.parent_path();
         files = sys::files_below(folder);
-        append(files, sys::expand(layout.root / "*.so"));
+        append(files, sys::expand(layout.root / (std::string("*") + sys::module_suffix)));
         for (auto& path : files) path = fs::path(path).lexically_relative(layout.root);
     }
     layout.top_modules = top_level_modules(files);
     layout.key_modules = key_modules(distribution.metadata.name, files, catalog);
     for (const auto& path : files) {
-        if (is_library_name(path) && !path.starts_with("../")) layout.libraries.push_back(path);
+        if (is_library_name_of(path, sys::on_windows) && !path.starts_with("../")) layout.libraries.push_back(path);
     }
     return layout;
 }
@@ -54,7 +54,7 @@ bool links_torch(const fs::path& path) {
         const auto file = sys::File::try_open(path);
         if (!file) return false;
         const binary::SharedObject library(*file);
-        return std::any_of(library.elf().libraries().begin(), library.elf().libraries().end(), is_torch_library);
+        return std::any_of(library.object().libraries().begin(), library.object().libraries().end(), is_torch_library);
     } catch (const Malformed&) {
         return false;
     }
@@ -69,8 +69,9 @@ bool may_link_torch(const Distribution& distribution) {
 
 std::optional<std::vector<Series>> torch_releases_of(const fs::path& path, const Catalog& catalog) {
     const binary::SharedObject library(sys::File::open(path));
+    if (library.object().is_for_windows()) return std::nullopt;  // the table has the names of Linux
     std::vector<std::string_view> names;
-    for (const auto& symbol : library.elf().imports().symbols) {
+    for (const auto& symbol : library.object().imports().symbols) {
         if (is_torch_symbol(symbol.name)) names.push_back(symbol.name);
     }
     return catalog.symbols.series_exporting_all(names);
@@ -138,7 +139,7 @@ Strings key_modules(const std::string& package, const Strings& relative_paths, c
     Strings modules;
     for (const auto& top : tops) {
         const auto holds_library = [&](const std::string& path) {
-            return is_library_name(path) && path.starts_with(top + "/");
+            return is_library_name_of(path, sys::on_windows) && path.starts_with(top + "/");
         };
         if ((spec != nullptr && !spec->modules.empty() && top == spec->top_module()) ||
             normalize_name(top) == package || std::ranges::any_of(relative_paths, holds_library)) {
@@ -147,7 +148,7 @@ Strings key_modules(const std::string& package, const Strings& relative_paths, c
     }
     if (modules.empty()) modules = tops;
     for (const auto& path : relative_paths) {
-        if (!is_library_name(path) || path.starts_with("../")) continue;
+        if (!is_library_name_of(path, sys::on_windows) || path.ends_with(".dll") || path.starts_with("../")) continue;
         const bool is_top_level = !text::contains(path, "/") && !path.starts_with("lib");
         if (is_top_level || tops.empty()) add_once(modules, module_of(path));
     }

@@ -8,7 +8,6 @@
 #include "fa_doctor/probe/shadows.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/system.hpp"
-#include "fa_doctor/sys/variable_names.hpp"
 
 namespace fa_doctor::probe {
 namespace {
@@ -27,7 +26,7 @@ Strings package_words(std::string_view text) {
         text::take_while(text, std::not_fn(belongs));
         // A path's folders say where the file is, and not what is wrong.
         const auto word = text::take_while(text, belongs);
-        if (word.size() > 2 && !text.starts_with('/')) add_once(words, std::string(word));
+        if (word.size() > 2 && !text.starts_with('/') && !text.starts_with('\\')) add_once(words, std::string(word));
     }
     return words;
 }
@@ -40,7 +39,7 @@ std::string variable_behind(const explain::Traceback& traceback) {
             const auto code = sys::read_file(frame.file).value_or("");
             return text::contains(code, "'" + name + "'") || text::contains(code, '"' + name + '"');
         };
-        if (!value.empty() && !value.starts_with('/') && has(quoted, value) &&
+        if (!value.empty() && !text::is_absolute(value) && has(quoted, value) &&
             std::ranges::any_of(traceback.frames, reads_it))
             return name;
     }
@@ -64,7 +63,8 @@ FailureReader::OwnedFrames FailureReader::frames_outside_python(const explain::T
         if (!site.empty() && site != failure.other_site && std::ranges::none_of(search_path, is_site) &&
             owners_.of_file(path) != nullptr && !text::contains(path, "_vendor"))
             failure.other_site = site;
-        const bool is_pythons = file.starts_with("<frozen") || text::contains(text::lower(file), "/lib/python");
+        const bool is_pythons = file.starts_with("<frozen") || text::contains(text::lower(file), "/lib/python") ||
+                                text::is_inside(file, machine_.interpreter->stdlib) || file.starts_with("importlib/");
         if (owner == nullptr && (is_pythons || !path.empty())) continue;
         frames.push_back({.frame = &frame, .package = name_of(owner), .path = path});
     }
@@ -197,7 +197,8 @@ bool FailureReader::blame_damage(Failure& failure, Environment& environment) con
                           ? find_damage(*distribution, machine_.distributions, Files::loadable)
                           : std::nullopt;
         if (!damage || damage->kind == Damage::Kind::changed) continue;
-        const bool lacks_library = text::contains(failure.message, "cannot open shared object");
+        const bool lacks_library = text::contains(failure.message, "cannot open shared object") ||
+                                   text::contains(failure.message, "DLL load failed");
         const bool explains_it = damage->kind == Damage::Kind::overwritten
                                      ? lacks_library || (failure.missing && !has(failure.callers, package))
                                  : failure.missing ? !has(failure.callers, package)

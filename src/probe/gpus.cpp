@@ -142,7 +142,7 @@ std::vector<Gpu> visible_gpus(std::vector<Device> devices, const std::optional<s
     return visible;
 }
 
-GpuProbe::GpuProbe() : nvml_(ask_nvml, sys::probe_time_limit()) {}
+GpuProbe::GpuProbe() : nvml_(ask_nvml, nvml_argument, sys::probe_time_limit()) {}
 
 void GpuProbe::finish(Environment& environment, const Catalog& catalog) {
     DriverAnswer answer;
@@ -161,7 +161,7 @@ void GpuProbe::finish(Environment& environment, const Catalog& catalog) {
         take("nvidia-smi", ask_nvidia_smi());
         if (answer.driver) environment.gpu_faults.clear();  // the faults came from a broken NVML, not from the GPUs
     }
-    if (!answer.driver && !answer.has_no_devices) take("/proc", read_kernel_files("/"));
+    if (!answer.driver && !answer.has_no_devices && !sys::on_windows) take("/proc", read_kernel_files("/"));
     if (mismatch) environment.problems.push_back({driver_mismatch, "NVML reports a driver/library version mismatch"});
     if (!answer.driver && (failed || mismatch)) return;
 

@@ -53,6 +53,8 @@ void apply_cgroups(Host& host, const fs::path& root) {
 }  // namespace
 
 Host probe_host(const fs::path& root) {
+    if (const auto system = sys::windows_system())
+        return {.cpu = system->cpu, .cores = sys::usable_cores(), .memory = system->memory};
     Host host{.package_manager = find_package_manager(root), .cores = sys::usable_cores()};
     host.cpu = field_of(sys::read_file(root / "proc/cpuinfo", 1024).value_or(""), "model name");
     host.memory =
@@ -69,6 +71,7 @@ Host probe_host(const fs::path& root) {
 }
 
 void probe_c_library(Environment& environment) {
+    if (sys::on_windows) return void(environment.glibc = Fact<Series>::absent());
     const auto own = Series::parse(sys::glibc_version());
     const auto musl_loaders = own && !environment.python ? Strings() : sys::expand("/lib/ld-musl-*.so.1");
     if (musl_loaders.empty()) {

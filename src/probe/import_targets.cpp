@@ -110,7 +110,7 @@ ImportStatements read_import_statements(ImportListing& listing, const Machine& m
     ImportStatements statements;
     std::map<std::string, Strings> by_package;
     for (const auto& [kind, value] : listing.answers()) {
-        if (kind == "folder") statements.folder = value;
+        if (kind == "folder") statements.folder = fs::path(value);
         if (kind != "import" && kind != "local" && kind != "either") continue;
         const auto [module, name] = text::cut(value, ":");
         const std::string top(text::before(module, "."));

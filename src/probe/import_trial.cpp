@@ -63,15 +63,23 @@ public:
         job.messages = read_messages(job.outcome.out);
     }
 
-    void run_in_lanes(std::vector<Job>& jobs, bool needs_torch) const {
+    /// Windows cannot fork, so there a trial that fails ends the lane, and the rest start in a new one.
+    void run_in_lanes(std::vector<Job*> jobs, bool needs_torch) const {
         constexpr uint64_t most_lanes = 4;  // each may take a gigabyte
-        Strings arguments{std::string(catalog::built_in_files()["python/import_trial.py"]),
-                          std::to_string(std::min(sys::usable_cores(), most_lanes)), std::to_string(limit_),
-                          needs_torch ? "torch" : ""};
-        for (const auto& job : jobs) append(arguments, job.arguments());
-        const auto outcome = run("import_lanes.py", arguments, limit_ * static_cast<double>(jobs.size() + 1));
-        for (size_t number = 0; number < jobs.size(); ++number)
-            jobs[number].messages = read_messages(outcome.out, std::to_string(number) + "/");
+        const auto list = fs::path(scratch_.path()) / "trials";
+        for (size_t waiting = jobs.size() + 1; jobs.size() > 1 && jobs.size() < waiting;) {
+            waiting = jobs.size();
+            Strings fields{std::string(catalog::built_in_files()["python/import_trial.py"])};
+            for (const auto* job : jobs) append(fields, job->arguments());
+            sys::write_file(list, text::join(fields, std::string(1, '\0')));
+            const auto outcome = run("import_lanes.py",
+                                     {list, std::to_string(std::min(sys::usable_cores(), most_lanes)),
+                                      std::to_string(limit_), needs_torch ? "torch" : ""},
+                                     limit_ * static_cast<double>(jobs.size() + 1));
+            for (size_t number = 0; number < jobs.size(); ++number)
+                jobs[number]->messages = read_messages(outcome.out, std::to_string(number) + "/");
+            std::erase_if(jobs, [](const Job* job) { return job->messages.contains("started"); });
+        }
     }
 
 private:
@@ -232,12 +240,12 @@ std::vector<TriedImport> run_imports(const std::vector<ImportTarget>& targets, c
     Strings watched;
     for (const auto& shadow : namesakes) watched.push_back(shadow.module);
     const TrialRunner runner(environment, watched);
-    if (jobs.size() > 1) {
-        const auto users = dependents_of({"torch"}, machine.needs);
-        runner.run_in_lanes(jobs, environment.torch && std::ranges::any_of(jobs, [&](const Job& job) {
-                                      return rests_on_torch(job, users);
-                                  }));
-    }
+    const auto users = dependents_of({"torch"}, machine.needs);
+    std::vector<Job*> waiting;
+    std::ranges::transform(jobs, std::back_inserter(waiting), [](Job& job) { return &job; });
+    runner.run_in_lanes(waiting, environment.torch && std::ranges::any_of(jobs, [&](const Job& job) {
+                                     return rests_on_torch(job, users);
+                                 }));
     // Two kernels at once could fail for want of memory, so those are confirmed one after another.
     const bool uses_gpu = std::ranges::any_of(jobs, [](const Job& job) {
         return !job.cards.empty() && job.messages.contains("imported") && !job.passed_in_lane();

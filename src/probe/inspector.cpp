@@ -37,7 +37,8 @@ void read_archive(Inspection& inspection, const binary::WheelArchive& wheel, std
 Inspection Inspector::inspect_file(const std::string& path, std::optional<uint64_t> byte_budget) const {
     const auto file = sys::File::open(path);
     const auto start = sys::read_file(path, 256).value_or("");
-    auto inspection = by_name(path, fs::path(path).filename(), binary::is_elf(start) || is_library_name(path), *this);
+    auto inspection =
+        by_name(path, fs::path(path).filename(), binary::is_object_file(start) || is_library_name(path), *this);
     if (inspection.kind == Inspection::Kind::library) {
         inspection.libraries = {examine_library(sys::absolute_path(path), process)};
     } else if (text::trim(start).starts_with('<')) {

@@ -44,6 +44,9 @@ std::string Interpreter::package_folder(const std::string& module) const {
 sys::Invocation python_script(const std::string& executable, const std::string& script, const Strings& arguments) {
     sys::Invocation command{{executable, "-B", "-c", std::string(catalog::built_in_files()["python/" + script])},
                             sys::probe_time_limit()};
+    // A portable program starts its embedded Python without the user's own packages.
+    if (sys::on_windows && !sys::expand(fs::path(executable).parent_path() / "python*._pth").empty())
+        command.arguments.insert(command.arguments.begin() + 1, "-s");
     append(command.arguments, arguments);
     command.variables["PYTHONINSPECT"] = std::nullopt;
     return command;
@@ -94,6 +97,7 @@ std::optional<Interpreter> read_description(std::string_view output, const Inter
     python.poetry_project = poetry_project_of(python.prefix);
 
     interpreter.glibc = Series::parse(text::first_dotted_number(facts["glibc"]));
+    interpreter.stdlib = facts["stdlib"];
     interpreter.binary = facts["binary"];
     interpreter.base_prefix = facts["base_prefix"];
     interpreter.user_site = facts["user_site"];
@@ -104,6 +108,8 @@ std::optional<Interpreter> read_description(std::string_view output, const Inter
     interpreter.has_headers =
         sys::exists(fs::path(interpreter.base_prefix) /
                     fmt::format("include/python{}{}/Python.h", version->series().str(), facts["abiflags"]));
+    python.lacks_headers = sys::on_windows && (!sys::exists(interpreter.base_prefix + "/include/Python.h") ||
+                                               sys::expand(interpreter.base_prefix + "/libs/python3*.lib").empty());
     return interpreter;
 }
 

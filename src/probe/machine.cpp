@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "fa_doctor/binary/pe.hpp"
 #include "fa_doctor/match/dependencies.hpp"
 #include "fa_doctor/model/library_builds.hpp"
 #include "fa_doctor/model/needs.hpp"
@@ -58,10 +59,10 @@ Machine::Machine(const std::string& stated_python, const Depth& depth, const Cat
     if (choice) python.emplace(describe_command(*choice, modules_to_locate(depth.packages, catalog)));
     GpuProbe gpus;
     std::optional<ToolchainProbe> toolchain;
-    if (depth.toolchain) toolchain.emplace();
+    if (depth.toolchain && !sys::on_windows) toolchain.emplace();
 
     environment.node = sys::host_name();
-    environment.platform = "linux_" + sys::cpu_architecture();
+    environment.platform = (sys::on_windows ? "win_" : "linux_") + sys::cpu_architecture();
     environment.host = probe_host();
     if (python) {
         head_start_ = HeadStart(*choice, depth.binaries, catalog);
@@ -81,6 +82,7 @@ Machine::Machine(const std::string& stated_python, const Depth& depth, const Cat
     if (!environment.glibc) probe_c_library(environment);
     if (toolchain) toolchain->finish(environment, interpreter, catalog);
     if (depth.binaries) examine_files(depth, catalog);
+    if (depth.binaries) environment.long_paths = find_long_paths(distributions, environment);
 
     const std::pair<const char*, bool> known[] = {{"platform", true},
                                                   {"glibc", !environment.glibc.is_unknown()},
@@ -213,13 +215,16 @@ TorchProcess* Machine::process() {
     if (!process_) {
         process_.emplace();
         try {
-            if (interpreter && environment.glibc) {
+            if (interpreter && (environment.glibc || sys::on_windows)) {
                 *process_ = head_start_.take_process(TorchStart(*interpreter, environment.torch));
             }
         } catch (const Malformed& cause) {
             environment.problems.push_back({interpreter->binary, std::string("cannot be modelled: ") + cause.what()});
         }
         if (*process_ && environment.torch) environment.torch->failure = (*process_)->torch_failure();
+        if (*process_)
+            environment.old_visual_cxx =
+                (*process_)->loader().loaded_without("msvcp140.dll", binary::runtime_for_new_mutexes);
     }
     return process_->get();
 }

@@ -1,5 +1,6 @@
 #include "fa_doctor/binary/shared_object.hpp"
 #include "fa_doctor/probe/limits.hpp"
+#include "fa_doctor/probe/torch.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/util/error.hpp"
 
@@ -15,10 +16,8 @@ std::optional<Specifier> numpy_range_of(const std::string& path) {
     if (!file) return std::nullopt;
     try {
         const binary::SharedObject module(*file);
-        const auto section = module.elf().section(".rodata");
-        if (!section || section->size > largest_constants || section->offset > module.bytes().size())
-            return std::nullopt;
-        const auto constants = module.bytes().substr(section->offset, section->size);
+        const auto constants = module.constants();
+        if (constants.size() > largest_constants) return std::nullopt;
         if (!text::contains(constants, "module compiled against ABI version")) return std::nullopt;
         // NumPy 2's headers look for the renamed module first, and state the oldest release that will do.
         if (!text::contains(constants, "numpy._core._multiarray_umath")) return Specifier("<2");
@@ -31,9 +30,11 @@ std::optional<Specifier> numpy_range_of(const std::string& path) {
 
 /// One module is read for the whole package. If it refuses this NumPy, the package's other builds are tried.
 std::optional<Specifier> numpy_range_of(const Distribution& distribution, const Version& numpy) {
-    auto modules =
-        distribution.metadata.name == "torch" ? Strings{"torch/lib/libtorch_python.so"} : distribution.libraries();
-    std::erase_if(modules, [](const std::string& path) { return !path.ends_with(".so"); });
+    auto modules = distribution.metadata.name == "torch" ? Strings{"torch/lib/" + torch_library("torch_python")}
+                                                         : distribution.libraries();
+    std::erase_if(modules, [](const std::string& path) {
+        return !path.ends_with(sys::module_suffix) && !path.ends_with("torch_python.dll");
+    });
     std::optional<Specifier> refusing;
     for (size_t index = 0; index < modules.size() && (refusing || index < most_modules_tried); ++index) {
         auto range = numpy_range_of(fs::path(distribution.root) / modules[index]);

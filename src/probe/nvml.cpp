@@ -59,8 +59,10 @@ GpuFault fault_of(int status, const std::string& subject) {
 }  // namespace
 
 std::string ask_nvml() {
-    void* library = sys::open_library("libnvidia-ml.so.1");
-    if (library == nullptr) library = sys::open_library("/usr/lib/wsl/lib/libnvidia-ml.so.1");
+    void* library = sys::open_library(sys::on_windows ? "nvml.dll" : "libnvidia-ml.so.1");
+    const auto elsewhere = sys::on_windows ? sys::variable_text("ProgramFiles") + "/NVIDIA Corporation/NVSMI/nvml.dll"
+                                           : "/usr/lib/wsl/lib/libnvidia-ml.so.1";
+    if (library == nullptr) library = sys::open_library(elsewhere);
     if (library == nullptr) return fmt::format("\nstatus\t{}\n", driver_not_loaded);
     unsigned count = 0;
     int status = call(library, "nvmlInit_v2");

@@ -104,7 +104,7 @@ Strings unconditional_imports(const fs::path& root, const Strings& tops) {
     Strings reached = tops;
     std::set<std::string> seen(tops.begin(), tops.end());
     Strings compiled;
-    for (const fs::path path : sys::expand(root / "*.*so"))
+    for (const fs::path path : sys::expand(root / (std::string("*") + sys::module_suffix)))
         compiled.emplace_back(text::before(path.filename().string(), "."));
     for (size_t next = 0; next < std::min(reached.size(), most_traced_modules); ++next) {
         const auto module = reached[next];

@@ -13,7 +13,7 @@ bool is_same_file(const fs::path& one, const fs::path& other) {
 
 /// What put a folder on sys.path: "PYTHONPATH", the path of a .pth file, or nothing known.
 std::string source_of_entry(const std::string& folder, const Interpreter& interpreter) {
-    for (const auto entry : text::split(interpreter.python_path, ':')) {
+    for (const auto entry : text::split(interpreter.python_path, sys::list_separator)) {
         if (is_same_file(entry.empty() ? "." : std::string(entry), folder)) return "PYTHONPATH";
     }
     auto sites = interpreter.site_folders;
@@ -21,7 +21,9 @@ std::string source_of_entry(const std::string& folder, const Interpreter& interp
     for (const fs::path site : sites) {
         for (const auto& name : sys::list_folder(site)) {
             const auto path = site / name;
-            if (name.ends_with(".pth") && text::contains(sys::read_file(path).value_or(""), folder)) return path;
+            if (name.ends_with(".pth") &&
+                text::contains(text::replace_all(sys::read_file(path).value_or(""), "\\", "/"), folder))
+                return path;
         }
     }
     return "";
@@ -84,7 +86,7 @@ std::optional<Shadow> find_hiding_copy(const std::string& module, const std::str
         if (file.empty() || (shadow && is_same_file(file, shadow->path))) continue;
         if (shadow) return shadow->hidden = file, shadow;
         if (has(interpreter.site_folders, folder) ||
-            (folder != first && text::is_inside(folder, interpreter.base_prefix + "/lib")))
+            (folder != first && text::is_inside(folder, interpreter.base_prefix + (sys::on_windows ? "" : "/lib"))))
             break;
         shadow = {.kind = folder == first                   ? Shadow::Kind::working_folder
                           : folder == interpreter.user_site ? Shadow::Kind::other_install

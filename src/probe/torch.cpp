@@ -4,6 +4,7 @@
 
 #include "fa_doctor/probe/python_source.hpp"
 #include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/sys/memory.hpp"
 #include "fa_doctor/util/error.hpp"
 
 namespace fa_doctor::probe {
@@ -27,20 +28,19 @@ auto read_library(const std::string& name, const fs::path& folder, const Interpr
 
 std::optional<bool> string_abi(const binary::SharedObject& c10) {
     const std::string check_fail = "_ZN3c106detail14torchCheckFailEPKcS2_jRK";
-    if (c10.elf().defines(binary::SymbolQuery(check_fail + "NSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"))) {
+    if (c10.object().defines(
+            binary::SymbolQuery(check_fail + "NSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"))) {
         return true;
     }
-    if (c10.elf().defines(binary::SymbolQuery(check_fail + "Ss"))) return false;
+    if (c10.object().defines(binary::SymbolQuery(check_fail + "Ss"))) return false;
     return std::nullopt;
 }
 
 /// The string behind torch.cuda.get_arch_list().
 std::optional<GpuCodes> architecture_list(const binary::SharedObject& bindings) {
-    const auto section = bindings.elf().section(".rodata");
-    const auto constants = section ? bindings.bytes().substr(section->offset, section->size) : std::string_view();
+    const auto constants = bindings.constants();
     GpuCodes longest;
-    for (size_t at = 0; const void* hit = memmem(constants.data() + at, constants.size() - at, "sm_", 3); ++at) {
-        at = static_cast<const char*>(hit) - constants.data();
+    for (size_t at = 0; (at = sys::find_bytes(constants, "sm_", at)) != constants.npos; ++at) {
         if (at > 0 && constants[at - 1] != '\0') continue;
         const auto list = text::before(constants.substr(at, 1000), std::string_view("\0", 1));
         auto codes = parse_gpu_codes(list);
@@ -73,7 +73,8 @@ std::optional<Torch> read_torch(const fs::path& folder, const Interpreter& inter
     // Linux distributions and conda patch in a version such as 2.5.1a0+git..., although they build the release.
     if (torch.from_conda && torch.build == Torch::Build::source) torch.build = Torch::Build::release;
     torch.cxx11_abi = read_library("libc10.so", folder, interpreter, string_abi);
-    if (torch.cuda) torch.gpu_code = read_library("libtorch_python.so", folder, interpreter, architecture_list);
+    if (torch.cuda)
+        torch.gpu_code = read_library(torch_library("torch_python"), folder, interpreter, architecture_list);
     torch.cxx_standard = cxx_standard_of_headers(folder);
     if (!torch.cxx_standard && catalog.torch.find_release(version->series()) != nullptr) {
         torch.cxx_standard = catalog.torch.cxx_standard_for(version->series());  // conda keeps the headers elsewhere

@@ -10,7 +10,25 @@ namespace {
 
 using Scope = binary::Loader::Scope;
 
+binary::ProcessSettings windows_settings_for(const Interpreter& interpreter, const Fact<Torch>& torch) {
+    binary::ProcessSettings settings{.executable = interpreter.binary, .system_folder = sys::windows_system()->folder};
+    if (torch) settings.dll_folders.push_back(torch->location + "/lib");
+    for (const auto& prefix : {interpreter.python.prefix, interpreter.base_prefix})
+        append(settings.dll_folders, {prefix + "/Library/bin", prefix + "/bin"});
+    auto& folders = settings.other_folders;
+    for (const fs::path entry : interpreter.path) {
+        for (const char* pattern : {"nvidia/*/bin", "nvidia/*/bin/x86_64"})
+            append(folders, sys::expand(entry / pattern));
+    }
+    for (const auto& name : sys::variable_names()) {
+        if (name.starts_with("CUDA_PATH")) folders.push_back(fs::path(sys::variable_text(name)) / "bin");
+    }
+    append(folders, sys::path_folders());
+    return settings;
+}
+
 binary::ProcessSettings settings_for(const Interpreter& interpreter, const Fact<Torch>& torch) {
+    if (sys::on_windows) return windows_settings_for(interpreter, torch);
     binary::ProcessSettings settings{interpreter.binary, interpreter.library_path,
                                      interpreter.preload + " " + sys::read_file("/etc/ld.so.preload").value_or("")};
     auto& folders = settings.other_folders;
@@ -27,7 +45,7 @@ binary::ProcessSettings settings_for(const Interpreter& interpreter, const Fact<
 /// The standard library's modules that load a shared library. Under conda they find it beside the interpreter,
 /// where torch's own libraries would not look.
 Strings standard_modules_of(const Interpreter& interpreter) {
-    if (interpreter.extension_suffixes.empty()) return {};
+    if (sys::on_windows || interpreter.extension_suffixes.empty()) return {};
     const auto& suffix = interpreter.extension_suffixes.front();  // ".cpython-312-x86_64-linux-gnu.so"
     const auto minor = text::before(text::after(suffix, "cpython-3"), "-");
     const auto folder = fs::path(interpreter.base_prefix) / fmt::format("lib/python3.{}/lib-dynload", minor);
@@ -98,6 +116,17 @@ void TorchProcess::preload_nvidia_libraries(std::string_view only) {
     }
 }
 
+/// On Windows, torch also takes its DLLs from NVIDIA's packages, from a CUDA toolkit and from PATH.
+std::optional<LoadFailure> TorchProcess::open_bindings(const std::string& path) {
+    for (Strings copies;;) {
+        auto failure = loader_.open(path, Scope::local, copies);
+        if (!sys::on_windows || !failure || failure->kind != LoadFailure::Kind::library ||
+            failure->better_copy.empty() || has(copies, failure->better_copy))
+            return failure;
+        copies.push_back(failure->better_copy);
+    }
+}
+
 void TorchProcess::import_torch() {
     const auto series = start_.series;
     for (const auto& path : start_.standard_modules) loader_.open(path, Scope::local);
@@ -112,18 +141,18 @@ void TorchProcess::import_torch() {
         }
         if (!can_judge()) return;
     }
-    const auto bindings = sys::expand(fs::path(start_.torch_folder) / "_C.*so");
+    const auto bindings = sys::expand(fs::path(start_.torch_folder) / (sys::on_windows ? "_C.*pyd" : "_C.*so"));
     for (const auto& path : bindings) {
         torch_failure_ = check_suffix(path);
         if (torch_failure_) continue;
-        torch_failure_ = loader_.open(path, Scope::local);
+        torch_failure_ = open_bindings(path);
         return;
     }
 }
 
 std::optional<LoadFailure> TorchProcess::check_suffix(const std::string& path) const {
     const auto name = fs::path(path).filename().string();
-    const size_t tagged = std::min(name.find(".cpython-"), name.find(".abi3"));
+    const size_t tagged = std::min({name.find(".cpython-"), name.find(".abi3"), name.find(".cp3")});
     if (tagged == name.npos || has(start_.extension_suffixes, name.substr(tagged))) return std::nullopt;
     return LoadFailure{LoadFailure::Kind::python, std::string(name.substr(tagged)), path};
 }

@@ -1,6 +1,7 @@
 #include <future>
 
 #include "fa_doctor/binary/fatbin.hpp"
+#include "fa_doctor/binary/pe.hpp"
 #include "fa_doctor/probe/extensions.hpp"
 #include "fa_doctor/sys/files.hpp"
 
@@ -43,8 +44,10 @@ Inflated inflate_library(const binary::WheelArchive& wheel, const binary::ZipMem
 
 std::vector<const binary::WheelFile*> libraries_of(const binary::WheelArchive& wheel, const TorchProcess* process,
                                                    const Catalog& catalog) {
-    auto paths = wheel.site_paths();
-    std::erase_if(paths, [](const std::string& path) { return !is_library_name(path); });
+    Strings paths;
+    for (const auto& file : wheel.files()) {
+        if (wheel.is_library(file)) paths.push_back(file.path);
+    }
     drop_other_pythons(paths, process);
     std::sort(paths.begin(), paths.end());
     std::vector<const binary::WheelFile*> libraries;
@@ -72,14 +75,15 @@ void relate_to_site_packages(LibraryReport& report, const std::string& site) {
 
 LibraryReport examine_start(const std::string& path, std::string_view start, TorchProcess* process) {
     LibraryReport report{.path = path, .complete = false, .first_container_only = true};
-    report.needs.cpu = binary::elf_cpu(start);
+    report.needs.cpu = binary::cpu_from_start(start);
     const auto imports = binary::imports_from_start(start);
     if (imports) report.needs = binary::summarize(*imports);
     report.needs.gpu_code = binary::first_container_code(start);
     if (process == nullptr || !process->can_judge()) return report;
     report.failure = process->check_suffix(path);
     if (!report.failure) {
-        report.failure = process->loader().try_imports(path, imports.value_or(binary::Imports{report.needs.cpu}));
+        report.failure = process->loader().try_imports(
+            path, imports.value_or(binary::Imports{.cpu = report.needs.cpu, .is_for_windows = binary::is_pe(start)}));
     }
     return report;
 }

@@ -37,7 +37,7 @@ void write_finding(Page& page, const Finding& finding, const plan::Fix* fix, con
 
 void write_command(Page& page, const Command& command, const Environment& machine, const Launch& launch,
                    size_t indent) {
-    page.command(shell_words(command, machine, launch, shell_for(command, machine)), indent);
+    page.command(shell_words(command, machine, launch, shell_for(command, machine, launch)), indent);
 }
 
 void write_fix(Page& page, const plan::Fix& fix, const Environment& machine, const Launch& launch, size_t indent,

@@ -218,9 +218,9 @@ std::string as_json(const commands::Result& result, const Launch& launch) {
     if (ending != nullptr && ending->next && ending->kind == commands::PlanEnding::Kind::planned &&
         result.command == "download" && !result.error) {
         const auto& machine = machine_of(result);
-        json["next"] = {
-            {"summary", "on the machine that it is for, install from that folder"},
-            {"commands", Strings{shell_text(*ending->next, machine, launch, shell_for(*ending->next, machine))}}};
+        json["next"] = {{"summary", "on the machine that it is for, install from that folder"},
+                        {"commands", Strings{shell_text(*ending->next, machine, launch,
+                                                        shell_for(*ending->next, machine, launch))}}};
     }
     if (result.choice) json["match"] = match_json(*result.choice, result.advice.suggestions, result, launch);
     if (const auto& search = result.quiet_search)

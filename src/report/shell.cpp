@@ -63,6 +63,9 @@ Strings shell_words(const Command& command, const Environment& machine, const La
         words.insert(std::ranges::find(words, Word("--")), repeated.begin(), repeated.end());
     }
     if (shell == Shell::sh) return sh_words(words, command.variables);
+    for (auto& word : words) {
+        if (text::has_drive(word.text)) std::ranges::replace(word.text, '/', '\\');
+    }
     return {(shell == Shell::cmd ? cmd_line : powershell_line)(words, command.variables)};
 }
 

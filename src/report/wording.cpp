@@ -26,9 +26,9 @@ bool ends_as(const commands::Result& result, commands::PlanEnding::Kind end) {
     return stack != nullptr && stack->kind == end;
 }
 
-Shell shell_for(const Command& command, const Environment& machine) {
+Shell shell_for(const Command& command, const Environment& machine, const Launch& launch) {
     // fa-doctor alone runs here, whichever machine the result is about.
-    return command.tool == Command::Tool::doctor_alone ? Shell::sh : usual_shell(machine);
+    return command.tool == Command::Tool::doctor_alone ? launch.shell : usual_shell(machine);
 }
 
 WordedFix word_fix(const plan::Fix& fix, const Environment& machine, const Launch& launch) {
@@ -45,7 +45,8 @@ std::string error_message(const commands::Result& result, const Launch& launch) 
     const auto& error = *result.error;
     const auto& machine = machine_of(result);
     if (!error.command) return error.what();
-    return error.what() + (": " + shell_text(*error.command, machine, launch, shell_for(*error.command, machine)));
+    return error.what() +
+           (": " + shell_text(*error.command, machine, launch, shell_for(*error.command, machine, launch)));
 }
 
 Steps commands_of(const Plan& plan) {

@@ -44,8 +44,9 @@ std::string read_list_file(const std::string& place, const net::Settings& networ
 /// The place that `name` stands for in the file at `place`.
 std::string place_beside(const std::string& place, const std::string& name) {
     if (url::is_remote(place)) return net::resolve_url(place, name);
-    const bool is_whole = name.starts_with('/') || text::contains(name, "://") || !text::contains(place, "/");
-    return is_whole ? name : text::parent_path(place) + "/" + name;
+    const fs::path file = place;
+    const bool is_whole = text::is_absolute(name) || text::contains(name, "://") || !text::contains(file.native(), "/");
+    return is_whole ? name : text::parent_path(file.native()) + "/" + name;
 }
 
 class ListReader {

@@ -1,5 +1,7 @@
 #include "fa_doctor/requirements/projects.hpp"
 
+#include <filesystem>
+
 #include "fa_doctor/pep/pyproject.hpp"
 #include "fa_doctor/probe/source_tree.hpp"
 #include "fa_doctor/sys/log.hpp"
@@ -86,7 +88,8 @@ RequirementList read_project_folder(const ListedRequirement& argument, ProjectPa
     const auto& written = argument.requirement.url;
     const fs::path folder = sys::absolute_path(written.starts_with("file:") ? url::to_path(written) : written);
     const auto shown = [&](const std::string& file) {
-        return (fs::path(written.starts_with("file:") ? folder.string() : written) / file).lexically_normal().string();
+        const std::filesystem::path given = written.starts_with("file:") ? folder.string() : written;
+        return (given / file).lexically_normal().generic_string();
     };
     for (const auto extra : text::split(argument.requirement.extras, ','))
         add_once(parts.extras, normalize_name(text::trim(extra)));
@@ -109,11 +112,11 @@ RequirementList read_project_folder(const ListedRequirement& argument, ProjectPa
         itself.requirement.name = project.name.empty() ? tree.metadata.name : project.name;
         itself.requirement.extras = project.is_built_to_be_read ? text::join(parts.extras, ",") : "";
         if (!project.is_built_to_be_read)
-            itself.locked = {.name = itself.requirement.name,
-                             .version = project.version,
-                             .source = LockedPackage::Source::folder,
-                             .files = {{.url = itself.requirement.url}},
-                             .is_editable = itself.is_editable};
+            itself.locked = LockedPackage{.name = itself.requirement.name,
+                                          .version = project.version,
+                                          .source = LockedPackage::Source::folder,
+                                          .files = {{.url = itself.requirement.url}},
+                                          .is_editable = itself.is_editable};
         list.requirements.push_back(std::move(itself));
         if (list.build_requirements.empty())
             list.build_requirements = {read_requirement("setuptools", ""), read_requirement("wheel", "")};

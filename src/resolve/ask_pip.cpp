@@ -77,7 +77,7 @@ std::vector<Metadata> metadata_in_report(const std::string& text) {
     return all;
 }
 
-Resolution wheels_saved_in(const std::filesystem::path& folder, const ResolverInput& input) {
+Resolution wheels_saved_in(const fs::path& folder, const ResolverInput& input) {
     Resolution resolution;
     for (const auto& file : sys::list_folder(folder)) {
         const auto name = WheelName::parse(file).value();
@@ -103,7 +103,7 @@ void InstallerResolver::list_source_versions(const std::string& package) {
         versions.emplace_back(text::trim(version));
 }
 
-Resolution InstallerResolver::ask_pip(const ResolverInput& input, const std::filesystem::path& folder) {
+Resolution InstallerResolver::ask_pip(const ResolverInput& input, const fs::path& folder) {
     const auto tied = std::ranges::find_if(input.requirements, [](const auto& each) { return !each.index.empty(); });
     if (tied != input.requirements.end() || installer_.sources().takes_first_index) {
         throw Error(Exit::failed, "installer",

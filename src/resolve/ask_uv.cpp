@@ -8,6 +8,7 @@
 #include "fa_doctor/sys/file.hpp"
 #include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/sys/memory_file.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::resolve {
 namespace {
@@ -62,14 +63,15 @@ void read_dependents(std::string_view annotated, Resolution& resolution) {
 
 }  // namespace
 
-Resolution InstallerResolver::ask_uv(const ResolverInput& input, const std::filesystem::path& folder) {
+Resolution InstallerResolver::ask_uv(const ResolverInput& input, const fs::path& folder) {
     const auto files = write_files(input, folder, true);
     const sys::MemoryFile constraints(files.constraints);
-    Strings arguments{"compile", "--no-header", "--quiet", "--constraint", constraints.path()};
+    // uv splits these two paths at blanks, which a Windows user's name may have.
+    Strings arguments{"compile", "--no-header", "--quiet", "--constraint", url::from_path(constraints.path())};
     std::string lines;
     for (const auto& requirement : input.overrides) lines += requirement.str() + "\n";
     const sys::MemoryFile overrides(lines);
-    if (!lines.empty()) append(arguments, {"--override", overrides.path()});
+    if (!lines.empty()) append(arguments, {"--override", url::from_path(overrides.path())});
     if (target_ == Target::other_machine)
         append(arguments, {"--python-version", environment_.python->version.base_version().str(), "--python-platform",
                            uv_platform(environment_, glibc_minor())});

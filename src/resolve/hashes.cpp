@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <filesystem>
-
 #include "fa_doctor/index/checksums.hpp"
 #include "fa_doctor/util/url.hpp"
 
@@ -17,7 +15,7 @@ bool has_known_hash(const LockedPackage& package, const plan::RequestItem* item)
     if (item != nullptr && !item->requirement.url.empty()) return text::contains(item->requirement.url, "sha256=");
     const auto& file = package.best_file();
     if (url::is_remote(file.url) || package.source == LockedPackage::Source::git) return !file.sha256.empty();
-    const std::filesystem::path path = url::to_path(file.url);
+    const fs::path path = url::to_path(file.url);
     return package.source != LockedPackage::Source::folder &&
            !index::Checksums(path.parent_path()).hash_of(path.filename()).empty();
 }

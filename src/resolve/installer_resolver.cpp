@@ -34,8 +34,7 @@ void require_indexes_to_answer(installer::Installer& installer, const Conflict& 
 }
 
 /// The mirror's page; or a copy of it in `folder`, where its links would lead the installer past the mirror.
-std::string page_through_mirror(const std::string& page, const std::filesystem::path& folder,
-                                const net::Settings& network) {
+std::string page_through_mirror(const std::string& page, const fs::path& folder, const net::Settings& network) {
     auto served = network.sources_for_list(page).front();
     if (served == page || network.offline) return served;
     const auto response = net::with_retries(network, [&] { return net::Client(network).get({.url = served}); });
@@ -65,7 +64,7 @@ int InstallerResolver::glibc_minor() const {
     return environment_.glibc ? environment_.glibc->minor : torch && torch->cxx11_abi != true ? 17 : 28;
 }
 
-InstallerResolver::Files InstallerResolver::write_files(const ResolverInput& input, const std::filesystem::path& folder,
+InstallerResolver::Files InstallerResolver::write_files(const ResolverInput& input, const fs::path& folder,
                                                         bool with_installed) const {
     Files files{.folder = folder};
     const auto line_of = [&](Requirement requirement) {

@@ -36,7 +36,7 @@ std::string stored_zip(const std::vector<std::pair<std::string, std::string>>& m
 
 }  // namespace
 
-std::string write_stand_in(const std::filesystem::path& folder, const Metadata& metadata, bool ranks_last) {
+std::string write_stand_in(const fs::path& folder, const Metadata& metadata, bool ranks_last) {
     const auto stem = text::replace_all(metadata.name, "-", "_") + "-" + text::replace_all(metadata.version, "-", ".");
     const auto filename = stem + (ranks_last ? "-py30-none-any.whl" : "-py3-none-any.whl");
     if (!WheelName::parse(filename) || text::contains(filename, "/")) return "";

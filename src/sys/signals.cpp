@@ -15,18 +15,7 @@ std::atomic<int> received_signal = 0;
 
 }  // namespace
 
-void catch_signals() {
-    struct sigaction action{};
-    action.sa_handler = [](int number) { received_signal = number; };
-    sigaction(SIGINT, &action, nullptr);
-    sigaction(SIGTERM, &action, nullptr);
-    // A dropped terminal counts as SIGTERM, except under nohup.
-    if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
-    // A closed pipe or a file size limit must not end the program half-way through an install.
-    std::signal(SIGPIPE, SIG_IGN);
-    std::signal(SIGXFSZ, SIG_IGN);
-    std::signal(SIGCHLD, SIG_DFL);  // if inherited as ignored, children would have no exit status
-}
+void note_signal(int number) { received_signal = number; }
 
 bool is_interrupted() { return received_signal != 0; }
 

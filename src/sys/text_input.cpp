@@ -1,13 +1,9 @@
 #include "fa_doctor/sys/text_input.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <zlib.h>
 
-#include <cerrno>
-
 #include "fa_doctor/sys/file.hpp"
-#include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/signals.hpp"
 #include "fa_doctor/util/encoding.hpp"
 #include "fa_doctor/util/error.hpp"
@@ -41,12 +37,7 @@ constexpr OtherFormat other_formats[] = {
 };
 
 gzFile open_with_zlib(const fs::path& path) {
-    const auto file = File::open_stream(path);
-    const int descriptor = fcntl(file.descriptor(), F_DUPFD_CLOEXEC, 3);
-    if (descriptor < 0) throw file_error("read", path, errno);
-    // zlib takes a pipe that has nothing yet for one that failed.
-    fcntl(descriptor, F_SETFL, fcntl(descriptor, F_GETFL) & ~O_NONBLOCK);
-    gzFile opened = gzdopen(descriptor, "rb");
+    gzFile opened = gzdopen(File::open_stream(path).duplicate(), "rb");
     if (opened == nullptr) throw std::bad_alloc();
     return opened;
 }

@@ -94,10 +94,11 @@ PackageChange change_of_staged(const probe::Distribution& staged, const Target& 
     const fs::path staged_info = staged.metadata_path;
     const auto& root = root_for(sys::read_file(staged_info / "WHEEL").value_or(""), target);
     const auto python_folder = fs::path(staged.root).parent_path();
-    const auto prefix = python_folder.parent_path().parent_path();
+    // lib/python3.12/site-packages, or Lib/site-packages.
+    const auto prefix = sys::on_windows ? python_folder.parent_path() : python_folder.parent_path().parent_path();
     const std::pair<std::string, std::string> places[] = {
         {staged.root, root},
-        {prefix / "bin", target.folders.at("scripts")},
+        {prefix / sys::scripts_folder, target.folders.at("scripts")},
         {prefix / "include/site" / python_folder.filename(), target.folders.at("include")},
         {prefix, target.folders.at("data")}};
     PackageChange change{.metadata = staged.metadata, .dist_info = root / staged_info.filename()};

@@ -38,8 +38,9 @@ std::optional<std::string> record_hash_of(const fs::path& path) {
 
 std::string path_of_row(const std::string& root, const std::string& row_path) {
     // torch has 12,000 rows, and nearly all are in normal form already.
-    const bool is_normal = !row_path.starts_with('/') && !row_path.ends_with('/') && !row_path.ends_with('.') &&
-                           !text::contains(row_path, "./") && !text::contains(row_path, "//");
+    const bool is_normal = !text::is_absolute(row_path) && !text::contains(row_path, "\\") &&
+                           !row_path.ends_with('/') && !row_path.ends_with('.') && !text::contains(row_path, "./") &&
+                           !text::contains(row_path, "//");
     return is_normal ? root + '/' + row_path : sys::absolute_path(fs::path(root) / row_path);
 }
 

@@ -130,9 +130,15 @@ private:
     /// An earlier state is not vetted, since it may be one that did not work. It only has to be the same files.
     bool stage_recorded() {
         stage_removals();
-        for (const auto& package : selected_)
-            files_[package.name] =
-                net::download(space_.downloads.network, *plan::item_of(selection_, package.name)->wheel);
+        const auto cached = net::list_downloads(space_.downloads.network.cache_folder);
+        for (const auto& package : selected_) {
+            // The history has no query of a URL, without which a signed one is of no use.
+            auto wheel = *plan::item_of(selection_, package.name)->wheel;
+            const auto copy = std::ranges::find(cached, wheel.sha256, &net::StoredFile::sha256);
+            if (!wheel.sha256.empty() && copy != cached.end() && text::contains(copy->url, "?"))
+                wheel.listed_url = url::from_path(copy->path);
+            files_[package.name] = net::download(space_.downloads.network, wheel);
+        }
         stage_.add_packages(fetched_, resolved_.request, selection_);
         stage_.add_wheels(selected_, files_, selection_, catalog_);
         for (const auto& name : stage_.unlike_recorded()) {
@@ -336,6 +342,7 @@ private:
         result_.broken = std::move(outcome.broken);
         if ((project.may_stay && !project.may_stay(after, environment)) || !culprit_.empty()) return false;
         result_.after = std::move(environment);
+        probed->forget_process();  // an interrupt may still undo the change
         after_ = std::move(probed);
         return true;
     }
@@ -382,6 +389,7 @@ private:
                 step.package, step.edited_files,
                 keep_patches(step.edited_files, space_.target.site(), step.package + "-" + step.from)));
         }
+        space_.machine.forget_process();
         if (!apply(changes, space_.target, accept)) {
             result_.end = End::undone;
             // Whether an installed copy works may show only once its dependencies are there.

@@ -79,22 +79,20 @@ HistoryEntry entry_in(const json& fields) {
 /// Stays the same for as long as the environment lives, also where it is copied into an image's layer.
 std::string birth_of(const probe::Interpreter& interpreter) {
     const auto& python = interpreter.python;
+    if (const auto stamp = sys::birth_stamp(python.site_packages)) return std::to_string(*stamp);
     if (python.prefix == interpreter.base_prefix)
         return std::string(
             text::before(sys::read_file(fs::path(python.prefix) / "conda-meta/history", 100).value_or(""), "\n"));
     // In a virtual environment, that folder gains no entry after site-packages.
-    std::error_code ignored;
-    return std::to_string(
-        fs::last_write_time(fs::path(python.site_packages).parent_path(), ignored).time_since_epoch().count());
+    return std::to_string(sys::write_stamp(fs::path(python.site_packages).parent_path()));
 }
 
 }  // namespace
 
 fs::path state_folder() {
-    fs::path state = sys::variable_text("XDG_STATE_HOME");
-    if (!state.is_absolute()) state = fs::path(sys::variable_text("HOME")) / ".local/state";
-    if (!state.is_absolute()) throw Error(Exit::failed, "disk", "there is no state folder; set HOME or XDG_STATE_HOME");
-    return state / "fa-doctor";
+    const auto state = sys::state_folder_of("fa-doctor");
+    if (!state) throw Error(Exit::failed, "disk", "there is no state folder; set HOME or XDG_STATE_HOME");
+    return *state;
 }
 
 fs::path history_folder(const probe::Interpreter& interpreter) {

@@ -20,7 +20,8 @@ bool is_folder_itself(const fs::path& path) { return sys::link_status(path).valu
 }  // namespace
 
 Journal::Journal(JournalPlan plan) : plan_(std::move(plan)) {
-    for (size_t number = 0; number < plan_.saved.size(); ++number) copy_numbers_[plan_.saved[number]] = number;
+    for (size_t number = 0; number < plan_.saved.size(); ++number)
+        copy_numbers_[sys::path_key(plan_.saved[number])] = number;
 }
 
 std::optional<Journal> Journal::reopen(const fs::path& folder) {
@@ -59,11 +60,11 @@ bool Journal::has_own_record(const fs::path& dist_info) const {
 }
 
 bool Journal::is_old_file_in_place(const std::string& path) const {
-    return copy_numbers_.contains(path) && !holds_copy_of(path);
+    return copy_numbers_.contains(sys::path_key(path)) && !holds_copy_of(path);
 }
 
 bool Journal::holds_copy_of(const std::string& path) const {
-    const auto number = copy_numbers_.find(path);
+    const auto number = copy_numbers_.find(sys::path_key(path));
     return number != copy_numbers_.end() && sys::link_status(plan_.copy_of(number->second));
 }
 
@@ -95,7 +96,9 @@ void Journal::close(const char* plan_file) const {
 }
 
 void Journal::sync_replacements() const {
-    if (!plan_.saved.empty() && !plan_.written.empty()) sys::sync_file_system(plan_.folder);
+    Strings paths;
+    for (const auto& [path, contents] : plan_.written) paths.push_back(path);
+    if (!plan_.saved.empty() && !paths.empty()) sys::sync_files(plan_.folder, paths);
 }
 
 void Journal::commit() const {
@@ -147,7 +150,8 @@ Strings Journal::files_to_remove(const Spared& spared) const {
 /// Makes easy-install.pth list the checkout of a saved .egg-link only if that link is back in place.
 void Journal::match_path_file_to(const std::string& egg_link) const {
     const bool is_back = sys::exists(egg_link);
-    const auto link_text = sys::read_file(is_back ? fs::path(egg_link) : plan_.copy_of(copy_numbers_.at(egg_link)));
+    const auto link_text =
+        sys::read_file(is_back ? fs::path(egg_link) : plan_.copy_of(copy_numbers_.at(sys::path_key(egg_link))));
     if (!link_text) return;
     const auto checkout = checkout_of(egg_link, *link_text);
     const auto file = path_file_beside(egg_link);
@@ -190,7 +194,7 @@ Strings Journal::undo(const Spared& spared) const {
         if (!holds_copy_of(path) || is_taken || std::ranges::binary_search(dropped, path)) continue;
         attempt([&] {
             sys::make_folders(fs::path(path).parent_path());
-            sys::move(plan_.copy_of(copy_numbers_.at(path)), path);
+            sys::move(plan_.copy_of(copy_numbers_.at(sys::path_key(path))), path);
         });
     }
     for (const auto& path : plan_.saved) {

@@ -19,7 +19,7 @@ bool holds_path(const std::string& kind) { return !has(Strings{"package", "url",
 /// Rewrites the paths for a journal that is now at `to`. False where a path lies outside the folder that was moved.
 bool relocate(JournalEntries& entries, fs::path to) {
     const auto journal = std::ranges::find(entries, "journal", &JournalEntries::value_type::first);
-    if (journal == entries.end() || !journal->second.starts_with('/')) return false;
+    if (journal == entries.end() || !text::is_absolute(journal->second)) return false;
     fs::path from = journal->second;
     while (from.has_relative_path() && to.has_relative_path() && from.filename() == to.filename()) {
         from = from.parent_path();
@@ -127,6 +127,15 @@ JournalPlan make_journal_plan(const Changes& changes, const Target& target) {
         saved.insert(path);
         plan.written[path] = fingerprint_of_text(contents);
     }
+    // On Windows, a file whose name changes only in case is saved once, under its old name.
+    std::set<std::string> keys;
+    for (const auto& package : plan.packages) {
+        for (const auto& path : package.replaced) keys.insert(sys::path_key(path));
+    }
+    std::erase_if(saved, [&](const std::string& path) {
+        const auto replaces_it = [&](const PackageChange& change) { return change.removed.contains(path); };
+        return keys.contains(sys::path_key(path)) && std::ranges::none_of(changes, replaces_it);
+    });
     plan.saved = {saved.begin(), saved.end()};
     plan.new_folders = {new_folders.rbegin(), new_folders.rend()};
     return plan;

@@ -76,19 +76,15 @@ fs::path keep_patches(const Strings& files, const fs::path& site, const std::str
     const auto parent = state_folder() / "patches";
     sys::make_folders(parent);
     auto folder = parent / name;
-    std::error_code error;
-    for (int number = 2; !fs::create_directory(folder, error); ++number) {
-        if (error) throw sys::file_error("create", folder, error.value());
-        folder = parent / fmt::format("{}-{}", name, number);
-    }
+    for (int number = 2; !sys::make_new_folder(folder); ++number) folder = parent / fmt::format("{}-{}", name, number);
     const auto root = sys::real_path(site);
     for (const auto& file : files) {
         const auto copy = folder / (text::is_inside(file, root) ? fs::path(file).lexically_relative(root)
                                                                 : fs::path(file).relative_path());
         sys::make_folders(copy.parent_path());
         sys::copy_file(file, copy);
-        sys::File::open(copy).sync();
     }
+    sys::sync_files(folder, sys::files_below(folder));
     return folder;
 }
 

@@ -50,9 +50,7 @@ public:
             if (source.empty() || folders_.contains(path)) continue;
             const auto link = view / path;
             if (link.parent_path() != made) sys::make_folders(made = link.parent_path());
-            std::error_code error;
-            fs::create_symlink(source, link, error);
-            if (error) throw sys::file_error("create", link, error.value());
+            sys::make_link(source, link);
         }
     }
 

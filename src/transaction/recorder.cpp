@@ -67,6 +67,7 @@ void Recorder::update(const probe::Machine& machine, const std::function<void(st
     try {
         const auto folder = history_folder(*machine.interpreter);
         sys::make_folders(folder);
+        sys::make_private(folder);  // a patched file may hold a key
         const auto lock = sys::File::lock(folder, "Waiting for another run to write the history");
         auto history = read_history(folder);
         change(history);
@@ -103,7 +104,12 @@ void Recorder::record(const probe::Machine& machine, const std::vector<TriedImpo
         auto& entries = history->entries;
         HistoryEntry entry{.time = sys::unix_time(), .command = command_, .failed_before = failed_before};
         const bool is_own = own_entry_ != 0 && own_entry_ == entries.size();
-        entry.changes = changes_between(is_own ? history->state_before(own_entry_) : history->latest, present);
+        const auto earlier = is_own ? history->state_before(own_entry_) : history->latest;
+        entry.changes = changes_between(earlier, present);
+        for (const auto& [name, origin] : origins) {
+            if (differs_only_in_edits(name, earlier, present))
+                entry.changes.push_back({.from = earlier.at(name), .to = present.at(name)});
+        }
         if (is_own) entry.failed_before = entries.back().failed_before, entry.imported = entries.back().imported;
         if (is_working_) entry.imports_passed = true;
         for (const auto& tried : imports) {
@@ -123,6 +129,11 @@ void Recorder::record(const probe::Machine& machine, const std::vector<TriedImpo
 
 void Recorder::record_working(const probe::Machine& machine, const std::vector<TriedImport>& imports) {
     if (!machine.interpreter || !machine.environment.unfinished_install.empty()) return;
+    // A check holds no lock, so an install may have changed the packages while they were imported.
+    const auto path_of = &probe::Distribution::metadata_path;
+    if (!std::ranges::equal(probe::list_distributions(machine.interpreter->path), machine.distributions, {}, path_of,
+                            path_of))
+        return;
     is_working_ = true;
     note_present(machine);
     record(machine, imports);

@@ -7,15 +7,15 @@
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/hash.hpp"
 #include "fa_doctor/transaction/origin.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::transaction {
 namespace {
 
 std::string stamp_of(const probe::Distribution& distribution) {
-    std::error_code ignored;
     const auto record = fs::path(distribution.metadata_path) / "RECORD";
-    const auto written = fs::last_write_time(sys::exists(record) ? record : record.parent_path(), ignored);
-    return fmt::format("{} {}", written.time_since_epoch().count(), fs::file_size(record, ignored));
+    const auto status = sys::status(record);
+    return fmt::format("{} {}", sys::write_stamp(status ? record : record.parent_path()), status ? status->size : 0);
 }
 
 void add_origin(RecordedPackage& package, const probe::Distribution& distribution) {
@@ -27,7 +27,7 @@ void add_origin(RecordedPackage& package, const probe::Distribution& distributio
     const auto has_folder = text::contains(
         sys::read_file(fs::path(distribution.metadata_path) / "direct_url.json").value_or(""), "\"dir_info\"");
     package.source = !commit.empty() ? Source::git : has_folder ? Source::folder : Source::archive;
-    package.url = public_address(origin.url);
+    package.url = url::mask_secrets(public_address(origin.url));
     if (!commit.empty()) package.url = fmt::format("{}+{}@{}", field("/vcs_info/vcs"), package.url, commit);
     package.sha256 = origin.sha256;
     package.subdirectory = field("/subdirectory");

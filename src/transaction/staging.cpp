@@ -19,6 +19,7 @@ namespace {
 using PackageSource = LockedPackage::Source;
 
 std::vector<probe::Distribution> distributions_below(const fs::path& prefix) {
+    if (sys::on_windows) return probe::list_distributions({sys::real_path(prefix / "Lib/site-packages")});
     Strings folders;
     for (const char* library : {"lib", "lib64", "local/lib"}) {
         for (const auto& python : sys::list_folder(prefix / library)) {
@@ -92,10 +93,10 @@ void StagingArea::restore(const probe::Distribution& staged, const RecordedPacka
     for (const auto& [path, hash] : recorded.edits) {
         if (!has(files, path)) continue;
         const auto file = fs::path(staged.root) / path;
-        const auto mode = fs::status(file).permissions();
+        const bool was_executable = sys::is_executable(file);
         sys::remove_tree(file);  // it is a hard link into uv's cache
         sys::copy_file(kept_edit(*machine_.interpreter, hash), file);
-        fs::permissions(file, mode);
+        if (was_executable) sys::make_executable(file);
     }
 }
 
@@ -187,7 +188,7 @@ void StagingArea::add_wheels(const std::vector<LockedPackage>& packages,
             const auto& path = files.at(package.name).path;
             auto name = WheelName::parse(text::file_name(path)).value();
             name.version_text = name.version.str();
-            fs::create_symlink(sys::absolute_path(path), links / name.filename());
+            sys::make_alias(path, links / name.filename());
             requirements += package.name + " @ " + url::from_path((links / name.filename()).string()) + "\n";
             sys::log_info(fmt::format("Unpacking {} with {}", package.name, installer_.uses_uv() ? "uv" : "pip"));
         }

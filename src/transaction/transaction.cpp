@@ -13,7 +13,7 @@ namespace {
 void require_no_links(const PackageChange& change) {
     for (const auto& each : folders_of(changed_paths(change))) {
         const auto folder = sys::nearest_existing(each);
-        if (sys::real_path(folder) == folder) continue;
+        if (sys::path_key(sys::real_path(folder)) == sys::path_key(folder)) continue;
         throw Error(Exit::failed, "linked",
                     fmt::format("{} leads through a link to {}, which would be overwritten; remove the link first",
                                 folder, sys::real_path(folder)));
@@ -65,6 +65,11 @@ bool apply(const Changes& changes, const Target& target, const std::function<boo
         if (!change.written.empty()) names.push_back(change.metadata.name + "==" + change.metadata.version);
     }
     Journal journal(make_journal_plan(changes, target));
+    if (const auto held = sys::first_in_use(journal.plan().saved)) {
+        throw Error(
+            Exit::failed, "in-use",
+            *held + " is in use, so nothing was changed; close the program that has it open, and run this again");
+    }
     sys::throw_if_interrupted();
     if (!names.empty()) sys::log_info("Installing " + text::shortened(text::join(names, ", "), 400));
     bool accepted = false;

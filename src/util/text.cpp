@@ -1,9 +1,7 @@
 #include "fa_doctor/util/text.hpp"
 
 #include <fmt/core.h>
-#include <fnmatch.h>
 
-#include <filesystem>
 #include <numeric>
 
 #include "fa_doctor/util/encoding.hpp"
@@ -91,8 +89,9 @@ std::string_view last_line(std::string_view text) {
 std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 std::string parent_path(std::string_view path) {
-    const auto parent = std::filesystem::path(path).parent_path();
-    return parent.empty() ? "." : parent.string();
+    if (!contains(path, "/")) return ".";
+    const size_t last = path.find_last_not_of('/', path.rfind('/'));
+    return last == path.npos ? "/" : std::string(path.substr(0, last + 1));
 }
 
 bool is_inside(std::string_view path, std::string_view folder) {
@@ -100,18 +99,15 @@ bool is_inside(std::string_view path, std::string_view folder) {
 }
 
 bool glob_matches(std::string_view pattern, std::string_view text) {
-    // Nearly every pattern starts or ends with plain text, which settles most cases.
-    const size_t star = pattern.find('*');
-    if (star == pattern.npos) return pattern == text;
-    if (!text.starts_with(pattern.substr(0, star)) || !text.ends_with(pattern.substr(pattern.rfind('*') + 1)))
-        return false;
-    // Patterns hold real file names, in which `?`, `[` and `\` mean themselves.
-    std::string escaped;
-    for (const char c : pattern) {
-        if (c == '?' || c == '[' || c == '\\') escaped += '\\';
-        escaped += c;
+    if (!contains(pattern, "*")) return pattern == text;
+    if (!consume(text, take_field(pattern, '*'))) return false;
+    while (contains(pattern, "*")) {
+        const auto part = take_field(pattern, '*');
+        const size_t at = text.find(part);
+        if (at == text.npos) return false;
+        text.remove_prefix(at + part.size());
     }
-    return fnmatch(escaped.c_str(), std::string(text).c_str(), 0) == 0;
+    return text.ends_with(pattern);
 }
 
 std::string shell_quote(std::string_view word) {

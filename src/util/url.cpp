@@ -55,12 +55,19 @@ std::string encode_path(std::string_view path) {
     return text::replace_all(encoded.get(), "%2F", "/");
 }
 
-std::string from_path(std::string_view absolute_path) { return "file://" + encode_path(absolute_path); }
+std::string from_path(std::string_view absolute_path) {
+    if (text::has_drive(absolute_path))
+        return "file:///" + std::string(absolute_path.substr(0, 2)) + encode_path(absolute_path.substr(2));
+    return (absolute_path.starts_with("//") ? "file:" : "file://") + encode_path(absolute_path);
+}
 
 std::string to_path(std::string_view file_url) {
-    text::consume(file_url, "file://");
+    const bool has_authority = text::consume(file_url, "file://");
     text::consume(file_url, "localhost");
-    return decode(text::before(file_url, "#"));
+    auto path = decode(text::before(file_url, "#"));
+    if (path.starts_with('/')) return text::has_drive(path.substr(1)) ? path.substr(1) : path;
+    const bool names_server = has_authority && !path.starts_with('.') && !text::has_drive(path);
+    return names_server ? "//" + path : path;
 }
 
 std::string file_name(std::string_view url) { return decode(text::file_name(url.substr(0, url.find_first_of("?#")))); }

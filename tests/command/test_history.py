@@ -109,6 +109,16 @@ def test_a_patch_comes_back_and_spoils_no_cache(world, box, upgrade):
     assert file.read_text() == "version = 'patched'\n"
     world.run("install", "tiny==1", "--reinstall")
     assert file.read_text() == "version = '1'\n"
+    assert steps(world.run(*UNDO)) == [("replace", "tiny", "1")]
+    assert file.read_text() == "version = 'patched'\n"
+    assert history_file(box).parent.stat().st_mode & 0o077 == 0
+
+
+def test_a_wheel_from_a_signed_url_comes_back_from_the_cache(world, box, server):
+    server.routes["/tiny-1-py3-none-any.whl?signature=abc"] = Package("tiny", "1").wheel
+    world.run("install", f"{server.url}/tiny-1-py3-none-any.whl?signature=abc")
+    world.run("install", "tiny==2")
+    assert steps(world.run(*UNDO)) == [("replace", "tiny", "1")]
 
 
 def test_a_patch_to_another_package_is_not_undone(world, box):

@@ -131,10 +131,8 @@ def test_a_package_for_linux_is_not_planned_for_windows(bare, package):
 
 
 @pytest.mark.parametrize("more", [[], ["tiny"]])
-def test_a_bundle_for_windows_is_installed_by_pip(world, box, more):
+def test_a_bundle_for_windows_is_installed_offline(world, box, more):
     box.save("wheels/flash_attn-2.7.9+cu124torch2.5-cp312-cp312-win_amd64.whl", Package("flash_attn", "2.7.9").wheel)
     world.publish(Package("tiny", "1"))
     done = box.text("download", "flash-attn", *more, "-d", "out", *WINDOWS, "--torch", "2.5.1+cu124", *world.sources)
-    assert " ".join(last_command(done)) == " ".join(
-        ["python -m pip install --no-index --find-links out flash-attn", *more]
-    )
+    assert last_command(done)[1:] == ["install", "--offline", "--find-links", "out", "flash-attn", *more]

@@ -36,6 +36,10 @@ def test_commands_edit_no_finding():
     assert [path.name for path in SOURCES if path.parent.name == "commands" and editing.search(path.read_text())] == []
 
 
+def test_only_sys_asks_which_system_it_is_compiled_for():
+    assert {path.parent.name for path in SOURCES if re.search("_WIN32|windows\\.h>", path.read_text())} == {"sys"}
+
+
 def test_few_lines_name_a_package_that_is_data():
     lines = [line for path in SOURCES for line in path.read_text().splitlines()]
     assert len([line for line in lines if re.search("flash.?att", line, re.I)]) < 15

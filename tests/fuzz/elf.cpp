@@ -13,8 +13,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         for (const auto& symbol : imports.symbols) elf.defines(SymbolQuery(symbol.name, symbol.version));
         elf.defines(SymbolQuery("cudaMalloc", "V1"));
         elf.satisfies_version("V1");
-        elf.first_relocated(imports.symbols);
-        elf.section(".nv_fatbin");
+        elf.first_bound(imports.symbols);
+        elf.section(Section::gpu_code);
     });
     survive(data, size, [](std::string_view bytes) {
         if (const auto imports = imports_from_start(bytes)) summarize(*imports);

@@ -1,6 +1,8 @@
 """Writes a starting corpus for each target below the folder given."""
 
+import subprocess
 import sys
+import tempfile
 import zipfile
 from pathlib import Path
 
@@ -16,6 +18,11 @@ wheels = [
         ["e; extra == 'f'"],
     )
 ]
+with tempfile.NamedTemporaryFile(suffix=".dll") as built:
+    compiler = ["x86_64-w64-mingw32-gcc-posix", "-shared", "-s", "-nostdlib", "-e", "PyInit__C", "-o", built.name]
+    code = b"void Sleep(int); __declspec(dllexport) void PyInit__C(void) { Sleep(1); }"
+    subprocess.run([*compiler, "-xc", "-", "-lkernel32"], input=code, check=True)
+    dll = Path(built.name).read_bytes()
 zipfile.ZIP64_LIMIT = zipfile.ZIP_FILECOUNT_LIMIT = 0
 seeds = {
     "elf": [
@@ -28,6 +35,7 @@ seeds = {
         ),
         b"glibc-ld.so.cache1.1\1\0\0\0".ljust(48, b"\0") + b"\3\0\0\0H\0\0\0H".ljust(24, b"\0") + b"libc.so.6\0",
     ],
+    "pe": [dll],
     "fatbin": [binaries.fat_binary("sm_80", "compute_90a") + bytes(8) + binaries.fat_binary("sm_100f")],
     "zip": [*wheels, binaries.wheel("a", "1", {"a.py": "x"})],
     "requirements": [

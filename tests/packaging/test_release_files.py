@@ -4,6 +4,8 @@ import zipfile
 from pathlib import Path
 
 import pytest
+import wine
+from sandbox import read_report
 from shipping import ROOT, SHARED_FILES, only, run
 
 CHECK_BINARY = ROOT / "scripts/check-binary"
@@ -23,6 +25,15 @@ def test_the_wheel_wraps_the_archives_binary_for_any_python(wheel, binary):
     version = run(binary, "--version").stdout.split()[1]
     assert wheel.name == f"fa_doctor-{version}-py3-none-manylinux2014_x86_64.manylinux_2_17_x86_64.whl"
     assert member(wheel, ".data/scripts/fa-doctor") == binary.read_bytes()
+
+
+def test_the_zip_and_the_wheel_for_windows_hold_one_program_that_runs(tmp_path):
+    archive, wheel = only(ROOT.glob("dist/*.zip")), only(ROOT.glob("dist/*-py3-none-win_amd64.whl"))
+    assert member(archive, "fa-doctor.exe") == member(wheel, ".data/scripts/fa-doctor.exe")
+    assert b"Daniel Stenberg" in member(archive, "THIRD-PARTY-NOTICES")
+    (tmp_path / "fa-doctor.exe").write_bytes(member(archive, "fa-doctor.exe"))
+    report = read_report(wine.Windows(tmp_path).run(tmp_path / "fa-doctor.exe", "check", "--json"), 1)
+    assert (report["environment"]["platform"], report.codes()) == ("win_amd64", ["torch.missing"])
 
 
 def test_the_archive_holds_just_the_program_and_its_companions(unpacked):

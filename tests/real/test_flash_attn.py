@@ -77,7 +77,7 @@ def test_explain_and_check_agree_on_it(scratch, torch):
 def test_the_cure_from_its_log(scratch, server, online, torch, abi):
     """The wheels that fit are on GitHub, so one without kernels stands in."""
     folder, log = beside(torch, scratch)
-    wheel = {flash_name("2.8.3", f"cu12torch2.5cxx11abi{abi}"): flash_wheel(binary=extension(uses=(), links=()))}
+    wheel = {flash_name("2.8.3", f"cu12torch2.5cxx11abi{abi}"): flash_wheel("2.8.3", extension(uses=(), links=()))}
     server.add_releases("Dao-AILab/flash-attention", [{"v2.8.3": wheel}])
     server.add_releases("mjun0812/flash-attention-prebuild-wheels", [{"v0.0.1": {flash_name("0.1"): b""}}])
     real.run("bash", "-ec", real.cure(log), **online)

@@ -190,7 +190,7 @@ def test_the_next_step_changes_torch_and_installs_the_wheel(copy, server, online
     """The wheel is on GitHub, so one without kernels stands in."""
     folder = copy(NEWEST)
     (step,) = real.doctor("check", "--gpu", "A100", "--python", folder, exit=0)["next"]["commands"]
-    wheel = {flash_name("2.8.3", "cu130torch2.14"): flash_wheel(binary=extension(uses=(), links=()))}
+    wheel = {flash_name("2.8.3", "cu130torch2.14"): flash_wheel("2.8.3", extension(uses=(), links=()))}
     server.add_releases("Dao-AILab/flash-attention", [{"v0.0.1": {flash_name("0.1"): b""}}])
     server.add_releases("mjun0812/flash-attention-prebuild-wheels", [{"v0.9.99": wheel}])
     real.run("bash", "-ec", f"{step} --installer uv", **online)

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "fa_doctor/binary/bytes.hpp"
-#include "fa_doctor/binary/elf.hpp"
+#include "fa_doctor/binary/object_file.hpp"
 #include "fa_doctor/model/gpu_code.hpp"
 
 namespace fa_doctor::binary {

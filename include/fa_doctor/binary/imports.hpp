@@ -21,7 +21,7 @@ struct VersionNeed {
 struct SymbolNeed {
     std::string_view name;
     std::string_view version;
-    std::string_view library;  // known only for a versioned symbol
+    std::string_view library;  // in ELF, known only for a versioned symbol
     uint32_t index = 0;
 };
 
@@ -31,6 +31,7 @@ struct Imports {
     std::vector<std::string_view> libraries;
     std::vector<VersionNeed> versions;
     std::vector<SymbolNeed> symbols;
+    bool is_for_windows = false;
 };
 
 inline constexpr size_t most_imports = 500'000;
@@ -45,7 +46,7 @@ std::vector<VersionNeed> read_version_needs(std::string_view records, std::strin
 
 /// Finds the symbol table by its shape, where only the start of a file is at hand and `.dynamic`, at the end, is not.
 /// Gives nothing where the tables are not laid out as GNU ld does it, as after patchelf.
-std::optional<Imports> imports_from_start(std::string_view start);
+std::optional<Imports> elf_imports_from_start(std::string_view start);
 
 BinaryNeeds summarize(const Imports& imports);
 

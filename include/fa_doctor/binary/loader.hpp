@@ -18,7 +18,9 @@ struct ProcessSettings {
     std::string library_path;
     std::string preload;
     std::string cache_file = "/etc/ld.so.cache";
-    Strings other_folders;  // not searched by the loader, but worth a look for a copy that would do
+    Strings dll_folders;        // those that Python and torch add on Windows
+    std::string system_folder;  // Windows' System32
+    Strings other_folders;      // not searched by the loader, but worth a look for a copy that would do
 
     bool operator==(const ProcessSettings&) const = default;
 };
@@ -26,7 +28,8 @@ struct ProcessSettings {
 /// Files that are not installed yet, by the paths that they would have.
 using Overlay = std::map<std::string, SharedObjectPointer>;
 
-/// A model of one process under glibc's dynamic loader. It reads files and runs none of them.
+/// A model of one process under glibc's dynamic loader or Windows', whichever its executable is for. It reads files and
+/// runs none of them.
 class Loader {
 public:
     enum class Scope { local, global };
@@ -47,6 +50,9 @@ public:
 
     bool has_loaded(std::string_view soname_start) const;
 
+    /// The path of the loaded library of that name, if it lacks the version; else empty.
+    std::string loaded_without(std::string_view name, std::string_view version) const;
+
     /// The file that dlopen(soname) would load.
     std::optional<std::string> locate(std::string_view soname);
 
@@ -60,6 +66,7 @@ private:
         size_t asked_by = nobody;
         std::vector<size_t> needs;
         bool lacks_driver = false;
+        bool is_windows_own = false;  // it is taken to load, and to have what is asked of it
     };
     struct Candidate {
         std::string path;
@@ -69,6 +76,13 @@ private:
     SharedObjectPointer file_at(const std::string& path);
     /// Offers each place in the loader's order, until `take` says yes.
     bool search(std::string_view name, size_t dependent, const std::function<bool(const Candidate&)>& take);
+    bool search_dlls(std::string_view name, size_t dependent, const std::function<bool(const Candidate&)>& take);
+    bool on_windows() const { return executable_->object().is_for_windows(); }
+    std::string key_of(std::string_view name) const { return on_windows() ? text::lower(name) : std::string(name); }
+    size_t loaded_as(std::string_view name) const;
+
+    /// "Windows", "Linux" or a CPU, for a file that this process cannot use; else empty.
+    std::string other_target(const std::string& cpu, bool is_for_windows) const;
     size_t load(std::string_view name, size_t dependent);
     size_t adopt(const SharedObjectPointer& file, const Candidate& place, size_t dependent);
     std::optional<LoadFailure> load_needs(size_t first_new);

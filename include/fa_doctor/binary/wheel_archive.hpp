@@ -27,6 +27,11 @@ public:
     const Metadata& metadata() const { return metadata_; }
     const std::vector<WheelFile>& files() const { return files_; }
 
+    /// Of the system that the wheel is for, since some bring those of others too.
+    bool is_library(const WheelFile& file) const {
+        return file.scheme == "site" && is_library_name_of(file.path, is_for_windows_);
+    }
+
     /// The paths of the files that go into site-packages.
     Strings site_paths() const;
 
@@ -39,6 +44,7 @@ private:
     std::string dist_info_;
     Metadata metadata_;
     std::vector<WheelFile> files_;
+    bool is_for_windows_ = false;
 };
 
 /// A wheel on disk.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
 
 #include "fa_doctor/installer/process.hpp"
@@ -43,7 +42,7 @@ public:
     /// it has been given its cache already.
     bool add_cached_indexes() { return network_.offline && uses_uv() && !std::exchange(uses_cached_indexes_, true); }
     const net::Settings& network() const { return network_; }
-    std::filesystem::path scratch();
+    fs::path scratch();
 
     /// Runs `uv pip ARGUMENTS` or `pip ARGUMENTS`, with `requirements` as a requirements file. Throws as run_installer.
     sys::Outcome run_uv(const Strings& arguments, const std::string& requirements, const std::string& failure,

@@ -12,8 +12,7 @@ namespace fa_doctor::match {
 struct UnaskedList {
     std::string publisher;
     bool is_official = false;
-    bool has_older = false;     // the versions that are wanted are from before its built-in list
-    Strings installer_options;  // with which pip reads it
+    bool has_older = false;  // the versions that are wanted are from before its built-in list
 };
 
 /// The wheels of all sources in force. Only `find` must be given.

@@ -38,6 +38,7 @@
     CODE(abi_numpy, "abi.numpy", always, false)                                 \
     CODE(lib_missing, "lib.missing", always, false)                             \
     CODE(win_dll_load, "win.dll-load", always, false)                           \
+    CODE(win_long_path, "win.long-path", never, false)                          \
     CODE(import_failed, "import.failed", always, false)                         \
     CODE(command_failed, "command.failed", never, false)                        \
     CODE(kernel_failed, "kernel.failed", always, false)                         \

@@ -27,6 +27,7 @@ struct Python {
     std::string site_packages;
     bool has_pip = true;
     bool externally_managed = false;
+    bool lacks_headers = false;                  // on Windows, its include and libs folders
     std::string uv_project;                      // the folder of a uv.lock that governs this environment
     std::string poetry_project;                  // the same for a poetry.lock
     std::map<std::string, std::string> markers;  // the PEP 508 variables that only a probe can tell
@@ -254,7 +255,9 @@ struct Environment {
     std::map<std::string, std::string> installed_from;
     std::vector<Damage> damage;
     std::vector<Leftover> leftovers;
-    std::vector<TriedImport> imports;  // every real import of this run
+    std::string old_visual_cxx;                     // the msvcp140.dll that loads, where it is from before 14.40
+    std::map<std::string, std::string> long_paths;  // each package's longest, where Windows does not allow it
+    std::vector<TriedImport> imports;               // every real import of this run
     std::optional<Host> host;
     std::optional<Toolchain> toolchain;
     std::optional<DeepSpeed> deepspeed;
@@ -289,6 +292,13 @@ struct Environment {
     /// Leaves out torch, which only a plan may change.
     std::vector<Requirement> missing_needs(const Metadata& metadata, std::string_view extras = "") const;
 };
+
+inline constexpr size_t longest_windows_path = 259;
+
+/// In letters, since UTF-8 takes three bytes for a Chinese one.
+inline size_t windows_length(std::string_view path) {
+    return std::ranges::count_if(path, [](unsigned char c) { return (c & 0xC0) != 0x80; });
+}
 
 inline const char* abi_name(bool cxx11) { return cxx11 ? "new" : "old"; }
 

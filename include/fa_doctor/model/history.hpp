@@ -40,6 +40,9 @@ using RecordedChanges = std::vector<RecordedChange>;
 
 RecordedChanges changes_between(const RecordedPackages& from, const RecordedPackages& to);
 
+/// As after a reinstall of a patched package.
+bool differs_only_in_edits(const std::string& name, const RecordedPackages& one, const RecordedPackages& other);
+
 struct HistoryEntry {
     int64_t time = 0;
     std::string command;  // empty where another tool made the changes

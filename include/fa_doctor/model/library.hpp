@@ -94,6 +94,7 @@ std::optional<bool> symbol_cxx11_abi(std::string_view symbol);
 bool is_torch_symbol(std::string_view symbol);
 bool is_torch_library(std::string_view soname);
 bool is_driver_library(std::string_view soname);
+bool is_visual_cxx_library(std::string_view name);
 
 /// The CUDA major that a soname implies; libcufft.so.12 and its like imply none.
 std::optional<int> cuda_major_of(std::string_view soname);

@@ -37,12 +37,13 @@ struct RecordRow {
 
 /// The first column of a RECORD file.
 Strings record_paths(std::string_view record);
-Strings record_libraries(std::string_view record);
+Strings record_libraries(std::string_view record, bool of_windows);
 
 /// The packages and single-file modules among paths that are relative to site-packages.
 Strings top_level_modules(const Strings& paths);
 
-/// Whether a file name is that of a shared object: "x.so" or "libx.so.12".
+/// Whether a file name is that of a shared object: "x.so" or "libx.so.12", or on Windows "x.pyd" or "x.dll".
 bool is_library_name(std::string_view path);
+bool is_library_name_of(std::string_view path, bool of_windows);
 
 }  // namespace fa_doctor

@@ -17,14 +17,6 @@ Step wheel_step(const match::Query& query, const std::optional<Wheel>& wheel, co
 /// The words of the `install` command line that asks for the same as the query.
 Strings install_words(const match::Query& query, const Catalog& catalog);
 
-/// `fa-doctor install`, which fetches the publisher's list; on Windows, the installer with that list's address.
-std::optional<Step> asking_step(const match::Query& query, const match::UnaskedList& list,
-                                const Environment& environment, const Catalog& catalog);
-
-/// Puts a forced install of the package alone before the installer's command for it, since pip would take a broken copy
-/// of the same version for the wanted one.
-void force_replacement(Steps& steps, const std::string& package, const Environment& environment);
-
 /// "remove a; install b 2.0, c again": what the steps do to the request's packages.
 std::string describe_steps(const Steps& steps, const Request& request);
 

@@ -23,4 +23,8 @@ std::vector<Damage> find_damage(const std::vector<Distribution>& distributions, 
 /// Whether a distribution is torch, or holds libraries that torch loads.
 bool is_part_of_torch(const std::string& name, const Strings& torch_needs);
 
+/// For `Environment::long_paths`: of torch and the packages that were examined.
+std::map<std::string, std::string> find_long_paths(const std::vector<Distribution>& distributions,
+                                                   const Environment& environment);
+
 }  // namespace fa_doctor::probe

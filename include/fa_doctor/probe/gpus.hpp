@@ -28,6 +28,7 @@ struct DriverAnswer {
 
 /// Loads NVML into this process, so it is for a child: a sick driver can hang or crash its caller.
 std::string ask_nvml();
+inline constexpr const char* nvml_argument = "--ask-nvml";  // starts this program as that child
 DriverAnswer read_nvml_answer(std::string_view answer);
 DriverAnswer read_nvidia_smi(std::string_view table);
 

@@ -23,6 +23,7 @@ struct Interpreter {
     std::optional<Series> glibc;
     std::string binary;
     std::string base_prefix;
+    std::string stdlib;
     std::string user_site;
     std::string library_path;
     std::string preload;

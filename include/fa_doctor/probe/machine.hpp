@@ -39,6 +39,9 @@ public:
     /// Null where the loader cannot be modelled.
     TorchProcess* process();
 
+    /// Lets go of the files that the model has mapped, which Windows would not delete.
+    void forget_process() { process_.reset(); }
+
     Environment environment;
     std::optional<Interpreter> interpreter;
     std::vector<Distribution> distributions;

@@ -10,6 +10,11 @@
 
 namespace fa_doctor::probe {
 
+/// "libc10.so" or "c10.dll".
+inline std::string torch_library(const std::string& stem) {
+    return sys::on_windows ? stem + ".dll" : "lib" + stem + ".so";
+}
+
 /// Reads torch's facts from its files. Nothing where `folder` has no readable version.py.
 std::optional<Torch> read_torch(const fs::path& folder, const Interpreter& interpreter, const Catalog& catalog);
 
@@ -53,6 +58,7 @@ public:
 
 private:
     void import_torch();
+    std::optional<LoadFailure> open_bindings(const std::string& path);
     void preload_nvidia_libraries(std::string_view only = {});
 
     TorchStart start_;

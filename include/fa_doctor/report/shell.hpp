@@ -8,9 +8,12 @@
 // Commands as text that works when it is pasted into a shell.
 namespace fa_doctor::report {
 
+enum class Shell { sh, cmd, powershell };
+
 /// How fa-doctor was started, so that the commands that it prints start it in the same way.
 struct Launch {
     std::string program = "fa-doctor";
+    Shell shell = Shell::sh;
     Strings repeated_options;  // with their values; a later command needs them again
     Strings repeated_switches;
     Strings options_for_changes;  // the same, for `install` and `fix` alone
@@ -19,8 +22,6 @@ struct Launch {
     Strings active_pythons;      // each is taken by fa-doctor without --python
     std::string python_on_path;  // what `python` runs
 };
-
-enum class Shell { sh, cmd, powershell };
 
 /// cmd on Windows, and sh elsewhere.
 Shell usual_shell(const Environment& machine);

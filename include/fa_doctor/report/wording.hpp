@@ -23,7 +23,7 @@ const Environment& machine_of(const commands::Result& result, size_t node = 0);
 const plan::NextStep* next_step_of(const commands::Result& result);
 bool ends_as(const commands::Result& result, commands::PlanEnding::Kind end);
 
-Shell shell_for(const Command& command, const Environment& machine);
+Shell shell_for(const Command& command, const Environment& machine, const Launch& launch);
 WordedFix word_fix(const plan::Fix& fix, const Environment& machine, const Launch& launch);
 std::string error_message(const commands::Result& result, const Launch& launch);
 

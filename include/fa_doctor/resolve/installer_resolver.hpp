@@ -2,6 +2,7 @@
 
 #include "fa_doctor/installer/installer.hpp"
 #include "fa_doctor/resolve/resolver.hpp"
+#include "fa_doctor/sys/path.hpp"
 
 namespace fa_doctor::resolve {
 
@@ -19,14 +20,14 @@ public:
 private:
     /// The input as the text of files, with its stand-ins in a folder.
     struct Files {
-        std::filesystem::path folder;
+        fs::path folder;
         std::string requirements;
         std::string constraints;
     };
 
-    Files write_files(const ResolverInput& input, const std::filesystem::path& folder, bool with_installed) const;
-    Resolution ask_uv(const ResolverInput& input, const std::filesystem::path& folder);
-    Resolution ask_pip(const ResolverInput& input, const std::filesystem::path& folder);
+    Files write_files(const ResolverInput& input, const fs::path& folder, bool with_installed) const;
+    Resolution ask_uv(const ResolverInput& input, const fs::path& folder);
+    Resolution ask_pip(const ResolverInput& input, const fs::path& folder);
     /// pip cannot choose a source archive without building it, so each version gets a stand-in.
     void list_source_versions(const std::string& package);
     /// Where the machine's glibc is unknown, it is at least what torch's own wheel needs.

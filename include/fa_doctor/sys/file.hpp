@@ -34,7 +34,11 @@ public:
     File& operator=(File&& other) noexcept;
     ~File();
 
+    /// On Windows it is a handle, whose value fits.
     int descriptor() const { return descriptor_; }
+
+    /// A new descriptor of the C library's, which blocks as it reads. The caller closes it.
+    int duplicate() const;
     uint64_t size() const;
 
     /// These two return less than `size` only at the end.
@@ -46,13 +50,13 @@ public:
 
 private:
     File(int descriptor, std::string path) : descriptor_(descriptor), path_(std::move(path)) {}
-    static File open_for_writing(const fs::path& path, int flags);
+    static File open_for_writing(const fs::path& path, bool truncates);
 
     int descriptor_;
     std::string path_;
 };
 
-/// A read-only view of a whole file, paged in where it is touched.
+/// A read-only view of a whole file, paged in where it is touched. Windows does not delete a file that has one.
 class MappedFile {
 public:
     explicit MappedFile(const File& file);

@@ -6,8 +6,6 @@
 
 #include "fa_doctor/sys/file.hpp"
 
-struct evp_md_ctx_st;
-
 namespace fa_doctor::sys {
 
 class Hash {
@@ -24,8 +22,9 @@ public:
 
 private:
     std::string digest();
+    static std::string base64(std::string_view bytes);
 
-    std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
+    std::shared_ptr<void> context_;  // the system library's
 };
 
 std::string sha256_of_text(std::string_view bytes);

@@ -5,7 +5,8 @@
 
 namespace fa_doctor::sys {
 
-/// Text that a child can open by path while the object lives. It is never on a disk, so it may hold a secret.
+/// Text that a child can open by path while the object lives. Not even a kill leaves it behind, so it may hold a
+/// secret. On Windows, the child must open it with FILE_SHARE_DELETE.
 class MemoryFile {
 public:
     explicit MemoryFile(std::string_view contents);
@@ -13,10 +14,11 @@ public:
     MemoryFile(const MemoryFile&) = delete;
     MemoryFile& operator=(const MemoryFile&) = delete;
 
-    std::string path() const;
+    const std::string& path() const { return path_; }
 
 private:
     int descriptor_;
+    std::string path_;
 };
 
 }  // namespace fa_doctor::sys

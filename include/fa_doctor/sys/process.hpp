@@ -16,13 +16,13 @@ struct Invocation {
     std::map<std::string, std::optional<std::string>> variables;  // to set, or with no value to unset
     double stall_limit = 0;  // the seconds for which it and its children may neither compute nor write; 0 is no limit
 
-    int inherited_descriptor = -1;  // a lock that the child holds for as long as it lives
+    int inherited_descriptor = -1;  // a lock that the child holds if it outlives us, as on Windows none does
     std::function<void(std::string_view)> on_line;
 };
 
 struct Outcome {
     int exit_code = -1;
-    int signal = 0;
+    int signal = 0;  // on Windows, the exception that ended it
     bool timed_out = false;
     bool stalled = false;
     std::string out;  // of each stream, the last few megabytes
@@ -34,6 +34,9 @@ struct Outcome {
     std::string describe() const;
 };
 
+/// "was killed by signal 11 (Segmentation fault)".
+std::string describe_crash(int signal);
+
 /// The time limit of a probe: FA_DOCTOR_PROBE_TIMEOUT, else `seconds`.
 double probe_time_limit(double seconds = 10);
 
@@ -42,8 +45,9 @@ class Child {
 public:
     explicit Child(Invocation command);
 
-    /// Runs `work` in a copy of this process, which must have one thread. Its result becomes `out`.
-    Child(const std::function<std::string()>& work, double time_limit);
+    /// Runs `work` in a copy of this process, which must have one thread. Its result becomes `out`. Windows cannot
+    /// copy a process, and starts this program with `argument`, for which it must print the same.
+    Child(const std::function<std::string()>& work, const char* argument, double time_limit);
     ~Child();
     Child(const Child&) = delete;
     Child& operator=(const Child&) = delete;
@@ -57,12 +61,15 @@ private:
     };
 
     void start(const std::function<void()>& become);
+    bool has_ended(Outcome& outcome);
     bool read_output(Outcome& outcome, int wait_milliseconds);
+    void take_output(Outcome& outcome, Pipe& pipe, std::string_view bytes);
     void pass_lines(Pipe& pipe, std::string_view bytes) const;
     void end_group();
 
     Invocation command_;
-    int pid_ = -1;
+    int process_ = -1;
+    int group_ = -1;  // on Windows, a job
     double started_ = 0;
     Pipe pipes_[2];
 };

@@ -4,6 +4,7 @@ namespace fa_doctor::sys {
 
 /// From here on SIGINT and SIGTERM only raise a flag, so that work can be undone before the exit.
 void catch_signals();
+void note_signal(int number);
 bool is_interrupted();
 void throw_if_interrupted();
 

@@ -4,10 +4,19 @@
 #include <optional>
 #include <string>
 
+#include "fa_doctor/sys/platform.hpp"
 #include "fa_doctor/util/text.hpp"
 
 namespace fa_doctor::sys {
 
+/// Readies the terminal, and returns the program's arguments in UTF-8.
+Strings start_program(int count, char** arguments);
+
+int last_error();
+std::string error_text(int number);
+int process_id();
+
+Strings variable_names();
 std::optional<std::string> variable(const std::string& name);
 
 /// Empty where the variable is unset.
@@ -18,8 +27,11 @@ std::optional<std::string> which(const std::string& program);
 Strings path_folders();
 std::string own_executable();
 
-/// XDG_CACHE_HOME, or ~/.cache.
-std::string user_cache_folder();
+std::string home_folder();
+
+/// Where the system has a program of that name keep each. There is no state folder without a home.
+std::string cache_folder_of(const std::string& program);
+std::optional<std::string> state_folder_of(const std::string& program);
 std::string temporary_folder();
 
 std::string host_name();
@@ -28,6 +40,18 @@ std::string kernel_release();
 
 /// Of the C library that this program runs on; empty for any but glibc.
 std::string glibc_version();
+
+/// What only Windows has, or has to be asked for.
+struct WindowsSystem {
+    std::string folder;  // System32
+    std::string cpu;
+    uint64_t memory = 0;
+    bool allows_long_paths = false;
+    std::string proxy;  // of the user's Internet settings; empty for none
+    std::string proxy_exceptions;
+};
+std::optional<WindowsSystem> windows_system();
+
 uint64_t usable_cores();
 bool is_root();
 

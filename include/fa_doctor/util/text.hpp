@@ -93,6 +93,16 @@ std::string join(const Strings& parts, std::string_view separator);
 /// The first run of digits and dots, such as "12.1" in "release 12.1, V12".
 std::string_view first_dotted_number(std::string_view text);
 std::string_view last_line(std::string_view text);
+/// As "C:/" and "C:\" have.
+inline bool has_drive(std::string_view path) {
+    return path.size() > 2 && is_alpha(path[0]) && path[1] == ':' && (path[2] == '/' || path[2] == '\\');
+}
+
+/// On any system.
+inline bool is_absolute(std::string_view path) {
+    return path.starts_with('/') || path.starts_with("\\\\") || has_drive(path);
+}
+
 std::string_view file_name(std::string_view path);
 std::string parent_path(std::string_view path);
 bool is_inside(std::string_view path, std::string_view folder);

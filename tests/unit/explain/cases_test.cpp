@@ -110,7 +110,7 @@ TEST_CASE("each sample log gives its package, and a cure that suits its machine"
         CHECK_FALSE(fix.summary.empty());
         CHECK_THAT(said, Catch::Contains(sample.cure));
         const auto& machine = explanation.machine;
-        if (machine.is_windows()) CHECK_THAT(said, !Catch::Contains("fa-doctor") && !Catch::Contains("sudo"));
+        if (machine.is_windows()) CHECK_THAT(said, !Catch::Contains("--from-source") && !Catch::Contains("sudo"));
         if (!machine.python || machine.python->kind != Python::Kind::conda)
             CHECK_THAT(said, !Catch::Contains("conda create"));
         if (!package.empty() && !package.starts_with("flash-attn") && !text::contains(text::lower(sample.log), "flash"))

@@ -38,9 +38,8 @@ TEST_CASE("the cure is as exact as the log") {
     const std::string windows =
         "File \"C:\\v\\venv\\Lib\\site-packages\\torchvision\\a.py\"\nRuntimeError: operator torchvision::nms does not "
         "exist\n";
-    CHECK(cure_of("pytorch version: 2.7.0+cu126\n" + windows)
-              .commands.back()
-              .ends_with("torchvision==0.22.0 torch==2.7.0 --index-url https://download.pytorch.org/whl/cu126"));
+    CHECK(cure_of("pytorch version: 2.7.0+cu126\n" + windows).commands ==
+          Strings{R"(fa-doctor install torchvision --python C:\v\venv\Scripts\python.exe)"});
     CHECK(cure_of("pytorch version: 2.8.0+cu128\nRuntimeError: operator torchvision::nms does not exist")
               .summary.ends_with("that is torchvision 0.23.0"));
     CHECK(cure_of("x/flash_attn_2_cuda.so: undefined symbol: _ZN3c1018FatalSignalHandlerD0Ev")

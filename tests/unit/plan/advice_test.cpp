@@ -181,17 +181,6 @@ TEST_CASE("conda's torch is replaced only by hand, and that is said") {
     CHECK_THAT(commands(fix.steps, machine).at(0), Catch::StartsWith("python -m pip install torch==2.8.0"));
 }
 
-TEST_CASE("on Windows a broken copy is replaced without being removed first") {
-    auto machine = healthy();
-    machine.platform = "win_amd64";
-    machine.python = {};
-    machine.installed.reset();
-    const auto lines = commands({.remedies = {remedy::Reinstall{.package = "torchvision"}}}, machine);
-    REQUIRE(lines.size() == 2);
-    CHECK_THAT(lines[0], Catch::Contains("--force-reinstall --no-deps torchvision==0.23.0 --index-url"));
-    CHECK_THAT(lines[1], Catch::Contains("torchvision==0.23.0 torch==2.8.0"));
-}
-
 TEST_CASE("a command for another package holds torch where it is") {
     CHECK(answer(remedy::Install{.package = "deepspeed"}) == Strings{"python -m pip install deepspeed torch==2.8.0"});
     CHECK(answer(remedy::Reinstall{.package = "deepspeed"}) ==

@@ -70,7 +70,7 @@ TEST_CASE("RECORD paths may be quoted") {
 
 TEST_CASE("a RECORD's libraries are told from other rows that hold '.so'") {
     const auto* record = "a.so,,\r\nb.sort.py,,\nc.py,sha256=x.so,1\n\"d,e.so.1\",,\nf.so/g.txt,,\nh.so.txt,,\ni.so";
-    CHECK(record_libraries(record) == Strings{"a.so", "d,e.so.1", "i.so"});
+    CHECK(record_libraries(record, false) == Strings{"a.so", "d,e.so.1", "i.so"});
 }
 
 TEST_CASE("an extra is chosen however it is spelt") {
@@ -80,4 +80,30 @@ TEST_CASE("an extra is chosen however it is spelt") {
         REQUIRE(needs.size() == 1);
         CHECK(needs.front().name == "one");
     }
+}
+
+TEST_CASE("a path of Windows and its file URL give each other") {
+    for (const auto& [path, address] : {std::pair{"C:/my app/x.whl", "file:///C:/my%20app/x.whl"},
+                                        {"//server/share/x.whl", "file://server/share/x.whl"},
+                                        {"/srv/c:/x.whl", "file:///srv/c%3A/x.whl"}}) {
+        CHECK(url::from_path(path) == address);
+        CHECK(url::to_path(address) == path);
+    }
+}
+
+TEST_CASE("the two ends of a pattern do not overlap") {
+    CHECK(text::glob_matches("a*b*c", "a-c-b-c"));
+    CHECK(text::glob_matches("[a]*", "[a]"));
+    CHECK_FALSE(text::glob_matches("ab*ba", "aba"));
+    CHECK_FALSE(text::glob_matches("*b*b", "ab"));
+}
+
+TEST_CASE("names as MSVC writes them are read") {
+    CHECK(demangle("?warn@Warning@c10@@YAXH@Z") == "c10::Warning::warn");
+    CHECK(demangle("??1Error@c10@@UEAA@XZ") == "c10::Error::~Error");
+    CHECK(demangle("??$data_ptr@M@TensorBase@at@@QEBAPEAMXZ") == "??$data_ptr@M@TensorBase@at@@QEBAPEAMXZ");
+    CHECK(is_torch_symbol("??$data_ptr@M@TensorBase@at@@QEBAPEAMXZ"));
+    CHECK_FALSE(is_torch_symbol("?_Xlength_error@std@@YAXPEBD@Z"));
+    CHECK(cuda_major_of("cudart64_110.dll") == 11);
+    CHECK(record_libraries("a.pyd,,\nb.so,,\nc/d.dll,,\n", true) == Strings{"a.pyd", "c/d.dll"});
 }

@@ -14,6 +14,7 @@ namespace fa_doctor::sys {
 MemoryFile::MemoryFile(std::string_view contents)
     : descriptor_(static_cast<int>(syscall(SYS_memfd_create, "fa-doctor", 0))) {
     if (descriptor_ < 0) throw file_error("create", "a file in memory", errno);
+    path_ = fmt::format("/proc/self/fd/{}", descriptor_);  // it stays open across exec, with the same number
     if (write(descriptor_, contents.data(), contents.size()) == static_cast<ssize_t>(contents.size())) return;
     const int reason = errno;
     close(descriptor_);
@@ -21,8 +22,5 @@ MemoryFile::MemoryFile(std::string_view contents)
 }
 
 MemoryFile::~MemoryFile() { close(descriptor_); }
-
-// The descriptor stays open across exec, so it has the same number in the child.
-std::string MemoryFile::path() const { return fmt::format("/proc/self/fd/{}", descriptor_); }
 
 }  // namespace fa_doctor::sys
