@@ -85,8 +85,7 @@ Pipeline::Pipeline(Machines& machines, RequirementList list, PipelineOptions opt
         if (listed.requirement.name == "torch" && listed.requirement.marker.empty())
             asked_torch = asked_torch & listed.requirement.specifier;
     }
-    sources_.emplace(
-        sources, network, nodes_, asked_torch, [this] { return installer_->indexes(); }, catalog);
+    sources_.emplace(sources, network, nodes_, asked_torch, [this] { return installer_->indexes(); }, catalog);
     const auto exclude_newer = reads_settings ? installer_->exclude_newer() : sources.exclude_newer;
     const auto list_releases = [this, once = std::make_shared<std::once_flag>()](const std::string& project) {
         std::call_once(*once, [this] { installer_->indexes(); });

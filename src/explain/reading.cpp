@@ -13,8 +13,7 @@ namespace {
 
 /// Each run of blanks, line breaks and bytes outside ASCII becomes one space.
 std::string evenly_spaced(std::string stretch) {
-    std::replace_if(
-        stretch.begin(), stretch.end(), [](unsigned char c) { return c < ' ' || c >= 0x7F; }, ' ');
+    std::replace_if(stretch.begin(), stretch.end(), [](unsigned char c) { return c < ' ' || c >= 0x7F; }, ' ');
     stretch.erase(std::unique(stretch.begin(), stretch.end(), [](char a, char b) { return a == ' ' && b == ' '; }),
                   stretch.end());
     return stretch;

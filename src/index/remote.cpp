@@ -16,8 +16,7 @@ namespace {
 /// Folders reuse file names for different builds.
 std::string folder_in(const std::string& address) {
     auto path = url::decode(text::before(text::after(text::after(address, "://"), "/"), "?"));
-    std::ranges::replace_if(
-        path, [](char c) { return c == '+' || c == '_'; }, '/');
+    std::ranges::replace_if(path, [](char c) { return c == '+' || c == '_'; }, '/');
     std::string folder;
     std::string torch;
     for (auto part : text::split(path, '/')) {

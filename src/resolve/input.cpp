@@ -87,6 +87,18 @@ void add_requirement(ResolverInput& input, const plan::RequestItem& item, const 
                                   .index = item.torch_backend.empty() ? item.index : ""});
 }
 
+void add_build(ResolverInput& input, const plan::RequestItem& item, const Catalog& catalog) {
+    if (item.source) {
+        const bool is_served = plan::is_served(item.package(), catalog);
+        add_given(input, {.name = item.package(),
+                          .version = item.source->metadata.version,
+                          .requirements = is_served ? Strings() : item.source->metadata.requirements});
+    }
+    const auto* spec = catalog.packages.find(item.package());
+    for (const auto& name : spec != nullptr ? spec->build.run_time_needs : Strings())
+        input.requirements.push_back({.requirement = {.name = name}});
+}
+
 }  // namespace
 
 ResolverInput input_for(const plan::Request& request, const plan::Selection& selection,
@@ -98,17 +110,7 @@ ResolverInput input_for(const plan::Request& request, const plan::Selection& sel
     for (const auto& item : selection.ordinary) {
         if (pins != Pins::none || item.torch_backend.empty()) add(item);
     }
-    for (const auto& item : selection.builds) {
-        const auto* spec = catalog.packages.find(item.package());
-        if (item.source) {
-            const bool is_served = plan::is_served(item.package(), catalog);
-            add_given(input, {.name = item.package(),
-                              .version = item.source->metadata.version,
-                              .requirements = is_served ? Strings() : item.source->metadata.requirements});
-        }
-        for (const auto& name : spec != nullptr ? spec->build.run_time_needs : Strings())
-            input.requirements.push_back({.requirement = {.name = name}});
-    }
+    for (const auto& item : selection.builds) add_build(input, item, catalog);
     for (auto item : selection.met) {
         item.requirement.extras = match::extras_for(item.requirement, planned, catalog);
         item.requirement.url.clear();

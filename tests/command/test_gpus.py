@@ -207,6 +207,15 @@ def test_cuda_compat_runs_only_the_cuda_of_its_own_version(box, card, driver, co
     assert (report.codes(), report["environment"]["driver"]["forward_version"]) == (errors, compat)
 
 
+def test_the_number_of_jetsons_libcuda_is_no_drivers_version(box):
+    box.add_torch()
+    box.set_gpus("Orin:8.7", driver="540.4.0:12060")
+    folder = write_files(box.folder / "cuda/compat", {"libcuda.so.1.1": library(soname="libcuda.so.1")})
+    (folder / "libcuda.so.1").symlink_to("libcuda.so.1.1")
+    report = box.json("check", LD_LIBRARY_PATH=f"{box.variables['LD_LIBRARY_PATH']}:{folder}")
+    assert (report.codes(), report["environment"]["driver"].get("forward_version")) == ([], None)
+
+
 def test_a_slow_python_is_not_called_broken(box):
     write_files(box.site, {"slow.pth": "import time; time.sleep(2)"})
     report = box.json("check", exit=1, FA_DOCTOR_PROBE_TIMEOUT="0.5")

@@ -254,6 +254,13 @@ def test_pages_shrink_on_a_5xx_and_stay_small(bare, server):
     assert page_sizes(server, "me/wheels") == [5]
 
 
+def test_the_releases_before_githubs_limit_on_pages_are_kept(bare, server):
+    first = server.add_releases("me/wheels", [{"v2": {flash_name("2.8.2"): b"a"}}, {"v1": {flash_name("2.8.1"): b"b"}}])
+    server.routes[f"{first}&page=2"] = lambda request: request.reply(422)
+    report = bare.json("index", "update", "--no-publishers", "--github", "me/wheels", exit=0)
+    assert report["sources"][0]["wheels"] == 1
+
+
 def test_large_publishers_are_asked_side_by_side_in_small_pages(bare, server):
     together = threading.Barrier(2, timeout=20)
     for repository in (OFFICIAL, COMMUNITY):

@@ -138,3 +138,14 @@ TEST_CASE("a build that cannot succeed is known beforehand") {
     CHECK(obstacle("2.9.0a0+cu130git1", {{9, 0}, {11, 0}}).starts_with("one build cannot serve both"));
     CHECK(obstacle("2.5.0a0+cu118git1", {{12, 0}}).starts_with("no CUDA 11 toolkit"));
 }
+
+TEST_CASE("flashinfer takes its GPUs with blanks between them") {
+    const auto variables = plan::plan_source_build("flashinfer-python", builder(), known()).variables;
+    CHECK(has(variables, Assignment{.name = "FLASHINFER_CUDA_ARCH_LIST", .value = "8.6 8.9"}));
+}
+
+TEST_CASE("an nvcc does not compile for every card within its range") {
+    const std::vector<Series> b300{{10, 3}};
+    CHECK(known().nvidia.gpu_beyond({12, 8}, b300) == b300.front());
+    CHECK_FALSE(known().nvidia.gpu_beyond({12, 9}, b300));
+}
