@@ -260,6 +260,10 @@ void Cures::close_gaps_in_time() {
     for (size_t at = std::min(callers.size(), most_callers); at-- > 0;)
         close_gap(callers[at], at == 0 ? failure_.owner : callers[at - 1]);
     for (const auto& other : failure_.mentioned | std::views::take(most_mentioned)) close_gap(failure_.owner, other);
+    // A package's own dependency may have called it back.
+    for (const auto& need : installed_.needs) {
+        if (need.required_by == failure_.owner && has(callers, need.package)) close_gap(failure_.owner, need.package);
+    }
 }
 
 void Cures::move_to_newest(const std::string& package) {
