@@ -57,6 +57,7 @@ def faults_of(fix):
             yield f"it can move torch unsaid: {line}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["cases", "reports", "cures", "advice", "too-new"])
 def test_no_command_moves_torch_unsaid_or_removes_first(bare, name):
     found = []

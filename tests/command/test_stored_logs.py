@@ -93,6 +93,7 @@ def samples(tmp_path_factory):
     return explain, {log: explain(log) for log in logs}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", [*LINE_FOR_LINE, *ON_OTHER_LINES])
 def test_a_stored_log_gives_the_findings_of_the_clean_one(samples, form):
     explain, expected = samples

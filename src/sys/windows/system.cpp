@@ -20,6 +20,7 @@ HANDLE handle_of(Stream stream) { return GetStdHandle(STD_INPUT_HANDLE - static_
 void prepare_console() {
     static const UINT earlier_code_page = GetConsoleOutputCP();
     SetConsoleOutputCP(CP_UTF8);
+    std::setvbuf(stdout, nullptr, _IOFBF, size_t{64} << 10);  // else a console gets each byte of a letter by itself
     std::atexit([] { std::fflush(nullptr), SetConsoleOutputCP(earlier_code_page); });
     for (const auto stream : {Stream::out, Stream::err}) {
         _setmode(static_cast<int>(stream), _O_BINARY);
