@@ -72,12 +72,4 @@ void WheelArchive::add_entry_point_scripts() {
     }
 }
 
-Strings WheelArchive::site_paths() const {
-    Strings paths;
-    for (const auto& file : files_) {
-        if (file.scheme == "site") paths.push_back(file.path);
-    }
-    return paths;
-}
-
 }  // namespace fa_doctor::binary

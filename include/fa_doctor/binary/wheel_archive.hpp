@@ -32,9 +32,6 @@ public:
         return file.scheme == "site" && is_library_name_of(file.path, is_for_windows_);
     }
 
-    /// The paths of the files that go into site-packages.
-    Strings site_paths() const;
-
 private:
     const ZipMember* find(const std::string& name) const;
     void add_entry_point_scripts();
