@@ -1,16 +1,13 @@
 """`fix` on small stacks, with real pip and uv and the real loader."""
 
 import json
-import os
-import pty
 import signal
-import subprocess
 import threading
 
 import pytest
 from binaries import SUFFIX, library
 from paused_installs import PAUSE, PAUSE_IN_IMPORT, kill_during_the_import
-from sandbox import BUILD, finish, write_files
+from sandbox import finish, write_files
 from stacks import NCCL, Package, extension, nccl, steps
 
 FIX = ("fix", "--yes")
@@ -189,14 +186,8 @@ def test_the_command_that_carries_the_plan_out_keeps_the_options(world, box):
 @pytest.mark.parametrize(("answer", "exit_code"), [("y\n", 0), ("\n", 1), ("no\n", 1), ("\x04", 1)])
 def test_a_terminal_is_asked(world, box, answer, exit_code):
     world.remove("sympy")
-    ours, theirs = pty.openpty()
-    os.write(ours, answer.encode())
-    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-    done = subprocess.run([BUILD / "fa-doctor", "fix"], env=box.variables, **streams)
-    screen = os.read(ours, 1 << 16).decode()
-    os.close(ours)
-    os.close(theirs)
-    assert (done.returncode, "sympy" in world.versions()) == (exit_code, exit_code == 0)
+    screen = box.on_terminal("fix", typed=answer.encode(), exit=exit_code)
+    assert ("sympy" in world.versions()) == (exit_code == 0)
     assert screen.index("sympy") < screen.index("[y/N]")
 
 

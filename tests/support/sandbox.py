@@ -220,13 +220,13 @@ class Sandbox:
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         return subprocess.Popen(command, env={**self.variables, **variables}, cwd=self.folder, **streams)
 
-    def on_terminal(self, *arguments, typed=b"", columns=80, **variables):
+    def on_terminal(self, *arguments, typed=b"", columns=80, exit=None, **variables):
         """All that a terminal of 24 rows is sent."""
         ours, theirs = pty.openpty()
         termios.tcsetwinsize(theirs, (24, columns))
         streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
         command = [BUILD / "fa-doctor", *arguments]
-        with subprocess.Popen(command, env={**self.variables, **variables}, cwd=self.folder, **streams):
+        with subprocess.Popen(command, env={**self.variables, **variables}, cwd=self.folder, **streams) as process:
             os.close(theirs)
             os.write(ours, typed)
             shown = b""
@@ -234,6 +234,7 @@ class Sandbox:
                 while piece := os.read(ours, 4096):
                     shown += piece
             os.close(ours)
+        assert exit in (None, process.returncode), shown
         return shown.decode().replace("\r\n", "\n")
 
     def shell(self, script, **variables):
