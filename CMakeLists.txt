@@ -41,7 +41,7 @@ if(FA_DOCTOR_SANITIZE)
 endif()
 
 file(GLOB_RECURSE data_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/data data/*)
-list(FILTER data_files EXCLUDE REGEX "README|__pycache__")
+list(FILTER data_files EXCLUDE REGEX __pycache__)
 foreach(name IN LISTS data_files)
   string(MAKE_C_IDENTIFIER "data_${name}" symbol)
   string(APPEND DATA_DEFINITIONS "EMBED(${symbol}, \"${PROJECT_SOURCE_DIR}/data/${name}\")\n")

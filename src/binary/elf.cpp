@@ -117,6 +117,7 @@ Imports Elf::imports() const {
     Imports imports{cpu_, libraries_};
     if (!version_needs_.empty()) imports.versions = read_version_needs(version_needs_, strings_);
     const uint32_t end = end_of_undefined_symbols();
+    imports.symbols.reserve(std::min<size_t>(end, most_imports));
     for (uint32_t index = 1; index < end; ++index) {
         const auto symbol = value_at<Elf64_Sym>(symbols_, uint64_t{index} * sizeof(Elf64_Sym));
         if (symbol.st_shndx != SHN_UNDEF || ELF64_ST_BIND(symbol.st_info) != STB_GLOBAL) continue;

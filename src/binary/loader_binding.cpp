@@ -7,7 +7,7 @@
 namespace fa_doctor::binary {
 namespace {
 
-constexpr size_t symbols_worth_a_thread = 1000;
+constexpr size_t libraries_worth_a_thread = 3;
 
 bool is_driver_symbol(std::string_view name) {
     return (text::consume(name, "cu") || text::consume(name, "nvml")) && !name.empty() && name[0] >= 'A' &&
@@ -126,19 +126,20 @@ std::optional<LoadFailure> Loader::open_and_bind(const std::string& path, Scope 
     const auto closure = closure_of(root);
     auto visible = global_scope_;
     for (const size_t object : closure) add_once(visible, object);
-    std::vector<Imports> imports;
-    size_t symbol_count = 0;
-    for (size_t object = first_new; object < loaded_.size(); ++object) {
-        imports.push_back(loaded_[object].is_windows_own ? Imports() : loaded_[object].file->object().imports());
-        if (auto failure = check_versions(loaded_[object].path, imports.back())) return failure;
-        symbol_count += imports.back().symbols.size();
+    const size_t count = loaded_.size() - first_new;
+    std::vector<Imports> unmet(count);  // with only the symbols that nothing defines
+    sys::in_parallel(count, count / libraries_worth_a_thread, [&](size_t each) {
+        const auto& object = loaded_[first_new + each];
+        if (object.is_windows_own) return;
+        unmet[each] = object.file->object().imports();
+        unmet[each].symbols = unresolved(unmet[each].symbols, visible);
+    });
+    for (size_t each = 0; each < count; ++each) {
+        if (auto failure = check_versions(loaded_[first_new + each].path, unmet[each])) return failure;
     }
-    std::vector<std::vector<SymbolNeed>> missing(imports.size());
-    sys::in_parallel(imports.size(), symbol_count / symbols_worth_a_thread,
-                     [&](size_t each) { missing[each] = unresolved(imports[each].symbols, visible); });
     // Dependencies are relocated before what needs them.
     for (size_t object = loaded_.size(); object-- > first_new;) {
-        if (auto failure = bind(object, std::move(missing[object - first_new]), visible)) return failure;
+        if (auto failure = bind(object, std::move(unmet[object - first_new].symbols), visible)) return failure;
     }
     // Most of these files are never looked at again, and torch brings over a hundred.
     for (size_t object = first_new; object < loaded_.size(); ++object)

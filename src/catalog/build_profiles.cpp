@@ -165,8 +165,7 @@ BuildProfile BuildProfileTable::profile_of(const Wheel& wheel, const TorchTable&
 
     auto profile = claims_of(wheel, on_linux);
     auto& needs = profile.needs;
-    const auto built_for =
-        needs.torch || !needs.torch_range ? value_of(needs.torch) : needs.torch_range->value.pinned_series();
+    const auto built_for = needs.built_for();
     const auto torch_version = as_version(built_for);
     const auto cuda_version = as_version(profile.cuda);
     const auto is_its_name = [&](std::string_view pattern) {

@@ -31,6 +31,11 @@ NvidiaTable::NvidiaTable(const DataFiles& files) : cards_(files.table("gpus.tsv"
     }
 }
 
+std::optional<int> NvidiaTable::newest_gcc(Series cuda) const {
+    const auto* release = find_cuda_release(cuda);
+    return release != nullptr ? release->newest_gcc : std::nullopt;
+}
+
 const CudaRelease* NvidiaTable::find_cuda_release(Series cuda) const {
     for (const auto& release : cuda_releases_) {
         if (release.version == cuda) return &release;

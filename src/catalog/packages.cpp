@@ -71,6 +71,11 @@ const PackageSpec* PackageTable::find(std::string_view name, const Version& vers
     return find(name);
 }
 
+const PackageSpec* PackageTable::find_installed(const std::string& name, const Environment& environment) const {
+    const auto version = environment.installed_version(name);
+    return version ? find(name, *version) : find(name);
+}
+
 const PackageSpec& PackageTable::default_package() const { return *mentioning("default = true").at(0); }
 
 std::string PackageTable::real_name(const std::string& name) const {

@@ -110,6 +110,7 @@ void read_failure(Fields& fields, KnownFailure& failure) {
     fields.into("gpus", failure.gpus);
     fields.into("driver", failure.driver);
     fields.into("effect", failure.effect);
+    fields.into("message", failure.message);
     fields.into("rather", failure.rather);
 }
 

@@ -83,7 +83,7 @@ std::string_view TorchTable::build_fact(std::string_view column, Series torch, s
         const bool applies = rule.torch.contains(torch_version) &&
                              (rule.cuda.empty() || (cuda_version && rule.cuda.contains(*cuda_version))) &&
                              (rule.platform.empty() || text::glob_matches(rule.platform, platform));
-        if (applies && !rule.facts[column].empty()) return rule.facts[column];
+        if (const auto fact = applies ? rule.facts[column] : ""; !fact.empty()) return fact;
     }
     return {};
 }
@@ -102,8 +102,9 @@ std::optional<bool> TorchTable::cxx11_abi(Series torch, std::optional<Series> cu
 
 std::optional<GpuCodes> TorchTable::gpu_code(Series torch, Series cuda, const std::string& platform) const {
     const auto* release = find_release(torch);
-    if (release == nullptr || release->is_learnt || !is_built_for(torch, cuda, platform)) return std::nullopt;
-    return parse_gpu_codes(build_fact("architectures", torch, cuda, platform));
+    if (release == nullptr || release->is_learnt) return std::nullopt;
+    const auto architectures = build_fact("architectures", torch, cuda, platform);
+    return architectures == "none" ? std::nullopt : std::optional(parse_gpu_codes(architectures));
 }
 
 bool TorchTable::is_built_for(Series torch, Series cuda, const std::string& platform) const {
@@ -112,6 +113,11 @@ bool TorchTable::is_built_for(Series torch, Series cuda, const std::string& plat
 
 int TorchTable::oldest_gcc_for(Series torch) const {
     return text::number(build_fact("gcc", torch, std::nullopt, "")).value();
+}
+
+std::optional<int> TorchTable::known_cxx_standard(Series torch) const {
+    const auto* release = find_release(torch);
+    return release != nullptr && !release->is_learnt ? std::optional(cxx_standard_for(torch)) : std::nullopt;
 }
 
 int TorchTable::cxx_standard_for(Series torch) const {
@@ -130,7 +136,7 @@ Torch TorchTable::derive(const Version& version, std::optional<Series> stated_cu
     const auto* release = find_release(version.series());
     const bool from_pypi = local.empty() && !version.is_postrelease() && torch.build == Torch::Build::release;
     torch.from_conda = local.empty() && version.is_postrelease();
-    if (release != nullptr && !release->is_learnt) torch.cxx_standard = cxx_standard_for(version.series());
+    torch.cxx_standard = known_cxx_standard(version.series());
     if (stated_cuda) {
         torch.cuda = *stated_cuda;
     } else if (label.cuda_minor) {

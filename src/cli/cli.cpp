@@ -69,8 +69,10 @@ report::Launch shortened(const CommandLine& line, const commands::Result& result
         launch.program = "fa-doctor";
     launch.python_on_path = sys::which("python").value_or("");
     if (const auto active = probe::choose_interpreter("")) launch.active_pythons.push_back(active->path);
+    launch.typed_python = line.machine.python;
     // A shim of pyenv's starts an interpreter of another path.
-    if (!line.names_environment && !result.nodes.empty() && result.nodes.front().python)
+    if (line.machine.python.empty() && line.machine.env_files.empty() && !result.nodes.empty() &&
+        result.nodes.front().python)
         launch.active_pythons.push_back(result.nodes.front().python->executable);
     return launch;
 }

@@ -112,7 +112,7 @@ void finish(CLI::App& app, CommandLine& line, Request& request, std::string* arg
             }
             if constexpr (requires { request.machine; }) {
                 repeat_options(request.machine, *sources, request.network, line.launch);
-                line.names_environment = !request.machine.python.empty() || !request.machine.env_files.empty();
+                line.machine = request.machine;
             }
             if constexpr (requires { request.wheels; }) repeat_options(request.wheels, line.launch);
             if constexpr (requires { request.policy; }) repeat_options(request.policy, request.network, line.launch);
@@ -237,6 +237,7 @@ void declare_install(CLI::App& app, CommandLine& line) {
     add_change_torch(app, request.requirements.change_torch);
     own.flag("-U,--upgrade", policy.upgrade, "Replace a working install with a newer one");
     own.flag("--reinstall", policy.reinstall, "Replace a working install in any case");
+    own.flag("-y,--yes", request.yes, "Changes nothing, since `install` never asks");
     own.flag("--recover", request.recover, "Only clear up an install that was killed");
     own.flag("--from-source", request.from_source, "Compile it; it may be a source folder");
     add_policy(app, policy);

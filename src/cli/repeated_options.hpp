@@ -5,9 +5,6 @@
 // The options of this run that the commands which it prints must have too. One that its variable gives is left out.
 namespace fa_doctor::cli {
 
-/// FA_DOCTOR_SOME_OPTION for --some-option.
-std::string variable_for(const std::string& name);
-
 void repeat_options(const commands::MachineOptions& machine, const index::SourceOptions& sources,
                     const net::Settings& network, report::Launch& launch);
 void repeat_options(const commands::WheelOptions& wheels, report::Launch& launch);

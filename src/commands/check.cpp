@@ -53,6 +53,7 @@ void run(const CheckRequest& request, const Catalog& catalog, Result& result) {
     auto machines = find_machines(request.machine, depth_for(scope), catalog);
     if (paths.empty()) scope = fitted_to(std::move(scope), machines.nodes, catalog);
     if (request.run) append(machines.findings, run_trials(machines, scope, paths, catalog));
+    result.was_default_check = machines.here && request.packages.empty() && !request.all_extensions;
     result.imports = machines.nodes.front().imports;
     const auto& nodes = result.nodes = std::move(machines.nodes);
     auto findings = machines.findings;

@@ -8,7 +8,8 @@ bool has_consent(const FixRequest& options, const std::string& more, const Comma
     result.exit = Exit::no;
     result.ending = PlanEnding{.kind = options.confirm ? Kind::declined : Kind::needs_consent};
     if (options.confirm) return false;
-    throw usage_error("nothing was changed, since there is no terminal to ask on. To carry out the plan, run")
+    throw usage_error("nothing was changed, since there is no terminal to ask on. " + (more.empty() ? "" : more + " ") +
+                      "To carry out the plan, run")
         .with(with_yes);
 }
 

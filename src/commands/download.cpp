@@ -35,6 +35,25 @@ Findings check_bundle(const resolve::Resolved& resolved) {
     return findings;
 }
 
+/// The options that name or describe the machine, but for --python and --gpu, which every printed command repeats.
+Strings machine_words(const MachineOptions& machine) {
+    const auto& facts = machine.stated;
+    const std::pair<const char*, const std::string&> stated[] = {{"--python-version", facts.python_version},
+                                                                 {"--torch", facts.torch},
+                                                                 {"--torch-cuda", facts.torch_cuda},
+                                                                 {"--cxx11-abi", facts.cxx11_abi},
+                                                                 {"--driver", facts.driver},
+                                                                 {"--nvcc", facts.nvcc},
+                                                                 {"--glibc", facts.glibc},
+                                                                 {"--platform", facts.platform}};
+    Strings words;
+    for (const auto& file : machine.env_files) append(words, {"--env", file});
+    for (const auto& [option, value] : stated) {
+        if (!value.empty()) append(words, {option, value});
+    }
+    return words;
+}
+
 /// Returns false where a selected wheel is refused, so that the next plan takes another.
 bool save_packages(Progress& progress, const std::string& folder, Pipeline& pipeline, const Catalog& catalog,
                    Result& result) {
@@ -132,7 +151,9 @@ void run(const DownloadRequest& options, const Catalog& catalog, Result& result)
         auto words = install_words(given, true);
         words.front() = "download";
         append(words, {"-d", options.folder});
+        append(words, machine_words(options.machine));
         ending.next = make_command(Command::Tool::doctor, words);
+        if (!options.machine.env_files.empty()) ending.next->leaves_out = {"--python"};  // it is the saved machine's
     } else if (progress.kind == PlanEnding::Kind::planned) {
         const bool needs_leave = torch && pipeline.torch_policy(request, false) == plan::TorchPolicy::keep;
         auto words = install_words(given, needs_leave);

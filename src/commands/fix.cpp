@@ -7,6 +7,7 @@
 #include "fa_doctor/diagnose/weighing.hpp"
 #include "fa_doctor/explain/causes.hpp"
 #include "fa_doctor/plan/assembly.hpp"
+#include "fa_doctor/plan/diff.hpp"
 #include "fa_doctor/sys/system.hpp"
 
 namespace fa_doctor::commands {
@@ -239,12 +240,7 @@ private:
             };
             if (std::ranges::none_of(progress.imports, is_its)) kept_.findings.push_back(std::move(finding));
         }
-        result_.installed.emplace();
-        for (const auto& step : kept_.plan.steps) {
-            if (const auto version = kept_.after->installed_version(step.package);
-                version && step.action != Step::Action::remove)
-                result_.installed->push_back(step.package + "==" + version->str());
-        }
+        result_.installed = plan::installed_by(kept_.plan.steps, *kept_.after);
     }
 
     /// Tells of the changes that were kept, or else of how far `last` got.
@@ -282,7 +278,8 @@ private:
         auto next = advice.fix_command;
         if (is_to_come && !subject_->covers_environment())
             next = again(options_.change_torch || kind == Kind::needs_other_torch, false);
-        result_.ending = PlanEnding{.kind = kind, .next = next, .program = subject_->ending()};
+        result_.ending =
+            PlanEnding{.kind = kind, .next = next, .program = subject_->ending(), .may_search = may_search_};
         found.sources.refresh_on_demand(index::Refresh::when_stale);
     }
 
@@ -299,11 +296,8 @@ private:
     }
 
     bool asks() {
-        const auto more =
-            std::string(may_search_
-                            ? "Where that is not enough, other versions are tried too, and only what works is kept."
-                            : "") +
-            (options_.command.empty() ? "" : " The command is run again, eight times at most.");
+        const auto more = std::string(may_search_ ? note_on_search : "") +
+                          (options_.command.empty() ? "" : " The command is run again, eight times at most.");
         return has_agreed_ =
                    has_consent(options_, std::string(text::trim(more)), again(options_.change_torch, true), result_);
     }

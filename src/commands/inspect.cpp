@@ -28,7 +28,7 @@ Wheel as_published(const WheelName& name, const match::CandidateProvider& wheels
 
 void run(const InspectRequest& request, const Catalog& catalog, Result& result) {
     const auto& target = request.target;
-    const auto path = target.starts_with("file://") ? url::to_path(target) : target;
+    const auto path = url::path_of(target);
     const bool is_name = !url::is_remote(target) && !sys::exists(path);
     const auto name =
         is_name && !text::contains(fs::path(target).native(), "/") ? WheelName::parse_partial(target) : std::nullopt;

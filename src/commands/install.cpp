@@ -96,9 +96,15 @@ void install_requirements(const InstallRequest& options, const Catalog& catalog,
     }
     auto machines = find_machines(options.machine, depth, catalog);
     result.nodes = machines.nodes;
-    auto words = install_words(given, given.change_torch);
-    if (options.policy.upgrade) words.emplace_back("--upgrade");
-    transaction::Recorder recorder(words);
+    const auto as_typed = [&](bool with_change_torch) {
+        auto words = install_words(given, with_change_torch);
+        if (options.policy.upgrade) words.emplace_back("--upgrade");
+        if (options.policy.reinstall) words.emplace_back("--reinstall");
+        if (options.policy.force) words.emplace_back("--force");
+        if (options.from_source) words.emplace_back("--from-source");
+        return words;
+    };
+    transaction::Recorder recorder(as_typed(given.change_torch));
     Pipeline pipeline(machines, std::move(list),
                       {.machine = options.machine,
                        .wheels = options.wheels,
@@ -130,8 +136,11 @@ void install_requirements(const InstallRequest& options, const Catalog& catalog,
                diagnose::about_installed(diagnose(*progress.after), progress.plan.steps, progress.findings));
     pipeline.report(progress, result);
     if (progress.kind == PlanEnding::Kind::needs_other_torch)
-        std::get<PlanEnding>(result.ending).next = make_command(Command::Tool::doctor, install_words(given, true));
+        std::get<PlanEnding>(result.ending).next = make_command(Command::Tool::doctor, as_typed(true));
     const auto& selection = progress.resolved.selection;
+    std::get<PlanEnding>(result.ending).may_search = std::ranges::any_of(
+        selection.ordinary,
+        [](const plan::RequestItem& each) { return each.is_direct && !each.locked && each.hashes.empty(); });
     if (!(selection.wheels.empty() && selection.unmet.empty()) && !options.wheels.sources.no_publishers)
         keep_up_with_torch(pipeline.sources().sources, pipeline.network(), catalog);
 }

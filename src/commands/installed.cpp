@@ -12,10 +12,9 @@ resolve::InstalledPackages read_installed(Environment& environment, const probe:
         if (installed.contains(each.metadata.name)) continue;
         probe::note_source(each, environment, catalog);
         auto origin = transaction::read_origin(each.metadata_path);
-        const auto commit = origin.url.empty() ? "" : probe::origin_text(each.metadata_path, "/vcs_info/commit_id");
-        installed[each.metadata.name] = {.metadata = each.metadata,
-                                         .url = commit.empty() ? origin.url : "git+" + origin.url + "@" + commit,
-                                         .sha256 = origin.sha256};
+        const auto repository = origin.url.empty() ? "" : transaction::read_repository(each.metadata_path);
+        installed[each.metadata.name] = {
+            .metadata = each.metadata, .url = repository.empty() ? origin.url : repository, .sha256 = origin.sha256};
     }
     for (const auto& [name, version] : environment.installed.value_or(std::map<std::string, std::string>()))
         installed.try_emplace(

@@ -2,14 +2,19 @@
 
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/log.hpp"
+#include "fa_doctor/sys/system.hpp"
 #include "fa_doctor/transaction/journal.hpp"
 #include "fa_doctor/transaction/recovery.hpp"
 
 namespace fa_doctor::commands {
 
 LockedEnvironment::LockedEnvironment(const MachineOptions& options, bool is_dry_run, const Catalog& catalog) {
-    if (const probe::Machine first_look(options.python, {}, catalog); first_look.interpreter)
+    if (const probe::Machine first_look(options.python, {}, catalog); first_look.interpreter) {
+        const auto& python = first_look.interpreter->python;
+        if (options.python.empty() && python.prefix != sys::variable_text("VIRTUAL_ENV"))
+            sys::log_info("Using " + python.executable);
         target = transaction::find_target(first_look);
+    }
     if (target && !is_dry_run) lock_ = transaction::lock_environment(target->site());
 }
 

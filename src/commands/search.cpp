@@ -1,5 +1,7 @@
 #include "fa_doctor/commands/search.hpp"
 
+#include <fmt/core.h>
+
 #include "fa_doctor/explain/causes.hpp"
 #include "fa_doctor/probe/import_trial.hpp"
 #include "fa_doctor/sys/log.hpp"
@@ -70,9 +72,7 @@ std::optional<Progress> Search::mend(const Trouble& trouble, const cure::Install
 
 std::optional<Progress> Search::explore(const Node& node, const Trouble& trouble, int trials, const First& first) {
     const auto may_move = [&](const std::string& package) {
-        const auto& environment = pipeline_.environment();
-        return !environment.is_condas(package) && !environment.installed_from.contains(package) &&
-               (!base_.may_move || base_.may_move(package));
+        return pipeline_.environment().is_replaceable(package) && (!base_.may_move || base_.may_move(package));
     };
     for (auto cure : first.cures) {
         std::erase_if(cure, [&](const cure::Move& each) { return !may_move(each.requirement.name); });
@@ -143,8 +143,9 @@ Search::Attempt Search::attempt(const Node& node, const cure::Cure& cure, const 
     };
     judges.agree = [&](const Progress& planned) {
         if (!judges_.agree(planned)) return false;
-        sys::log_info("Trying " + versions + ": " + cure.front().why);
         --trials_left_;
+        sys::log_info(
+            fmt::format("Trying {} (attempt {}): {}", versions, most_trials - trials_left_, cure.front().why));
         return true;
     };
     judges.prove = [&](const probe::Machine& after, Environment& environment) {
@@ -169,8 +170,10 @@ Search::Attempt Search::attempt(const Node& node, const cure::Cure& cure, const 
     }
     if (!versions.empty() && !outcome.is_large) add_once(tried, versions);
     if (!failed || !installed || !failed->failure || has(node.causes, failed->failure->cause()) ||
-        !explain::is_curable(*failed, installed->environment, catalog_))
+        !explain::is_curable(*failed, installed->environment, catalog_)) {
+        if (failed && failed->failure) sys::log_info("That fails: " + text::shortened(failed->failure->message, 200));
         return outcome;
+    }
     sys::log_info("That uncovers another fault: " + text::shortened(failed->failure->message, 200));
     outcome.next = {.failed = *failed, .installed = std::move(*installed), .moves = moves, .causes = node.causes};
     outcome.next->causes.push_back(failed->failure->cause());

@@ -40,8 +40,7 @@ void SourceBuilds::take_listed(plan::Request& request) {
         }
         const auto& tree = tree_at(address);
         const auto name = item.package().empty() && tree ? tree->metadata.name : item.package();
-        const bool is_ours =
-            name == "torch" || plan::is_served(name, catalog_) || item.compile == plan::Compile::always;
+        const bool is_ours = plan::is_selected_by_us(name, catalog_) || item.compile == plan::Compile::always;
         if (tree ? is_ours || tree->imports_torch : is_ours && !name.empty()) {
             take(std::move(item), tree.value_or(SourceTree{.address = address}), request);
         } else {

@@ -77,6 +77,7 @@ void undo(const UndoRequest& options, const Catalog& catalog, Result& result) {
         if ((change.to && change.to->is_condas) || (change.from && change.from->is_condas))
             progress.findings.push_back(diagnose::changed_by_conda(change));
     }
+    if (history.entries.empty() && !was_cleared_up) progress.findings.push_back(diagnose::nothing_recorded());
     if (!progress.findings.empty()) progress.kind = PlanEnding::Kind::refused;
     if (changes.empty() || !progress.findings.empty()) return pipeline.report(progress, result);
 

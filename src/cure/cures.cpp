@@ -86,7 +86,7 @@ void Cures::plan_search_by_date() {
 
 std::optional<Cure> Cures::next() {
     for (; ready_.empty() && !ways_.empty(); ways_.pop_front()) ways_.front()();
-    auto& queue = ready_.empty() ? against_pins_ : ready_;
+    auto& queue = ready_.empty() ? last_resorts_ : ready_;
     if (queue.empty()) return std::nullopt;
     auto cure = std::move(queue.front());
     queue.pop_front();
@@ -125,7 +125,9 @@ bool Cures::offer(const std::string& package, const Release& release, std::strin
         cure.push_back({.requirement = {.name = dependent, .specifier = Specifier(other)},
                         .why = fmt::format("{} does not take {} {}", label(dependent), package, version.str())});
     }
-    (cure.size() == 1 ? ready_ : against_pins_).push_back(cure);
+    const bool lacks_name =
+        package == failure_.owner && failure_.missing && reader_.has_name(release, *failure_.missing) == false;
+    (cure.size() == 1 && !lacks_name ? ready_ : last_resorts_).push_back(cure);
     return cure.size() == 1;
 }
 
@@ -140,7 +142,8 @@ void Cures::offer_towards(const std::string& package, const Release* release, co
     for (const auto* each : goes_up ? own.newer : own.older) {
         if (range.contains(each->version) && (each->version < release->version) == goes_up) nearest = each;
     }
-    if (nearest != nullptr && nearest != release) offer(package, *nearest, "as near as the pins allow to " + why);
+    if (nearest != nullptr && nearest != release)
+        offer(package, *nearest, fmt::format("other packages' pins rule out {}, {}", release->version.str(), why));
 }
 
 /// The nearest release in the range; for a package that is absent, the resolver's choice.
@@ -293,7 +296,7 @@ void Cures::move_dependencies_to_day_of(const std::string& package) {
         cure.push_back({.requirement = {.name = need.package, .specifier = Specifier("<=" + then->version.str())},
                         .why = fmt::format("the newest when {} came out", label(package))});
     }
-    if (!cure.empty()) against_pins_.push_back(std::move(cure));
+    if (!cure.empty()) last_resorts_.push_back(std::move(cure));
 }
 
 }  // namespace fa_doctor::cure

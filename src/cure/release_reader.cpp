@@ -76,11 +76,6 @@ private:
     std::map<std::string, std::string> code_;
 };
 
-const Releases& ReleaseReader::releases_of(const std::string& project) {
-    if (!releases_.contains(project)) releases_[project] = list_(project);
-    return releases_.at(project);
-}
-
 std::optional<bool> ReleaseReader::ask(const index::ProjectRelease& release, const std::string& question,
                                        const std::function<bool(Sources&)>& answer) {
     if (!release.wheel) return std::nullopt;

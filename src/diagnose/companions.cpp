@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "fa_doctor/match/comparison.hpp"
+#include "fa_doctor/match/dependencies.hpp"
 
 namespace fa_doctor::diagnose {
 namespace {
@@ -41,8 +42,7 @@ Findings check_companions(const std::string& package, const Environment& environ
         const auto& companion = *each;
         if (companion.name != package && companion.same_version_as != package) continue;
         const auto own = environment.installed_version(companion.name);
-        const auto leader = environment.installed_version(companion.same_version_as);
-        if (own && leader && own->compare_public(*leader) != 0)
+        if (const auto leader = own ? match::unmatched_leader(companion, *own, environment) : std::nullopt)
             findings.push_back(other_version(companion, *own, *leader));
     }
     return findings;
@@ -74,7 +74,7 @@ std::optional<Finding> check_torch_pin(const std::string& package, const Environ
     const auto version = environment.installed_version(package);
     for (const auto& dependency : environment.dependencies) {
         if (dependency.package != "torch" || dependency.required_by != package || !version || !environment.torch ||
-            dependency.accepts(environment.torch->pinned_as())) {
+            environment.is_met(dependency)) {
             continue;
         }
         return Finding{

@@ -59,7 +59,8 @@ Findings check_gpus(const Environment& environment, const Scope& scope, const Ca
         !environment.gpu_faults.empty() ||
         std::ranges::count(environment.problems, driver_mismatch, &ProbeProblem::subject) > 0;
     if (environment.gpus && environment.gpus->empty() && !driver_is_at_fault) findings.push_back(no_gpu(environment));
-    for (const auto* spec : scope.specs(catalog)) {
+    for (const auto* general : scope.specs(catalog)) {
+        const auto* spec = catalog.packages.find_installed(general->name, environment);
         if (has_unsupported_gpu(environment, *spec)) findings.push_back(unsupported_gpu(environment, *spec));
         for (const auto gpu : spec->gpu_limitation.empty() ? std::vector<Series>() : environment.capabilities()) {
             if (!spec->limited_gpus.contains(Version(gpu.str()))) continue;

@@ -46,6 +46,14 @@ Finding not_recorded(const std::string& reason) {
             .evidence = {reason}};
 }
 
+Finding nothing_recorded() {
+    return {.code = Code::history_not_recorded,
+            .summary = "no earlier state of this environment is recorded",
+            .evidence = {"`install`, `fix` and a `check --run` that passes each record one"},
+            .advice = "mend what fails to import",
+            .remedies = {remedy::run(Command::Tool::doctor, {"fix"})}};
+}
+
 Finding cannot_be_restored(const RecordedPackage& package, const std::string& reason) {
     return {.code = Code::wheel_not_found,
             .package = package.name,

@@ -85,10 +85,7 @@ Findings check_label(const WheelName& name, const std::vector<LibraryReport>& li
 /// What has been read of the wheel, to be shown beside what its name says.
 std::shared_ptr<const WheelFacts> facts_of(const Inspection& seen, const Environment& environment) {
     auto facts = std::make_shared<WheelFacts>();
-    if (seen.metadata) {
-        facts->python = Specifier::parse(seen.metadata->requires_python).value_or(Specifier());
-        facts->torch = seen.metadata->range_of("torch", environment.marker_values());
-    }
+    if (seen.metadata) *facts = WheelFacts::pinned_in(*seen.metadata, environment.marker_values());
     const auto uses = [&](bool stable) {
         return std::ranges::any_of(seen.libraries, [&](const auto& each) {
             return each.needs.links_torch && each.needs.stable_abi == stable;

@@ -56,12 +56,11 @@ Finding load_failure(const Owner& owner, const LibraryReport& library, bool has_
 
 std::optional<Finding> check_gpu_code(const Owner& owner, const LibraryReport& library, const std::vector<Series>& gpus,
                                       const Environment& environment, const Catalog& catalog) {
-    const auto* own_spec = owner.spec(catalog);
-    const bool uses_gpus = !environment.torch || !environment.torch->cuda.is_absent();
-    if (!library.needs.gpu_code || !uses_gpus || (own_spec != nullptr && own_spec->gpu_code_is_optional))
+    const auto* spec = owner.spec(catalog);
+    if (!library.needs.gpu_code || environment.has_torch_without_cuda() ||
+        (spec != nullptr && spec->gpu_code_is_optional))
         return std::nullopt;
     const auto& code = *library.needs.gpu_code;
-    const auto* spec = catalog.packages.find(owner.package);
     const auto inventory = fmt::format("{} has {}", text::file_name(library.path), to_string(code));
     for (const auto gpu : gpus) {
         const bool no_build_helps = spec != nullptr && gpu < spec->oldest_gpu;  // that is gpu.unsupported

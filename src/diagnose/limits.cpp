@@ -66,7 +66,7 @@ Findings check_limits(const Environment& environment, const Scope& scope, const 
     for (const auto* spec : catalog.packages.mentioning("setting = ")) {
         for (const auto& rule : spec->limits) {
             if (!rule.setting.empty() && environment.installed_version(rule.required_by.front()) &&
-                scope.cares_about(spec->name, catalog)) {
+                !scope.leaves_out_default && scope.cares_about(spec->name, catalog)) {
                 findings.push_back(acceptance(*spec, rule, environment, catalog));
             }
         }

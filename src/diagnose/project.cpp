@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "fa_doctor/diagnose/trial.hpp"
+
 namespace fa_doctor::diagnose {
 
 Finding unlisted_package(const std::string& package, bool is_guarded) {
@@ -60,8 +62,7 @@ Findings with_search_in(Findings findings, const Strings& paths, const Strings& 
             auto* search = std::get_if<remedy::Search>(&each);
             if (search == nullptr) continue;
             search->paths = paths;
-            if (!tried.empty())
-                finding.evidence.push_back("tried in vain: " + text::shortened(text::join(tried, "; "), 300));
+            if (!tried.empty()) finding.evidence.push_back(tried_in_vain(tried));
         }
     }
     return findings;

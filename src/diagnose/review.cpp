@@ -40,8 +40,8 @@ Findings check_coverage(const Environment& environment, Provenance provenance, c
 }
 
 bool works_everywhere(const std::vector<Environment>& nodes, const std::string& package, const Catalog& catalog) {
-    const auto* spec = catalog.packages.find(package);
     return std::ranges::all_of(nodes, [&](const Environment& node) {
+        const auto* spec = catalog.packages.find_installed(package, node);
         return match::can_match(node, package, catalog) && works(node, package, catalog) &&
                (spec == nullptr || !has_unsupported_gpu(node, *spec));
     });

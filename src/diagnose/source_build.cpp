@@ -109,9 +109,8 @@ Findings check_own_build(Environment environment, const std::string& package, co
     }
     if (source.language == SourceTree::Language::cpp) environment.nvcc = {};
     if (borrows_toolkit(environment, catalog)) {
-        const auto* release = catalog.nvidia.find_cuda_release(*environment.torch->cuda);
-        environment.nvcc = Toolkit{.version = *environment.torch->cuda,
-                                   .newest_gcc = release != nullptr ? release->newest_gcc : std::nullopt};
+        const auto cuda = *environment.torch->cuda;
+        environment.nvcc = Toolkit{.version = cuda, .newest_gcc = catalog.nvidia.newest_gcc(cuda)};
     }
     return check_source_build(environment, package, source.must_compile ? severity : Severity::note, catalog, source);
 }

@@ -179,11 +179,15 @@ Findings without_search(Findings findings) {
     return findings;
 }
 
+std::string tried_in_vain(const Strings& tried) {
+    return "tried in vain: " + text::shortened(text::join(tried, "; "), 300);
+}
+
 Findings after_search(Findings findings, const Strings& tried, bool was_offline) {
     for (auto& finding : findings) {
         const bool was_searched = take_out_search(finding);
         if (!tried.empty() && (was_searched || finding.code == Code::command_failed))
-            finding.evidence.push_back("tried in vain: " + text::shortened(text::join(tried, "; "), 300));
+            finding.evidence.push_back(tried_in_vain(tried));
         if (!was_searched) continue;
         finding.advice = was_offline ? "no release at hand mends it, and under --offline no index is asked"
                          : finding.code == Code::package_not_installed

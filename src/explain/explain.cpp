@@ -134,7 +134,8 @@ Explanation LogReader::finish(const Environment& known) {
         auto facts = facts_at(reading.hit->line, hits, known, tables.catalog);
         if (explanation.interpreter && facts.environment.python)
             facts.environment.python->executable = explanation.interpreter->executable;
-        auto finding = word_finding(reading, facts, tables);
+        auto finding =
+            with_known_failure(word_finding(reading, facts, tables), reading.hit->whole_line(), known, tables.catalog);
         if (known.python && !reading.is_overcome)
             finding = with_diagnosed_remedies(std::move(finding), reading.hit->whole_line(), known, tables.catalog);
         finding.severity = *severity;

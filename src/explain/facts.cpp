@@ -2,6 +2,7 @@
 
 #include "fa_doctor/explain/pasted.hpp"
 #include "fa_doctor/model/wheel.hpp"
+#include "fa_doctor/pep/wheel_name.hpp"
 
 namespace fa_doctor::explain {
 namespace {
@@ -31,12 +32,6 @@ private:
     const Hits& hits_;
     uint64_t line_;
 };
-
-/// "118" is CUDA 11.8.
-std::optional<Series> undotted_cuda(std::string_view digits) {
-    const auto number = text::number(digits);
-    return number && digits.size() == 3 ? std::optional(Series{*number / 10, *number % 10}) : std::nullopt;
-}
 
 /// The wheel that a setup script asked for describes the machine; one that a user picked may not.
 std::optional<WheelName> guessed_wheel(const Clues& clues) {
@@ -152,7 +147,9 @@ Facts revealed_facts(const Hits& hits, uint64_t line, const Catalog& catalog) {
     facts.shows_macos = clues.find("macos") != nullptr;
 
     facts.torch_cuda = clues.series("torch-cuda");
-    if (!facts.torch_cuda) facts.torch_cuda = undotted_cuda(clues.value("extension-folder", Capture::found));
+    if (!facts.torch_cuda)
+        facts.torch_cuda =
+            BuildLabel::parse("cu" + std::string(clues.value("extension-folder", Capture::found))).cuda();
     if (const auto torch = revealed_torch(clues, facts.torch_cuda, environment.platform, catalog)) {
         environment.torch = *torch;
         if (torch->cuda) facts.torch_cuda = *torch->cuda;

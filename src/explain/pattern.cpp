@@ -46,7 +46,7 @@ size_t end_of_literal(std::string_view text, size_t at, std::string_view literal
 
 /// Of "C:\Program Files\x\a.dll", leaves the file's name.
 void skip_windows_folders(std::string_view& rest) {
-    if (rest.size() < 3 || !text::is_alpha(rest[0]) || rest[1] != ':' || (rest[2] != '\\' && rest[2] != '/')) return;
+    if (!text::has_drive(rest)) return;
     const auto path = rest.substr(0, rest.find_first_of("'\":\r\n", 2));
     rest.remove_prefix(path.find_last_of("\\/") + 1);
 }

@@ -135,9 +135,6 @@ std::optional<Remedies> manual_remedy(std::string_view kind, std::string_view re
                          "--passive --add Microsoft.VisualStudio.Workload.VCTools --includeRecommended"};
     } else if (kind == "raise-open-files") {
         command.words = {"ulimit", "-n", Word::printed_by({"ulimit", "-Hn"})};
-    } else if (kind == "import-torch-without") {
-        command = make_command(Tool::python, {"-c", "import torch"});
-        for (const auto& name : words) command.variables.push_back(remedy::unset(name).assignment);
     } else {
         return std::nullopt;
     }
@@ -211,12 +208,30 @@ Remedies read_remedy(std::string_view line, const std::string& package, const Fa
     return {remedy::ChangeTorch{.hardware_is_unknown = !facts.driver_cuda}};
 }
 
+Finding with_known_failure(Finding finding, const std::string& message, const Environment& known,
+                           const Catalog& catalog) {
+    const auto* spec = catalog.packages.find(finding.package);
+    if (spec == nullptr) return finding;
+    const auto installed = known.installed_version(spec->name);
+    for (const auto& failure : spec->failures) {
+        if (failure.message.empty() || !text::contains(message, failure.message) ||
+            (installed && !failure.versions.contains(installed->public_version())))
+            continue;
+        finding.evidence.push_back("for " + spec->name + failure.versions.str() + ", " + failure.effect);
+        finding.remedies = {remedy::Pin{.package = spec->name, .range = failure.rather}};
+    }
+    return finding;
+}
+
 Finding with_diagnosed_remedies(Finding finding, const std::string& message, const Environment& known,
                                 const Catalog& catalog) {
-    // A file that is gone reads in a log like a release that never had it.
+    // In a log, a file that is gone reads like a release that never had it, and an old library like a stray copy.
     const ImportTrial failure{.outcome = ImportTrial::Outcome::failed, .detail = message};
-    if (auto cause = diagnose::trace_import(finding.package, failure, known, catalog);
-        cause && cause->code == Code::package_overwritten && is_of_loading(finding.code)) {
+    auto cause = diagnose::trace_import(finding.package, failure, known, catalog);
+    if (cause && cause->code != Code::package_overwritten) cause.reset();
+    if (!cause && finding.package == "torch" && known.torch && known.torch->failure)
+        cause = diagnose::trace_load("torch", *known.torch->failure, known, catalog);
+    if (cause && is_of_loading(finding.code)) {
         cause->evidence = finding.evidence;
         return *cause;
     }
@@ -235,6 +250,7 @@ Finding with_diagnosed_remedies(Finding finding, const std::string& message, con
             return other.severity >= Severity::warning && is_of_loading(other.code);
         });
         if (same != diagnosed.end()) finding.evidence.push_back(same->summary);
+        if (same != diagnosed.end() && same->severity == Severity::error) finding.code = same->code;
     }
     if (same == diagnosed.end()) return finding;
     finding.advice = same->advice;

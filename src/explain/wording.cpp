@@ -62,10 +62,7 @@ Values values_of(const Reading& reading, const Facts& facts, const Catalog& cata
     if (environment.glibc) values["glibc"] = environment.glibc->str();
     if (const auto gpus = environment.capabilities(); !gpus.empty()) values["gpu"] = environment.gpu_name(gpus.front());
     if (facts.driver_cuda) values["driver_cuda"] = facts.driver_cuda->str();
-    if (facts.torch_cuda) {
-        values["torch_cuda"] = facts.torch_cuda->str();
-        values["torch_cuda_major"] = std::to_string(facts.torch_cuda->major);
-    }
+    if (facts.torch_cuda) values["torch_cuda"] = facts.torch_cuda->str();
     if (const auto major = cuda_major_of(reading.name)) values["library_cuda"] = std::to_string(*major);
     return values;
 }

@@ -32,7 +32,7 @@ std::vector<Wheel> wheels_in_folder(const std::string& folder) {
 std::vector<Wheel> wheels_on_page(const std::string& path) {
     const auto page = sys::read_file(path);
     if (!page) throw input_error(fmt::format("--find-links {}: no such folder or page", path));
-    return read_html_page(*page, url::from_path(path), path);
+    return linked_wheels(links_in(*page), url::from_path(path), path);
 }
 
 void verify_bundle(const std::string& path, const Strings& chosen) {
@@ -53,9 +53,7 @@ void verify_bundle(const std::string& path, const Strings& chosen) {
 
 }  // namespace
 
-std::string local_path(const std::string& place) {
-    return sys::absolute_path(place.starts_with("file://") ? url::to_path(place) : place);
-}
+std::string local_path(const std::string& place) { return sys::absolute_path(url::path_of(place)); }
 
 LocalWheels read_bundle(const std::string& path) {
     LocalWheels local{.wheels = sys::is_folder(path) ? wheels_in_folder(path) : wheels_on_page(path)};
@@ -101,8 +99,9 @@ net::StoredFile add_to_bundle(const std::string& folder, net::StoredFile wheel) 
                                 "remove it",
                                 checksums.path(), name, listed, wheel.sha256));
     }
-    if (!present) {
-        // A copy, not a hard link: a change to the cache's file must not reach the user's.
+    // The cache never writes into a finished file, and checks its hash at each use, so one bundle may share it.
+    const bool may_share = url::is_remote(wheel.url) && sys::status(wheel.path).value_or(sys::FileStatus()).links == 1;
+    if (!present && !(may_share && sys::make_hard_link(wheel.path, destination))) {
         sys::require_space(folder, wheel.size);
         sys::copy_file(wheel.path, destination);
     }

@@ -150,7 +150,7 @@ std::vector<Wheel*> newest_unread_builds(std::vector<Wheel>& wheels, size_t most
 }
 
 bool is_served_platform(std::string_view platform_tag) {
-    return std::ranges::any_of(Strings{"linux_x86_64", "linux_aarch64", "win_amd64"}, [&](const std::string& platform) {
+    return std::ranges::any_of(tags::served_platforms, [&](std::string_view platform) {
         return tags::platform_fits(platform_tag, platform, std::nullopt);
     });
 }

@@ -35,16 +35,6 @@ std::optional<uint64_t> size_in(const json& object) {
 
 bool has_list(const json& object, const char* key) { return object.contains(key) && object[key].is_array(); }
 
-std::vector<Wheel> linked_wheels(const PageLinks& page, const std::string& page_url, const std::string& publisher) {
-    const auto release = std::make_shared<Release>(
-        Release{.publisher = publisher, .serves_metadata = std::ranges::any_of(page.links, &Link::has_metadata)});
-    std::vector<Wheel> wheels;
-    for (const auto& link : page.links) {
-        if (auto wheel = linked_wheel(link, page, page_url, release)) wheels.push_back(std::move(*wheel));
-    }
-    return wheels;
-}
-
 }  // namespace
 
 std::optional<Wheel> wheel_named(std::string_view filename, const std::shared_ptr<const Release>& release) {
@@ -103,31 +93,39 @@ std::string file_name_of(const Link& link) {
     return link.filename.empty() ? url::file_name(link.target) : link.filename;
 }
 
-std::optional<Wheel> linked_wheel(const Link& link, const PageLinks& page, const std::string& page_url,
-                                  const std::shared_ptr<const Release>& release) {
-    auto wheel = link.target.empty() ? std::nullopt : wheel_named(file_name_of(link), release);
-    if (!wheel) return std::nullopt;
+std::string address_of(const Link& link, const PageLinks& page, const std::string& page_url) {
     const auto stated_base = page.base.empty() ? "" : net::resolve_url(page_url, page.base);
     const auto& base = url::is_remote(stated_base) ? stated_base : page_url;
-    const auto [target, fragment] = text::cut(link.target, "#");
-    wheel->listed_url = net::resolve_url(base, std::string(target));
-    wheel->sha256 = checked_sha256(text::before(text::after(fragment, "sha256="), "&"));
+    auto address = link.target.empty() ? "" : net::resolve_url(base, link.target);
+    // A remote page must not point at this machine's files.
+    return url::is_remote(address) || (!url::is_remote(base) && address.starts_with("file://")) ? address : "";
+}
+
+std::optional<Wheel> linked_wheel(const Link& link, const PageLinks& page, const std::string& page_url,
+                                  const std::shared_ptr<const Release>& release) {
+    auto wheel = wheel_named(file_name_of(link), release);
+    if (!wheel) return std::nullopt;
+    wheel->listed_url = text::before(address_of(link, page, page_url), "#");
+    wheel->sha256 = checked_sha256(url::fragment(link.target, "sha256"));
     if (wheel->sha256.empty()) wheel->sha256 = checked_sha256(link.sha256);
     wheel->is_yanked = link.yanked;
     wheel->requires_python = Specifier::parse_leniently(link.requires_python);
     wheel->size = link.size;
-    // A remote page must not point at this machine's files.
-    const bool allowed =
-        url::is_remote(wheel->listed_url) || (!url::is_remote(base) && wheel->listed_url.starts_with("file://"));
-    return allowed ? wheel : std::nullopt;
+    return wheel->listed_url.empty() ? std::nullopt : wheel;
 }
 
-std::vector<Wheel> read_json_page(std::string_view body, const std::string& page_url, const std::string& publisher) {
-    return linked_wheels(links_in_json(body), page_url, publisher);
+PageLinks links_of_reply(const net::Response& reply) {
+    return text::contains(reply.header("content-type"), "json") ? links_in_json(reply.body) : links_in(reply.body);
 }
 
-std::vector<Wheel> read_html_page(std::string_view html, const std::string& page_url, const std::string& publisher) {
-    return linked_wheels(links_in(html), page_url, publisher);
+std::vector<Wheel> linked_wheels(const PageLinks& page, const std::string& page_url, const std::string& publisher) {
+    const auto release = std::make_shared<Release>(
+        Release{.publisher = publisher, .serves_metadata = std::ranges::any_of(page.links, &Link::has_metadata)});
+    std::vector<Wheel> wheels;
+    for (const auto& link : page.links) {
+        if (auto wheel = linked_wheel(link, page, page_url, release)) wheels.push_back(std::move(*wheel));
+    }
+    return wheels;
 }
 
 std::vector<Wheel> read_tab_separated(std::string_view rows, const std::string& publisher, const Catalog& catalog) {

@@ -24,7 +24,7 @@ public:
             for (auto& wheel : sys::exists(path) ? read_bundle(path).wheels : std::vector<Wheel>())
                 add(std::move(wheel), "");
         } else if (!settings_.offline) {
-            read_page(settings_.sources_for_list(place).front());
+            read_page(place);
         }
         return files_ > known;
     }
@@ -33,18 +33,19 @@ public:
 
 private:
     void read_page(const std::string& address) {
-        const auto response = net::with_retries(settings_, [&] {
-            auto reply =
-                net::Client(settings_).get({.url = address, .headers = {accept_project_page}, .compressed = true});
-            if (!has(std::array{200, 403, 404}, reply.status)) throw reply.failure(address);
-            return reply;
-        });
+        const auto response =
+            net::from_first_source(settings_, settings_.sources_for_list(address), [&](const std::string& source) {
+                auto reply =
+                    net::Client(settings_).get({.url = source, .headers = {accept_project_page}, .compressed = true});
+                if (!has(std::array{200, 403, 404}, reply.status)) throw reply.failure(source);
+                return reply;
+            });
         if (response.status != 200) return;
-        const auto page =
-            (text::contains(response.header("content-type"), "json") ? links_in_json : links_in)(response.body);
+        const auto page = links_of_reply(response);
         const auto publisher = std::make_shared<Release>();
         for (const auto& link : page.links) {
             if (auto wheel = linked_wheel(link, page, response.url, publisher)) {
+                wheel->listed_url = settings_.original_of_link(wheel->listed_url, address);
                 add(std::move(*wheel), link.uploaded);
                 continue;
             }
@@ -54,7 +55,7 @@ private:
             const auto version = Version::parse(stem.substr(dash + 1));
             if (version && stem.size() < name.size() && normalize_name(stem.substr(0, dash)) == project_)
                 add(*version, link.uploaded, link.yanked, Specifier::parse_leniently(link.requires_python)).source =
-                    net::resolve_url(net::resolve_url(response.url, page.base), link.target);
+                    address_of(link, page, response.url);
         }
     }
 

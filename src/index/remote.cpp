@@ -44,24 +44,16 @@ std::string table_of_folder(std::vector<Wheel> wheels, const std::string& folder
 Page fetch_link_page(net::Client& client, const net::Settings& settings, const std::string& address,
                      std::string_view previous) {
     const auto read = [&](const net::Response& response) {
-        const auto reader = text::contains(response.header("content-type"), "json") ? read_json_page : read_html_page;
-        auto wheels = reader(response.body, response.url, "");
+        auto wheels = linked_wheels(links_of_reply(response), response.url, "");
         for (auto& wheel : wheels) wheel.listed_url = settings.original_of_link(wheel.listed_url, address);
         return table_of_folder(std::move(wheels), folder_in(address));
     };
-    net::Request request{.headers = {accept_project_page}};
-    const auto sources = settings.sources_for_list(address);
-    for (size_t next = 0;;) {
-        request.url = sources[next++];
-        try {
-            auto page = net::with_retries(
-                settings, [&] { return fetch_page(client, request, earlier_page(previous, address), read); });
-            page.next.clear();
-            return page;
-        } catch (const net::NetworkError&) {
-            if (next == sources.size()) throw;
-        }
-    }
+    auto page = net::from_first_source(settings, settings.sources_for_list(address), [&](const std::string& source) {
+        return fetch_page(client, {.url = source, .headers = {accept_project_page}}, earlier_page(previous, address),
+                          read);
+    });
+    page.next.clear();
+    return page;
 }
 
 /// A project's folder in an index on disk, with or without an index.html.

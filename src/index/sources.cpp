@@ -159,8 +159,7 @@ bool Sources::is_due(const Source& source, const std::string& package, Refresh r
         return true;  // other servers are asked each time, with an ETag
     if (!source.stored->has_all_packages && !catalog_.packages.is_always_checked(package)) return true;
     // GitHub rations requests, so its listings are kept for a day.
-    const auto age = sys::unix_time() - source.stored->fetched;
-    return age >= sys::seconds_per_day || age < 0;
+    return source.stored->is_a_day_old();
 }
 
 const Strings& Sources::installer_indexes() {

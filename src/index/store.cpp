@@ -6,6 +6,7 @@
 #include "fa_doctor/index/table.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/log.hpp"
+#include "fa_doctor/sys/system.hpp"
 #include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::index {
@@ -101,6 +102,11 @@ Strings stored_files(const std::string& cache_folder) {
     auto paths = stored_listing_paths(cache_folder);
     append(paths, files_of_format(cache_folder, std::string(".index") + failure_suffix, failure_format));
     return paths;
+}
+
+bool StoredListing::is_a_day_old() const {
+    const auto age = sys::unix_time() - fetched;
+    return age >= sys::seconds_per_day || age < 0;
 }
 
 }  // namespace fa_doctor::index

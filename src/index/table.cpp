@@ -103,16 +103,16 @@ private:
             outline.python_tag = text::take_field(abi, '-');
             outline.abi_tag = abi.empty() ? outline.python_tag : abi;
             if (!keep(outline)) continue;
-            // A build for several platforms has a line for each.
-            if (stem != stem_) name_ = WheelName::parse_partial(stem_ = stem);
-            if (!name_) return;
+            auto name = WheelName::parse_partial(stem, &outline.label);
+            if (!name) return;
             if (facts_ && !facts) facts = std::make_shared<WheelFacts>(WheelFacts::parse(*facts_));
-            auto& wheel = wheels.emplace_back(Wheel{.name = *name_,
-                                                    .release = release(),
-                                                    .twin_glibc = Series::parse(twin),
-                                                    .requires_python = Specifier::parse_leniently(requires_python_),
-                                                    .is_yanked = is_yanked_,
-                                                    .facts = facts});
+            auto& wheel = wheels.emplace_back();
+            wheel.name = std::move(*name);
+            wheel.release = release();
+            if (!twin.empty()) wheel.twin_glibc = Series::parse(twin);
+            if (!requires_python_.empty()) wheel.requires_python = Specifier::parse_leniently(requires_python_);
+            wheel.is_yanked = is_yanked_;
+            wheel.facts = facts;
             wheel.name.python_tag = outline.python_tag;
             wheel.name.abi_tag = outline.abi_tag;
             wheel.name.platform_tag = outline.platform_tag;
@@ -145,8 +145,6 @@ private:
     std::string_view requires_python_;
     bool is_yanked_ = false;
     std::string_view folder_;
-    std::string_view stem_;
-    std::optional<WheelName> name_;  // of that stem
     std::unordered_map<std::string_view, BuildLabel> labels_;
     bool serves_metadata_ = false;
     std::shared_ptr<const Release> release_;

@@ -272,9 +272,7 @@ void store_torch_table(const std::string& cache_folder, const std::vector<TorchR
 StoredTorchTable load_torch_table(const std::string& cache_folder) {
     const auto stored = load_listing(listing_path(cache_folder, stored_torch_kind, "releases"));
     if (!stored) return {};
-    const auto age = sys::unix_time() - stored->fetched;
-    return {.text = std::string(text::after(stored->contents, "\n\n")),
-            .is_due = age >= sys::seconds_per_day || age < 0};
+    return {.text = std::string(text::after(stored->contents, "\n\n")), .is_due = stored->is_a_day_old()};
 }
 
 }  // namespace fa_doctor::index

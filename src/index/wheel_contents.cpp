@@ -25,11 +25,12 @@ void with_archive(const Wheel& wheel, const net::Settings& settings,
 /// Some indexes have the file without saying so, and some answer every address with a page.
 std::optional<Metadata> metadata_beside(const Wheel& wheel, const net::Settings& settings) {
     if (!url::is_remote(wheel.url()) || !wheel.release->tag.empty()) return std::nullopt;
-    const auto address = settings.sources_for(wheel.url()).front();
-    const auto [path, query] = text::cut(address, "?");
-    const net::Request request{.url = fmt::format("{}.metadata{}{}", path, query.empty() ? "" : "?", query),
-                               .compressed = true};
-    const auto response = net::with_retries(settings, [&] { return net::Client(settings).get(request); });
+    const auto response =
+        net::from_first_source(settings, settings.sources_for(wheel.url()), [&](const std::string& source) {
+            const auto [path, query] = text::cut(source, "?");
+            return net::Client(settings).get(
+                {.url = fmt::format("{}.metadata{}{}", path, query.empty() ? "" : "?", query), .compressed = true});
+        });
     auto metadata = Metadata::parse(response.body);
     return response.status == 200 && metadata.name == wheel.name.package() ? std::optional(std::move(metadata))
                                                                            : std::nullopt;
@@ -41,11 +42,7 @@ WheelFacts pins_in(const Metadata& metadata, const WheelName& name) {
     const auto python = tags::sole_python(name.python_tag, name.abi_tag);
     const Environment machine{.platform = on_windows ? name.platform_tag : "linux_" + std::string(cpu),
                               .python = Python{.version = Version(python ? python->version.str() : "3.12")}};
-    const auto markers = machine.marker_values();
-    return {.python = Specifier::parse_leniently(metadata.requires_python),
-            .torch = metadata.range_of("torch", markers),
-            .triton = metadata.range_of("triton", markers),
-            .was_tried = true};
+    return WheelFacts::pinned_in(metadata, machine.marker_values());
 }
 
 /// The label in a text such as `__version__ = '0.25.0+cu128'`.
@@ -136,12 +133,11 @@ Metadata read_metadata(const Wheel& wheel, const net::Settings& settings) {
 
 WheelFacts read_facts(const Wheel& wheel, const net::Settings& settings, const Catalog& catalog) {
     const auto& name = wheel.name;
-    const bool may_be_stable = name.abi_tag == "abi3" || name.abi_tag == "none" || !url::is_remote(wheel.url());
+    const bool may_be_stable = may_use_stable_abi(name.abi_tag) || !url::is_remote(wheel.url());
     const auto* spec = catalog.packages.find(name.package(), name.version);
     // Old bitsandbytes wheels are tagged `any`, and hold a library for each CUDA.
     const bool is_pure = name.platform_tag == "any" && (spec == nullptr || spec->one_of_libraries.empty());
-    const bool tells_torch = name.label.torch || BuildLabel::parse(wheel.release->folder).torch;
-    if (is_pure || (tells_torch && !may_be_stable)) return pins_in(read_metadata(wheel, settings), name);
+    if (is_pure || (wheel.names_torch() && !may_be_stable)) return pins_in(read_metadata(wheel, settings), name);
 
     std::optional<WheelFacts> facts;
     if (const auto metadata = wheel.release->serves_metadata ? metadata_beside(wheel, settings) : std::nullopt) {

@@ -7,6 +7,20 @@
 
 namespace fa_doctor::installer {
 
+std::vector<Metadata> metadata_in_report(const fs::path& path) {
+    const auto report = nlohmann::json::parse(sys::read_file(path).value_or(""));
+    std::vector<Metadata> all;
+    for (const auto& entry : report.at("install")) {
+        const auto& fields = entry.at("metadata");
+        all.push_back({.name = normalize_name(fields.value("name", "")),
+                       .version = fields.value("version", ""),
+                       .requirements = fields.value("requires_dist", Strings()),
+                       .requires_python = fields.value("requires_python", ""),
+                       .provides_extras = fields.value("provides_extra", Strings())});
+    }
+    return all;
+}
+
 Metadata Installer::metadata_of(const std::string& folder) {
     const sys::ScratchFolder output(scratch());
     const auto report = output.path() + "/report.json";
@@ -19,12 +33,7 @@ Metadata Installer::metadata_of(const std::string& folder) {
     command.variables["PYTHONDONTWRITEBYTECODE"] = "1";
     sys::log_info("Asking the project's build backend for its dependencies");
     run_installer(command, "cannot read the project's dependencies");
-    const auto fields = nlohmann::json::parse(sys::read_file(report).value_or("")).at("install").at(0).at("metadata");
-    return {.name = normalize_name(fields.value("name", "")),
-            .version = fields.value("version", ""),
-            .requirements = fields.value("requires_dist", Strings()),
-            .requires_python = fields.value("requires_python", ""),
-            .provides_extras = fields.value("provides_extra", Strings())};
+    return metadata_in_report(report).at(0);
 }
 
 RequirementList Installer::read_uv_lock(const std::string& folder, const std::string& name, const ProjectParts& parts) {

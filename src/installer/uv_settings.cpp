@@ -42,11 +42,7 @@ constexpr const char* fetch_variables[] = {
 toml::table read_toml(const std::string& path) {
     const auto contents = sys::read_file(path);
     if (!contents) throw input_error("cannot read uv's settings in " + path);
-    try {
-        return toml::parse(*contents);
-    } catch (const toml::parse_error& error) {
-        throw input_error(fmt::format("{}, line {}: {}", path, error.source().begin.line, error.description()));
-    }
+    return parse_toml(*contents, path);
 }
 
 /// The files that uv says it reads, the one that takes precedence first. A uv before 0.14 names none.

@@ -33,14 +33,11 @@ probe::Inspector inspector_for(const Environment& environment, probe::Machine* m
 }
 
 /// Where a wheel's name and its symbols both say that it is for this torch, they outweigh its pin on torch.
-bool would_replace_torch(const Wheel& wheel, Metadata metadata, const Environment& environment,
+bool would_replace_torch(const Wheel& wheel, const Metadata& metadata, const Environment& environment,
                          const Catalog& catalog) {
-    if (environment.torch && wheel.name.label.torch == environment.torch->version.series()) {
-        std::erase_if(metadata.requirements, [](const std::string& line) {
-            return Requirement::parse(line).value_or(Requirement()).name == "torch";
-        });
-    }
-    return !match::conflict_with_torch(metadata, environment, catalog).empty();
+    const bool names_this_torch = environment.torch && wheel.name.label.torch == environment.torch->version.series();
+    return !match::conflict_with_torch(names_this_torch ? metadata.without("torch") : metadata, environment, catalog)
+                .empty();
 }
 
 Error nothing_to_try(const Wheel& best, bool offline) {
@@ -162,7 +159,7 @@ Verification WheelVerifier::choose(match::MatchResult& choice, bool is_named, co
             all_gone = false;
         } catch (const net::NetworkError& error) {
             if (error.status != 404) throw;
-            gone = error;
+            if (!gone) gone = error;
             result.findings = {diagnose::vanished_wheel(wheel, error.what())};
         }
         if (result.passes()) {
@@ -177,7 +174,13 @@ Verification WheelVerifier::choose(match::MatchResult& choice, bool is_named, co
         append(refusals, result.findings);
     }
     if (tried.empty()) throw nothing_to_try(choice.ranking.fitting.front().wheel, network.offline);
-    if (all_gone) throw net::NetworkError(*gone);
+    if (all_gone) {
+        throw net::NetworkError(
+            fmt::format("{}{}. Nothing was installed; --mirror or --find-links names another place to get it from",
+                        gone->what(),
+                        tried.size() > 1 ? fmt::format(", and so did {} other builds", tried.size() - 1) : ""),
+            false, gone->status);
+    }
     choice.chosen.reset();
     return {.findings = refusals};
 }

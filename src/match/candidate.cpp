@@ -6,6 +6,7 @@
 
 #include "fa_doctor/match/dependencies.hpp"
 #include "fa_doctor/match/doubts.hpp"
+#include "fa_doctor/model/needs.hpp"
 
 namespace fa_doctor::match {
 namespace {
@@ -80,14 +81,14 @@ const char* to_string(Rejection rejection) {
 }
 
 bool has_fitting_tags(const WheelOutline& name, const Environment& environment) {
-    return tags::platform_fits(name.platform_tag, environment.platform, environment.musl) &&
-           tags::python_fits(name.python_tag, name.abi_tag, environment.python->abi());
+    return tags::python_fits(name.python_tag, name.abi_tag, environment.python->abi()) &&
+           tags::platform_fits(name.platform_tag, environment.platform, environment.musl);
 }
 
 bool could_fit(const WheelOutline& name, const Environment& environment) {
     const auto& built_for = name.label.torch;
     const auto& torch = *environment.torch;
-    const bool may_be_stable = name.abi_tag == "abi3" || name.abi_tag == "none" || name.label.or_later_torch;
+    const bool may_be_stable = may_use_stable_abi(name.abi_tag) || name.label.or_later_torch;
     return (!built_for || may_be_stable || built_for == torch.version.series() ||
             is_prerelease_neighbour(*built_for, torch)) &&
            has_fitting_tags(name, environment);
@@ -107,10 +108,7 @@ bool is_candidate(const Wheel& wheel, const Environment& environment, const Quer
     const auto& torch = environment.torch;
     if (torch && wheel.facts && wheel.facts->torch.pinned_series() && wheel.facts->torch.contains(torch->pinned_as()))
         return true;
-    auto accepted = wanted;
-    for (const auto& dependency : environment.dependencies) {
-        if (dependency.package == query.package()) accepted = accepted & dependency.range;
-    }
+    const auto accepted = wanted & common_range(dependencies_on(query.package(), environment.dependencies));
     return accepted.contains(wheel.name.version) && !accepted.overlaps(Specifier(">=" + spec->oldest_version->str()));
 }
 

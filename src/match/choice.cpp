@@ -20,10 +20,7 @@ bool is_local(const Wheel& wheel) {
 std::vector<const Candidate*> worth_reading(const Ranking& ranking) {
     const auto& fitting = ranking.fitting;
     const auto is_unread = [](const Wheel& wheel) {
-        const auto& label = wheel.name.label;
-        const bool names_torch =
-            label.torch || !label.ngc_release.empty() || BuildLabel::parse(wheel.release->folder).torch;
-        return !wheel.facts && (!names_torch || is_local(wheel) || wheel.release->serves_metadata);
+        return !wheel.facts && (!wheel.names_torch() || is_local(wheel) || wheel.release->serves_metadata);
     };
     const auto sure = std::ranges::find_if(
         fitting, [&](const Candidate& each) { return each.doubts.empty() && !is_unread(each.wheel); });
@@ -45,7 +42,7 @@ std::vector<const Candidate*> may_be_stable(const Ranking& ranking, const Torch&
     for (const auto& candidate : ranking.rejected) {
         const auto& wheel = candidate.wheel;
         const auto& name = wheel.name;
-        const bool is_likely = is_local(wheel) || name.abi_tag == "abi3" || name.abi_tag == "none";
+        const bool is_likely = is_local(wheel) || may_use_stable_abi(name.abi_tag);
         if (candidate.rejection == Rejection::torch && !wheel.facts && wheel.release->known_as.empty() && is_likely &&
             name.label.torch && *name.label.torch < torch.version.series()) {
             candidates.push_back(&candidate);

@@ -83,7 +83,7 @@ Fit compare(const Compatibility& needs, const Environment& environment) {
     if (needs.glibc && environment.glibc) fit.glibc = needs.glibc->value <= *environment.glibc;
     if (environment.musl && (needs.glibc || needs.glibc_at_most)) fit.glibc = false;
     // Beside a torch without CUDA, the GPUs are not used.
-    const bool uses_gpus = !environment.torch || !environment.torch->cuda.is_absent() || needs.cuda_major;
+    const bool uses_gpus = !environment.has_torch_without_cuda() || needs.cuda_major;
     for (const auto gpu : uses_gpus ? environment.capabilities() : std::vector<Series>()) {
         const bool served =
             needs.gpu_code ? any_runs_on(needs.gpu_code->value, gpu) : gpu >= value_of(needs.oldest_gpu);

@@ -40,8 +40,7 @@ std::string conflict_with_installed(const WheelName& name, const Compatibility& 
                                is_exact ? triton->str() : triton->series().str(), environment.torch->pinned_as().str());
         }
     }
-    const auto leader = spec != nullptr ? environment.installed_version(spec->same_version_as) : std::nullopt;
-    if (leader && name.version.compare_public(*leader) != 0) {
+    if (const auto leader = spec != nullptr ? unmatched_leader(*spec, name.version, environment) : std::nullopt) {
         return fmt::format("must have the version of {}, which is {}", spec->same_version_as, leader->str());
     }
     return conflict_with_triton(value_of(needs.triton_range).value_or(Specifier()), environment, catalog);
@@ -81,14 +80,23 @@ std::string extras_for(const Requirement& requirement, const Environment& enviro
     return text::join(extras, ",");
 }
 
+std::optional<Version> unmatched_leader(const catalog::PackageSpec& companion, const Version& version,
+                                        const Environment& environment) {
+    auto leader = environment.installed_version(companion.same_version_as);
+    return leader && version.compare_public(*leader) != 0 ? leader : std::nullopt;
+}
+
+Metadata with_undeclared_needs(Metadata metadata, const Catalog& catalog) {
+    const auto version = Version::parse(metadata.version).value_or(Version("0"));
+    const auto* spec = catalog.packages.find(metadata.name, version);
+    for (const auto& need : spec != nullptr ? spec->undeclared_needs : Strings())
+        metadata.requirements.push_back(text::replace_all(need, "{version}", version.public_version().str()));
+    return metadata;
+}
+
 Metadata with_all_needs(Metadata metadata, const std::string& extras, const Environment& environment,
                         const Catalog& catalog) {
-    const auto version = Version::parse(metadata.version);
-    if (const auto* spec = version ? catalog.packages.find(metadata.name, *version) : nullptr) {
-        for (const auto& need : spec->undeclared_needs) {
-            metadata.requirements.push_back(text::replace_all(need, "{version}", version->public_version().str()));
-        }
-    }
+    metadata = with_undeclared_needs(std::move(metadata), catalog);
     const auto needs = metadata.needs(environment.marker_values(),
                                       extras_for({.name = metadata.name, .extras = extras}, environment, catalog));
     metadata.requirements.clear();

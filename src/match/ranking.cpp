@@ -47,9 +47,7 @@ auto merit(const Candidate& candidate, const Torch& torch, const Catalog& catalo
 std::pair<int, bool> distance_of(const Candidate& candidate, const Torch& torch) {
     if (candidate.rejection != Rejection::torch) return {0, false};
     const auto& needs = candidate.profile.needs;
-    const auto built_for =
-        needs.torch_range && !needs.torch ? needs.torch_range->value.pinned_series() : value_of(needs.torch);
-    return {releases_between(built_for.value_or(Series()), torch.version.series()),
+    return {releases_between(needs.built_for().value_or(Series()), torch.version.series()),
             torch.cuda && needs.cuda_major && needs.cuda_major->value != torch.cuda->major};
 }
 

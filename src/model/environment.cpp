@@ -4,11 +4,12 @@
 
 namespace fa_doctor {
 
-Torch::Build torch_build_of(const Version& version) {
+Torch::Build torch_build_of(const Version& version, bool from_conda) {
     const auto local = version.local();
     if (local.starts_with("nv") || text::contains(local, ".nv")) return Torch::Build::ngc;
     if (version.is_development()) return Torch::Build::nightly;
-    return version.is_prerelease() ? Torch::Build::source : Torch::Build::release;
+    // conda patches in a version such as 2.5.1a0+git..., although it builds the release.
+    return version.is_prerelease() && !from_conda ? Torch::Build::source : Torch::Build::release;
 }
 
 std::optional<bool> Package::loads() const {

@@ -55,9 +55,9 @@ void fields(Torch& it, Visit field) {
     field("cxx11_abi", it.cxx11_abi);
     field("architectures", it.gpu_code);
     field("cxx_standard", it.cxx_standard);
-    it.build = torch_build_of(it.version);
-    field("build", it.build);
     field("from_conda", it.from_conda);
+    it.build = torch_build_of(it.version, it.from_conda);
+    field("build", it.build);
     field("location", it.location);
     field("failure", it.failure);
 }

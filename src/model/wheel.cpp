@@ -28,6 +28,13 @@ WheelFacts WheelFacts::parse(std::string_view words) {
     return facts;
 }
 
+WheelFacts WheelFacts::pinned_in(const Metadata& metadata, const MarkerValues& markers) {
+    return {.python = Specifier::parse_leniently(metadata.requires_python),
+            .torch = metadata.range_of("torch", markers),
+            .triton = metadata.range_of("triton", markers),
+            .was_tried = true};
+}
+
 std::string WheelFacts::str() const {
     Strings words;
     for (const auto& [name, range] : {std::pair{"python", &python}, {"torch", &torch}, {"triton", &triton}}) {
@@ -36,6 +43,10 @@ std::string WheelFacts::str() const {
     for (const auto& build : builds) words.push_back("build=" + build);
     if (link != Link::unknown) words.push_back("link=" + std::string(link_names.at(static_cast<size_t>(link))));
     return text::join(words, " ");
+}
+
+bool Wheel::names_torch() const {
+    return name.label.torch || !name.label.ngc_release.empty() || BuildLabel::parse(release->folder).torch;
 }
 
 std::string Wheel::url() const {

@@ -21,15 +21,8 @@ RemoteFacts ask_about(Client& client, const std::string& url, bool needs_tls) {
 
 RemoteFile::RemoteFile(const Settings& settings, const std::string& url, uint64_t budget)
     : settings_(settings), client_(settings), budget_(budget) {
-    const auto sources = settings.sources_for(url);
-    for (const auto& source : sources) {
-        try {
-            facts_ = with_retries(settings, [&] { return ask_about(client_, source, false); });
-            return;
-        } catch (const NetworkError&) {
-            if (&source == &sources.back()) throw;
-        }
-    }
+    facts_ = from_first_source(settings, settings.sources_for(url),
+                               [&](const std::string& source) { return ask_about(client_, source, false); });
 }
 
 std::string RemoteFile::fetch(uint64_t offset, uint64_t count) {

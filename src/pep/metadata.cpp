@@ -29,6 +29,11 @@ std::string unfolded(std::string_view value) {
     return line;
 }
 
+bool is_need_of(std::string_view package, std::string_view line) {
+    const auto name = text::take_while(line, [](char c) { return text::is_word(c) || c == '-' || c == '.'; });
+    return name.size() == package.size() && normalize_name(name) == package;
+}
+
 }  // namespace
 
 Metadata Metadata::parse(std::string_view text) {
@@ -50,12 +55,16 @@ std::vector<Requirement> Metadata::needs(MarkerValues values, std::string_view e
     auto chosen_extras = text::split(extras, ',');
     chosen_extras.emplace_back();
     std::vector<Requirement> needed;
+    Strings extra_names;
+    for (const auto extra : chosen_extras) {
+        if (!text::trim(extra).empty()) extra_names.push_back(normalize_name(text::trim(extra)));
+    }
     for (const auto& line : requirements) {
-        const auto is_named = [&](std::string_view extra) {
-            return !text::trim(extra).empty() &&
-                   text::contains(normalize_name(line), normalize_name(text::trim(extra)));
-        };
-        if (needs_an_extra(line) && std::ranges::none_of(chosen_extras, is_named)) continue;
+        if (needs_an_extra(line)) {
+            const auto marker = extra_names.empty() ? "" : normalize_name(text::after(line, ";"));
+            if (std::ranges::none_of(extra_names, [&](const auto& name) { return text::contains(marker, name); }))
+                continue;
+        }
         const auto requirement = Requirement::parse_leniently(line);
         const auto holds_with = [&](std::string_view extra) {
             values["extra"] = text::trim(extra);
@@ -66,6 +75,16 @@ std::vector<Requirement> Metadata::needs(MarkerValues values, std::string_view e
         }
     }
     return needed;
+}
+
+bool Metadata::names(std::string_view package) const {
+    return std::ranges::any_of(requirements, [&](const std::string& line) { return is_need_of(package, line); });
+}
+
+Metadata Metadata::without(std::string_view package) const {
+    auto rest = *this;
+    std::erase_if(rest.requirements, [&](const std::string& line) { return is_need_of(package, line); });
+    return rest;
 }
 
 Specifier Metadata::range_of(const std::string& package, const MarkerValues& values) const {

@@ -196,7 +196,7 @@ Requirement requirement_at(std::string_view place) {
         place = place.substr(0, place.rfind('['));
     }
     requirement.url = place;
-    const auto egg = Requirement::parse(text::before(text::after(text::after(place, "#"), "egg="), "&"));
+    const auto egg = Requirement::parse(url::fragment(place, "egg"));
     if (egg) requirement.name = egg->name;
     const auto path = text::replace_all(place.substr(0, place.find_first_of("?#")), "\\", "/");
     if (const auto wheel = WheelName::parse(url::decode(text::file_name(path)))) {

@@ -84,7 +84,7 @@ std::string BuildLabel::cuda_text() const {
 
 std::string cuda_label(Series cuda) { return "cu" + std::to_string(cuda.major) + std::to_string(cuda.minor); }
 
-std::optional<WheelName> WheelName::parse_partial(std::string_view name) {
+std::optional<WheelName> WheelName::parse_partial(std::string_view name, const BuildLabel* label) {
     const auto decoded = text::contains(name, "%") ? url::decode(name) : "";
     if (!decoded.empty()) name = decoded;
     if (name.ends_with(".whl")) name.remove_suffix(4);
@@ -99,7 +99,7 @@ std::optional<WheelName> WheelName::parse_partial(std::string_view name) {
     if (!version || version->str() != legal_version || !is_field(fields[0])) return std::nullopt;
     if (!std::all_of(fields.begin() + 2, fields.end(), is_field)) return std::nullopt;
     wheel.version = std::move(*version);
-    wheel.label = BuildLabel::parse(text::after(wheel.version_text, "+"));
+    wheel.label = label != nullptr ? *label : BuildLabel::parse(text::after(wheel.version_text, "+"));
 
     if (fields.size() > 2 && text::is_digit(fields[2].front())) {
         wheel.build_tag = fields[2];

@@ -303,10 +303,10 @@ private:
         const bool is_open = !can_tell && !search_.has_unsupported_gpu(query.package());
         if (wheel || is_open) {
             const auto options = wanted.is_pinned || wanted.replaces ? Strings{"--reinstall"} : Strings();
-            return {
-                .fix = {.summary = wanted.is_pinned ? "install a version in that range" : "install a build that fits",
-                        .steps = {wheel_step(query, wheel, environment, catalog_, options)}},
-                .consequence = naming_release(query, environment)};
+            return {.fix = {.summary =
+                                wanted.is_pinned ? "install " + query.requirement.str() : "install a build that fits",
+                            .steps = {wheel_step(query, wheel, environment, catalog_, options)}},
+                    .consequence = naming_release(query, environment)};
         }
         auto& ways = suggestions_for(query, !wanted.is_pinned);
         auto best = moves_torch_ ? std::ranges::find(ways, Suggestion::Kind::torch, &Suggestion::kind) : ways.end();

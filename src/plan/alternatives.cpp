@@ -27,7 +27,7 @@ std::vector<Suggestion> alternatives_to(const std::string& package, const Enviro
         auto& steps = suggestion.fix.steps;
         if (alternative.removes_broken_copy && environment.installed_version(package)) {
             suggestion.fix.summary += "; the broken " + package + " stands in its way, so remove that";
-            steps = removal_steps({package}, environment);
+            steps = removal_steps({RequestItem{.requirement = {.name = package}}}, environment);
         }
         if (!alternative.package.empty()) {
             const match::Query query{.requirement = {.name = alternative.package}};

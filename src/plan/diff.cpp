@@ -31,8 +31,7 @@ Command installer_command(const std::vector<const LockedPackage*>& packages, con
         if (package->is_editable) words.emplace_back("-e");
         words.push_back(pin_of(*package, item != nullptr && item->names_its_place()));
     }
-    for (const auto& option : index_options_of(selection))
-        append(words, option.value.empty() ? Strings{option.name} : Strings{option.name, option.value});
+    append(words, index_words_of(selection));
     return make_command(Command::Tool::installer_add, words);
 }
 
@@ -48,6 +47,15 @@ const RequestItem* item_of(const Selection& selection, const std::string& packag
             return &*found;
     }
     return nullptr;
+}
+
+Strings installed_by(const Steps& steps, const Environment& after) {
+    Strings pins;
+    for (const auto& step : steps) {
+        const auto version = after.installed_version(step.package);
+        if (version && step.action != Step::Action::remove) pins.push_back(step.package + "==" + version->str());
+    }
+    return pins;
 }
 
 std::string address_of(const LockedPackage& package) {

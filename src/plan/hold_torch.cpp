@@ -34,7 +34,7 @@ void hold_torch(Fix& fix, const Environment& environment, const Catalog& catalog
             return (word.text.starts_with('-') && word.text != "--upgrade") || text::contains(word.text, "/");
         };
         if (environment.torch) {
-            words.emplace_back("torch==" + environment.torch->version.public_version().str());
+            words.emplace_back(environment.torch->pin());
         } else if (std::ranges::none_of(words, is_pips_own) && step.command->variables.empty()) {
             step.command->tool = Command::Tool::doctor;
             words.insert(words.begin(), "install");

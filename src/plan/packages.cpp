@@ -16,7 +16,7 @@ constexpr const char* transformer_engine = "transformer-engine";
 
 /// With torch pinned, the resolver looks for the release of the package that goes with it, and cannot replace it.
 Strings with_torch_held(Strings arguments, const Environment& environment) {
-    if (environment.torch) arguments.push_back("torch==" + environment.torch->version.public_version().str());
+    if (environment.torch) arguments.push_back(environment.torch->pin());
     return arguments;
 }
 
@@ -59,8 +59,6 @@ Step package_step(const std::string& package, const Environment& environment) {
 Strings install_words(const match::Query& query, const Catalog& catalog) {
     Strings words{"install"};
     if (query.requirement.str() != catalog.packages.default_package().name) words.push_back(query.requirement.str());
-    if (query.official_only) words.emplace_back("--official-only");
-    if (query.require_hashes) words.emplace_back("--require-hashes");
     return words;
 }
 
@@ -99,16 +97,6 @@ std::string describe_steps(const Steps& steps, const Request& request) {
         if (!packages.empty()) parts.push_back(verb + text::join(packages, ", "));
     }
     return text::join(parts, "; ");
-}
-
-Steps removal_steps(const Strings& packages, const Environment& environment) {
-    Steps steps;
-    for (const auto& package : packages) {
-        steps.push_back(package_step(package, environment));
-        steps.back().action = Step::Action::remove;
-    }
-    if (!steps.empty()) steps.front().command = make_command(Tool::installer_remove, packages);
-    return steps;
 }
 
 Steps removal_steps(const std::vector<RequestItem>& items, const Environment& environment) {
@@ -176,7 +164,7 @@ Fix pin_fix(const Requirement& requirement, const Environment& environment) {
     const auto exact = requirement.specifier.exact_version();
     (exact ? step.to : step.range) = exact ? exact->str() : requirement.specifier.str();
     step.command = make_command(Tool::installer_add, {requirement.str()});
-    return {.summary = exact ? "install that version" : "install a version in that range", .steps = {step}};
+    return {.summary = "install " + requirement.str(), .steps = {step}};
 }
 
 Fix restore_fix(const std::string& package, const Environment& environment) {

@@ -59,7 +59,7 @@ public:
             item_for({.name = wanted.package, .specifier = Specifier("==" + version->str())}, Reinstall::always);
         item.torch_backend = folder;
         item.avoids_cache = finding_.code == Code::ds_prebuilt_mismatch;
-        if (is_replaceable(wanted.package)) request.add(std::move(item));
+        if (environment_.is_replaceable(wanted.package)) request.add(std::move(item));
     }
 
     void operator()(const remedy::Remove& wanted) {
@@ -86,10 +86,6 @@ public:
 private:
     static constexpr const char* transformer_engine = "transformer-engine";
 
-    bool is_replaceable(const std::string& package) const {
-        return !environment_.is_condas(package) && !environment_.installed_from.contains(package);
-    }
-
     bool may_add(const std::string& package) const {
         return environment_.installed_version(package) || has(named_, package) ||
                std::ranges::any_of(dependencies_on(package, environment_.dependencies), &Dependency::is_required);
@@ -111,7 +107,7 @@ private:
     }
 
     void add(Requirement requirement, Reinstall reinstall = Reinstall::never) {
-        if (is_replaceable(requirement.name)) request.add(item_for(std::move(requirement), reinstall));
+        if (environment_.is_replaceable(requirement.name)) request.add(item_for(std::move(requirement), reinstall));
     }
 
     /// All its parts in one version: the core for torch's CUDA, and an extension for this torch.

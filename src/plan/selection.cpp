@@ -224,9 +224,8 @@ private:
             const auto needs_it = [&](const Dependency& each) {
                 return each.package == other && each.is_required && !has(spec->replaces, each.required_by);
             };
-            if (present_.installed_version(other) && !present_.is_condas(other) &&
-                !present_.installed_from.contains(other) && request_.find(other) == nullptr &&
-                std::ranges::none_of(present_.dependencies, needs_it))
+            if (present_.installed_version(other) && present_.is_replaceable(other) &&
+                request_.find(other) == nullptr && std::ranges::none_of(present_.dependencies, needs_it))
                 selection.removals.push_back({.requirement = {.name = other}, .why = name + " takes its folder"});
         }
     }
@@ -278,8 +277,11 @@ private:
             .requirement = {.name = name, .extras = item.requirement.extras, .specifier = item.requirement.specifier},
             .official_only = request_.official_only && !item.wheel,
             .require_hashes = request_.require_hashes && item.hashes.empty()};
-        auto choice = match::choose(supply_.provider_for(item), selection.nodes, query, catalog_,
-                                    explains || !selection.torch ? match::Listing::best : match::Listing::fitting);
+        const auto* miss = selection.torch || item.wheel ? nullptr : supply_.known_miss(query);
+        const auto listing = explains || !selection.torch ? match::Listing::best : match::Listing::fitting;
+        auto choice = miss != nullptr
+                          ? match::MatchResult{.query = query, .matchable = miss->matchable, .unasked = miss->unasked}
+                          : match::choose(supply_.provider_for(item), selection.nodes, query, catalog_, listing);
         drop_harmful(choice.ranking, item);
         choice.chosen = choice.ranking.fitting.empty() ? std::nullopt : std::optional(choice.ranking.fitting.front());
         if (item.wheel && !choice.chosen && item.requirement.specifier.contains(item.wheel->name.version)) {
@@ -354,7 +356,7 @@ private:
         const auto companion = companion_version(item.package(), *selection.torch->build, catalog_);
         if (companion.empty()) return false;
         item.torch_backend = selection.torch->item.torch_backend;
-        const Version version(planned().platform == "linux_aarch64" ? companion : companion + "+" + item.torch_backend);
+        const Version version(labelled_for(companion, item.torch_backend, planned()));
         if (!item.requirement.specifier.contains(version) ||
             !common_range(dependencies_on(item.package(), planned().dependencies)).contains(version)) {
             return false;
@@ -431,6 +433,10 @@ bool is_served(const std::string& package, const Catalog& catalog) {
     return catalog.packages.has_wheels(package) && !is_triton && !has_fallback(package, catalog);
 }
 
+bool is_selected_by_us(const std::string& package, const Catalog& catalog) {
+    return package == "torch" || is_served(package, catalog);
+}
+
 bool has_fallback(const std::string& package, const Catalog& catalog) {
     const auto* spec = catalog.packages.find(package);
     return spec != nullptr && spec->installer_fallback;
@@ -439,8 +445,7 @@ bool has_fallback(const std::string& package, const Catalog& catalog) {
 Strings tied_packages(const Request& request, const Catalog& catalog) {
     Strings tied;
     for (const auto& item : request.packages) {
-        if (item.package() == "torch" || is_served(item.package(), catalog) ||
-            (item.wheel && item.wheel->name.label.torch))
+        if (is_selected_by_us(item.package(), catalog) || (item.wheel && item.wheel->name.label.torch))
             tied.push_back(item.package());
     }
     return tied;

@@ -112,12 +112,10 @@ Steps package_steps(const Selection& selection, const Environment& environment, 
     with_torch.append_to(steps, keeps_version ? Strings{"--force-reinstall"} : index);
     again.append_to(steps, again_options);
     const auto& torch = selection.nodes.front().torch;
-    rest.append_to(steps, torch ? Strings{"torch==" + torch->version.public_version().str()} : Strings());
+    rest.append_to(steps, torch ? Strings{torch->pin()} : Strings());
     for (auto& step : steps) {
-        for (const auto& option : step.command ? index_options_of(selection) : std::vector<RequirementList::Option>()) {
-            step.command->words.push_back(option.name);
-            if (!option.value.empty()) step.command->words.push_back(option.value);
-        }
+        for (const auto& word : step.command ? index_words_of(selection) : Strings())
+            step.command->words.emplace_back(word);
     }
     return steps;
 }
@@ -137,20 +135,14 @@ std::optional<RequestItem> pin_of_present_torch(const Environment& environment, 
     if (is_nightly && label.empty()) label = torch.version.local();
     const auto version = torch.pinned_as().str() + (label.empty() ? "" : "+" + label);
     return RequestItem{.requirement = {.name = "torch", .specifier = Specifier("==" + version)},
-                       .torch_backend = (is_nightly ? "nightly/" : "") + label};
+                       .torch_backend = backend_of(Version(version))};
 }
 
 std::string requirement_text(const RequestItem& item) {
-    const auto& requirement = item.requirement;
-    if (!requirement.name.empty() && !item.is_editable) return requirement.str();
-    return requirement.url + (requirement.extras.empty() ? "" : "[" + requirement.extras + "]");
+    return item.requirement.name.empty() || item.is_editable ? item.requirement.place() : item.requirement.str();
 }
 
-std::string torch_text(const Environment& environment) {
-    const auto& torch = *environment.torch;
-    return fmt::format("torch {}{}", torch.version.public_version().str(),
-                       torch.cuda ? " with CUDA " + torch.cuda->str() : "");
-}
+std::string torch_text(const Environment& environment) { return "torch " + environment.torch->describe(); }
 
 std::string why_this_torch(const Selection& selection) {
     const auto& mended = selection.mended_by_torch;
@@ -241,6 +233,13 @@ std::vector<RequirementList::Option> index_options_of(const Selection& selection
         return option.value.starts_with(torch_index("")) || std::ranges::any_of(selection.torch_indexes, is_it);
     });
     return options;
+}
+
+Strings index_words_of(const Selection& selection) {
+    Strings words;
+    for (const auto& option : index_options_of(selection))
+        append(words, option.value.empty() ? Strings{option.name} : Strings{option.name, option.value});
+    return words;
 }
 
 }  // namespace fa_doctor::plan

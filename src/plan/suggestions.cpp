@@ -16,14 +16,13 @@ using Kind = Suggestion::Kind;
 using Tool = Command::Tool;
 
 /// Makes a virtual environment with `empty`'s Python, and installs the selection into it.
-Fix new_environment(const Selection& selection, const Environment& empty) {
+Fix new_environment(const Selection& selection, const Environment& empty, bool with_conda) {
     const auto python = empty.python->version.series();
-    const auto folder = fmt::format("venv3{}", python.minor);
-    Steps steps{manual_step(make_command(Tool::program, {"uv", "venv", "--python", python.str(), folder}))};
+    Steps steps{manual_step(environment_command(python, with_conda))};
     auto words = install_words(selection, empty);
     for (const auto gpu : empty.capabilities()) append(words, {"--gpu", gpu.str()});
-    append(words, {"--python", folder});
-    steps.push_back(manual_step(make_command(Tool::doctor_alone, words)));
+    append(words, {"--python", environment_folder(python)});
+    steps.push_back(manual_step(make_command(Tool::doctor, words)));
     return {.summary = fmt::format("use Python {} with torch {}, in a new environment", python.str(),
                                    selection.torch->torch.version.public_version().str()),
             .steps = std::move(steps)};
@@ -47,10 +46,10 @@ std::optional<Suggestion> looser_query(const match::Query& query, const WheelSea
                 fmt::format("take {} {}, which fits", query.package(), wheel->name.version.public_version().str());
     }
     if (!wheel) return std::nullopt;
-    return Suggestion{
-        .kind = Kind::requirement,
-        .fix = {.summary = summary, .steps = {wheel_step(looser, wheel, input.nodes.front(), input.catalog)}},
-        .wheel = wheel};
+    auto step = wheel_step(looser, wheel, input.nodes.front(), input.catalog);
+    if (query.official_only && !looser.official_only) step.command->leaves_out.emplace_back("--official-only");
+    if (query.require_hashes && !looser.require_hashes) step.command->leaves_out.emplace_back("--require-hashes");
+    return Suggestion{.kind = Kind::requirement, .fix = {.summary = summary, .steps = {step}}, .wheel = wheel};
 }
 
 std::optional<Suggestion> other_python(const match::Query& query, const AdviceInput& input) {
@@ -77,7 +76,7 @@ std::optional<Suggestion> other_python(const match::Query& query, const AdviceIn
         const auto selection = select_packages(request, TorchPolicy::may_change, {empty}, input.wheels, input.catalog);
         if (selection.wheels.empty() || selection.wheels.front().choice.chosen->is_last_resort()) continue;
         return Suggestion{.kind = Kind::python,
-                          .fix = new_environment(selection, empty),
+                          .fix = new_environment(selection, empty, present.kind == Python::Kind::conda),
                           .wheel = wheel_in(selection, query.package())};
     }
     return std::nullopt;

@@ -140,8 +140,10 @@ std::vector<Series> usual_pythons() {
     return pythons;
 }
 
+std::string environment_folder(Series python) { return ".venv-" + python.str(); }
+
 Command environment_command(Series python, bool with_conda) {
-    const auto folder = ".venv-" + python.str();
+    const auto folder = environment_folder(python);
     return make_command(Command::Tool::program, with_conda ? Strings{"conda", "create", "-y", "-c", "conda-forge", "-p",
                                                                      "./" + folder, "python=" + python.str()}
                                                            : Strings{"uv", "venv", "--python", python.str(), folder});

@@ -8,13 +8,14 @@ bool runs_on(const TorchBuild& build, const Environment& environment, const Cata
     const auto series = build.version().series();
     if (environment.python && !build.release->supports(environment.python->abi())) return false;
     if (environment.driver && !catalog.nvidia.driver_runs(*environment.driver, build.cuda)) return false;
-    const bool is_manylinux_2_28 = catalog.torch.cxx11_abi(series, build.cuda, environment.platform) == true;
-    if (environment.musl || (is_manylinux_2_28 && environment.glibc && *environment.glibc < Series{2, 28})) {
+    // The builds with the new C++ ABI are manylinux_2_28.
+    if (environment.musl || (environment.glibc && *environment.glibc < Series{2, 28} &&
+                             catalog.torch.cxx11_abi(series, build.cuda, environment.platform) == true)) {
         return false;
     }
-    if (!catalog.torch.is_built_for(series, build.cuda, environment.platform)) return false;
     // A learnt release has no list of GPUs, so it is taken to serve all that its CUDA supports.
     const auto code = catalog.torch.gpu_code(series, build.cuda, environment.platform);
+    if (!code && !catalog.torch.is_built_for(series, build.cuda, environment.platform)) return false;
     const auto* toolkit = catalog.nvidia.find_cuda_release(build.cuda);
     const auto oldest = (toolkit != nullptr ? *toolkit : catalog.nvidia.cuda_releases().back()).oldest_gpu;
     return std::ranges::all_of(environment.capabilities(),
@@ -73,7 +74,7 @@ SelectedTorch candidate_for(RequestItem item, const Version& version, std::optio
     item.requirement.specifier = Specifier("==" + version.str());
     item.reinstall = Reinstall::always;
     item.is_optional = false;
-    if (!item.wheel) item.torch_backend = (version.is_development() ? "nightly/" : "") + std::string(version.local());
+    if (!item.wheel) item.torch_backend = backend_of(version);
     auto torch = catalog.torch.derive(version, build ? std::optional(build->cuda) : std::nullopt, environment.platform);
     return {.item = std::move(item), .torch = std::move(torch), .build = build};
 }
@@ -84,8 +85,10 @@ std::vector<SelectedTorch> official_torches(const RequestItem& item, const Speci
     const auto& environment = nodes.front();
     const bool is_cpu = folder == "cpu";
     const bool names_label = !item.requirement.specifier.exact_version().value_or(Version()).local().empty();
+    const auto builds = is_cpu ? cpu_torches(environment, catalog) : runnable_torches(nodes, catalog);
     std::vector<SelectedTorch> candidates;
-    for (auto build : is_cpu ? cpu_torches(environment, catalog) : runnable_torches(nodes, catalog)) {
+    candidates.reserve(3 * builds.size());  // few releases have more than two patches
+    for (auto build : builds) {
         const bool is_plain = build.is_on_pypi(environment.platform) && !names_label && folder != build.label();
         const auto label = is_cpu ? "+cpu" : is_plain ? "" : "+" + build.label();
         for (; build.patches_back <= build.release->newest.part(2); ++build.patches_back) {
@@ -188,12 +191,15 @@ std::vector<SelectedTorch> torch_candidates(const Request& request, const std::v
             return std::tuple(series < wanted->series(), match::releases_between(series, wanted->series()));
         });
     }
-    std::ranges::stable_partition(candidates, [&](const SelectedTorch& each) {
-        return each.build && each.build->cuda == request.preferred_cuda;
-    });
-    std::ranges::stable_partition(candidates, [&](const SelectedTorch& candidate) {
-        return !request.torch_backend.empty() && candidate.torch.version.local() == request.torch_backend;
-    });
+    if (request.preferred_cuda) {
+        std::ranges::stable_partition(candidates, [&](const SelectedTorch& each) {
+            return each.build && each.build->cuda == request.preferred_cuda;
+        });
+    }
+    if (!request.torch_backend.empty()) {
+        std::ranges::stable_partition(
+            candidates, [&](const SelectedTorch& each) { return each.torch.version.local() == request.torch_backend; });
+    }
     return candidates;
 }
 

@@ -33,14 +33,15 @@ Selection for_installer(Selection selection, const Environment& environment, con
     if (environment.installed) return selection;
     // An older torchvision or torchaudio may be installed, and would stop loading.
     const auto& folder = item.torch_backend;
-    const auto label = folder.empty() || environment.platform == "linux_aarch64" ? "" : "+" + folder;
     for (const auto* spec : catalog.packages.mentioning("released_with_torch = true") | std::views::reverse) {
         const auto& package = spec->name;
         const auto version = companion_version(package, *build, catalog);
         if (version.empty() || provides(selection, package)) continue;
-        selection.ordinary.push_back({.requirement = {.name = package, .specifier = Specifier("==" + version + label)},
-                                      .why = "it goes with the new torch",
-                                      .torch_backend = folder});
+        selection.ordinary.push_back(
+            {.requirement = {.name = package,
+                             .specifier = Specifier("==" + labelled_for(version, folder, environment))},
+             .why = "it goes with the new torch",
+             .torch_backend = folder});
     }
     return selection;
 }
@@ -89,22 +90,18 @@ bool provides(const Selection& selection, const std::string& package) {
 Strings install_words(const Selection& selection, const Environment& environment) {
     const auto& torch = selection.torch->item;
     Strings words{"install", requirement_text(torch)};
-    Strings options;
     for (const auto& [item, choice] : selection.wheels) {
-        if (!item.is_direct) continue;  // `install` replaces the installed extensions by itself
-        words.push_back(item.requirement.str());
-        if (choice.query.official_only) add_once(options, "--official-only");
-        if (choice.query.require_hashes) add_once(options, "--require-hashes");
+        // `install` replaces the installed extensions by itself.
+        if (item.is_direct) words.push_back(item.requirement.str());
     }
     for (const auto* items : {&selection.ordinary, &selection.builds}) {
         for (const auto& item : *items) {
             if (item.is_direct) words.push_back(item.requirement.str());
         }
     }
-    if (std::ranges::any_of(selection.builds, &RequestItem::is_direct)) options.emplace_back("--from-source");
+    if (std::ranges::any_of(selection.builds, &RequestItem::is_direct)) words.emplace_back("--from-source");
     // Where the installed torch is another build of that version, the pin alone would leave it in place.
-    if (is_met_by_present_torch(torch, environment)) options.emplace_back("--change-torch");
-    append(words, options);
+    if (is_met_by_present_torch(torch, environment)) words.emplace_back("--change-torch");
     return words;
 }
 

@@ -32,6 +32,14 @@ std::string companion_version(const std::string& package, const TorchBuild& buil
     return Series::parse(audio) == build.version().series() ? patches_before(audio, build.patches_back) : audio;
 }
 
+std::string labelled_for(const std::string& version, const std::string& folder, const Environment& environment) {
+    return folder.empty() || environment.platform == "linux_aarch64" ? version : version + "+" + folder;
+}
+
+std::string backend_of(const Version& version) {
+    return (version.is_development() ? "nightly/" : "") + std::string(version.local());
+}
+
 std::string torch_index(const std::string& folder) { return "https://download.pytorch.org/whl/" + folder; }
 
 std::string folder_of_torch(const Environment& environment, const Catalog& catalog) {
@@ -41,11 +49,6 @@ std::string folder_of_torch(const Environment& environment, const Catalog& catal
         TorchBuild{.release = catalog.torch.find_release(torch.version.series()), .cuda = *torch.cuda}.is_on_pypi(
             environment.platform);
     return is_pypis ? "" : std::string(torch.version.local());
-}
-
-Environment with_torch(Environment environment, const TorchBuild& build, const Catalog& catalog) {
-    auto torch = catalog.torch.derive(build.version(), build.cuda, environment.platform);
-    return with_torch(std::move(environment), std::move(torch));
 }
 
 Environment with_torch(Environment environment, Torch torch) {

@@ -18,8 +18,8 @@ void suggest_other_python(Finding& finding, const Request& request, Environment 
         environment.python->version = Version(series);
         environment.python->free_threaded = false;
         if (torch_candidates(request, {environment}, catalog).empty()) continue;
-        finding.advice = fmt::format(
-            "it has one for Python {0}: make such an environment, and then add --python .venv-{0}", series.str());
+        finding.advice = fmt::format("it has one for Python {}: make such an environment, and then add --python {}",
+                                     series.str(), environment_folder(series));
         finding.remedies = {remedy::Manual{environment_command(series, is_conda)}};
         return;
     }

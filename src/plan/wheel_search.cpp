@@ -13,19 +13,7 @@ const match::MatchResult& WheelSearch::choice_for(const match::Query& query) {
 
 Selection WheelSearch::select(const Request& request, TorchPolicy policy, const std::vector<Environment>& nodes) const {
     auto supply = input_.wheels;
-    supply.find = [&](const std::string& package, const WheelFilter& keep) {
-        const auto* choice = input_.choice;
-        if (choice == nullptr || choice->query.package() != package || choice->listed.empty())
-            return input_.wheels.find(package, keep);
-        // Advice shows no nearest misses of a selection, so wheels outside the range need not be judged for each torch.
-        const auto* item = request.find(package);
-        std::vector<Wheel> found;
-        std::ranges::copy_if(choice->listed, std::back_inserter(found), [&](const Wheel& wheel) {
-            return (item == nullptr || item->requirement.specifier.contains(wheel.name.version)) &&
-                   keep(outline_of(wheel.name));
-        });
-        return found;
-    };
+    supply.earlier = input_.choice;
     return select_packages(request, policy, nodes, supply, input_.catalog);
 }
 

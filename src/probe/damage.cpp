@@ -5,6 +5,7 @@
 
 #include "fa_doctor/sys/file.hpp"
 #include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/sys/parallel.hpp"
 #include "fa_doctor/sys/system.hpp"
 
 namespace fa_doctor::probe {
@@ -56,11 +57,11 @@ Claims claims_beside(const Distribution& distribution, const std::vector<Distrib
 
 std::vector<RecordRow> rows_to_check(std::string_view record, Files files) {
     std::vector<RecordRow> rows;
+    rows.reserve(std::ranges::count(record, '\n'));
     while (!record.empty()) {
         const auto line = text::take_field(record, '\n');
-        if (files == Files::loadable && !text::contains(line, ".py,") && !text::contains(line, sys::module_suffix) &&
-            !(sys::on_windows && text::contains(line, ".dll,")))
-            continue;
+        const auto path = line.substr(0, line.find(','));
+        if (files == Files::loadable && !path.ends_with(".py") && !is_library_name_of(path, sys::on_windows)) continue;
         auto row = RecordRow::parse(line);
         // Empty files are shared by NVIDIA's packages, and go when any of them is uninstalled.
         if (row.size.value_or(0) == 0 || row.path.starts_with("../") || row.path.ends_with(".pyc") ||
@@ -102,17 +103,17 @@ bool is_part_of_torch(const std::string& name, const Strings& torch_needs) {
 std::optional<Damage> find_damage(const Distribution& distribution, const std::vector<Distribution>& distributions,
                                   Files files) {
     const auto record = distribution.record();
-    const auto rows = rows_to_check(record, files);
+    auto rows = rows_to_check(record, files);
     Strings paths;
     paths.reserve(rows.size());
-    for (const auto& row : rows) paths.push_back(row.path);
+    for (auto& row : rows) paths.push_back(std::move(row.path));
     const auto statuses = sys::statuses_below(distribution.root, paths);
     std::map<std::string, Claims> claims;  // by top folder, and read only for a file that differs
     std::optional<Damage> damage;
     for (size_t each = 0; each < rows.size(); ++each) {
-        const auto& row = rows[each];
         const auto& status = statuses[each];
-        if (status && status->size == row.size) continue;
+        if (status && status->size == rows[each].size) continue;
+        const RecordRow row{.path = paths[each], .size = rows[each].size};
         const std::string path = fs::path(distribution.root) / row.path;
         Damage one{.package = distribution.metadata.name, .kind = Kind::missing, .files = {row.path}, .count = 1};
         if (status) {
@@ -136,8 +137,9 @@ std::vector<Damage> find_damage(const std::vector<Distribution>& distributions, 
     const auto is_needed = [&](const std::string& name) {
         return std::ranges::count(needs, name, &Dependency::package) > 0;
     };
-    std::vector<Damage> found;
-    for (const auto& distribution : distributions) {
+    std::vector<std::optional<Damage>> damages(distributions.size());
+    sys::in_parallel(distributions.size(), distributions.size(), [&](size_t each) {
+        const auto& distribution = distributions[each];
         const auto& name = distribution.metadata.name;
         const bool is_part = is_part_of_torch(name, torch_needs);
         const bool is_near = catalog.packages.has_wheels(name)
@@ -148,15 +150,19 @@ std::vector<Damage> find_damage(const std::vector<Distribution>& distributions, 
             spec != nullptr && !spec->feature.empty() && (files == Files::all || has(named, name));
         if ((!is_part && !is_near && !adds_to_folder) || find_distribution(distributions, name) != &distribution ||
             !has_true_record(distribution))
-            continue;
+            return;
         auto damage = find_damage(distribution, distributions, is_part ? files : Files::loadable);
-        if (!damage) continue;
+        if (!damage) return;
         if (adds_to_folder && has(spec->overwrites, damage->overwritten_by)) damage->lost_feature = spec->feature;
         // Outside torch, some packages overwrite another's files by design, as each OpenCV variant does.
         const bool is_by_design = damage->kind == Kind::overwritten || damage->kind == Kind::changed;
-        if (!is_part && is_by_design && damage->lost_feature.empty()) continue;
+        if (!is_part && is_by_design && damage->lost_feature.empty()) return;
         damage->overwriter_is_needed = is_needed(damage->overwritten_by);
-        found.push_back(std::move(*damage));
+        damages[each] = std::move(damage);
+    });
+    std::vector<Damage> found;
+    for (auto& damage : damages) {
+        if (damage) found.push_back(std::move(*damage));
     }
     return found;
 }

@@ -1,5 +1,6 @@
 #include "fa_doctor/probe/extensions.hpp"
 
+#include "fa_doctor/probe/owners.hpp"
 #include "fa_doctor/probe/python_source.hpp"
 #include "fa_doctor/probe/shadows.hpp"
 #include "fa_doctor/sys/files.hpp"
@@ -7,12 +8,6 @@
 
 namespace fa_doctor::probe {
 namespace {
-
-/// "pkg/_C.abi3.so" is the module pkg._C.
-std::string module_of(const std::string& relative_path) {
-    const size_t dot = relative_path.find('.', relative_path.rfind('/') + 1);
-    return text::replace_all(relative_path.substr(0, dot), "/", ".");
-}
 
 struct Layout {
     fs::path root;
@@ -95,7 +90,8 @@ void follow_shadows(Strings& paths, Layout& layout, const std::vector<Shadow>& s
     for (size_t index = paths.size(); index-- > 0;) {
         const auto& library = layout.libraries[index];
         const auto shadow = std::find_if(shadows.begin(), shadows.end(), [&](const Shadow& each) {
-            return each.kind == Shadow::Kind::search_path && each.module == text::before(module_of(library), ".");
+            return each.kind == Shadow::Kind::search_path &&
+                   each.module == library.substr(0, library.find_first_of("./"));
         });
         if (shadow == shadows.end()) continue;
         paths[index] = is_library_name(shadow->path) ? shadow->path : (fs::path(shadow->folder()) / library).string();
@@ -113,7 +109,7 @@ void mark_required(Package& package, const Metadata& metadata, const Layout& lay
             library.required = *listed;
         } else if (!layout.top_modules.empty()) {
             if (!imported) imported = unconditional_imports(layout.root, layout.top_modules);
-            library.required = has(*imported, module_of(layout.libraries[index]));
+            library.required = has(*imported, module_of_file(layout.libraries[index]));
         }
     }
 }
@@ -150,7 +146,8 @@ Strings key_modules(const std::string& package, const Strings& relative_paths, c
     for (const auto& path : relative_paths) {
         if (!is_library_name_of(path, sys::on_windows) || path.ends_with(".dll") || path.starts_with("../")) continue;
         const bool is_top_level = !text::contains(path, "/") && !path.starts_with("lib");
-        if (is_top_level || tops.empty()) add_once(modules, module_of(path));
+        if (const auto module = module_of_file(path); !module.empty() && (is_top_level || tops.empty()))
+            add_once(modules, module);
     }
     return modules;
 }
@@ -159,10 +156,11 @@ void drop_other_pythons(Strings& paths, const TorchProcess* process) {
     if (process == nullptr) return;
     Strings usable;
     for (const auto& path : paths) {
-        if (!process->check_suffix(path)) usable.push_back(module_of(path));
+        if (!process->check_suffix(path)) usable.push_back(module_of_file(path));
     }
-    std::erase_if(paths,
-                  [&](const std::string& path) { return process->check_suffix(path) && has(usable, module_of(path)); });
+    std::erase_if(paths, [&](const std::string& path) {
+        return process->check_suffix(path) && has(usable, module_of_file(path));
+    });
 }
 
 LibraryReport examine_library(const std::string& path, TorchProcess* process, const Strings& preloadable,

@@ -1,6 +1,7 @@
 #include "fa_doctor/probe/gpus.hpp"
 
 #include "fa_doctor/binary/library_search.hpp"
+#include "fa_doctor/probe/host.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/system.hpp"
 
@@ -97,9 +98,7 @@ DriverAnswer read_kernel_files(const fs::path& root) {
     }
     for (const auto& path : sys::expand(root / "proc/driver/nvidia/gpus/*/information")) {
         const auto information = sys::read_file(path).value_or("");
-        const auto field = [&](std::string_view key) {
-            return std::string(text::trim(text::before(text::after(information, key), "\n")));
-        };
+        const auto field = [&](std::string_view key) { return std::string(field_of(information, key)); };
         if (field("GPU Excluded:") != "Yes") answer.devices.push_back({{field("Model:")}, field("GPU UUID:")});
     }
     return answer;

@@ -9,10 +9,6 @@ namespace {
 
 std::string contents_of(const fs::path& path) { return sys::read_file(path, 4096).value_or(""); }
 
-std::string_view field_of(std::string_view listing, std::string_view key) {
-    return text::trim(text::before(text::after(listing, key), "\n"), " \t:");
-}
-
 std::string find_package_manager(const fs::path& root) {
     for (const char* manager : {"apt-get", "dnf", "yum", "zypper", "pacman"}) {
         if (sys::exists(root / "usr/bin" / manager)) return manager;
@@ -51,6 +47,10 @@ void apply_cgroups(Host& host, const fs::path& root) {
 }
 
 }  // namespace
+
+std::string_view field_of(std::string_view listing, std::string_view key) {
+    return text::trim(text::before(text::after(listing, key), "\n"), " \t:");
+}
 
 Host probe_host(const fs::path& root) {
     if (const auto system = sys::windows_system())

@@ -49,12 +49,7 @@ Strings packages_in_use(const Machine& machine) {
     for (const auto& each : machine.distributions) {
         const auto& name = each.metadata.name;
         // Some, such as torchao, name torch only in an extra.
-        const auto names_torch = [](const std::string& line) {
-            return line.starts_with("torch") &&
-                   Requirement::parse_leniently(line).value_or(Requirement()).name == "torch";
-        };
-        const bool is_user = has(users, name) || name.starts_with("torch") ||
-                             std::ranges::any_of(each.metadata.requirements, names_torch);
+        const bool is_user = has(users, name) || name.starts_with("torch") || each.metadata.names("torch");
         if (find_distribution(machine.distributions, name) != &each || each.is_editable()) continue;
         const bool is_wanted =
             sys::exists(fs::path(each.metadata_path) / "REQUESTED") || dependencies_on(name, machine.needs).empty();

@@ -44,13 +44,10 @@ std::optional<Dependency> limit_in_code(const std::string& package, const catalo
 /// torch, its needs and its users. Some users, such as transformers, name it only in an extra.
 Strings stack_of_torch(const std::vector<Dependency>& needs, const std::vector<Distribution>& distributions,
                        const Environment& environment, const Catalog& catalog) {
-    const auto names_torch = [](std::string_view line) {
-        return text::consume(line, "torch") && (line.empty() || (!text::is_word(line.front()) && line.front() != '-'));
-    };
     Strings stack{"torch"};
     for (const auto& each : distributions) {
         const auto& name = each.metadata.name;
-        if (catalog.packages.find(name) != nullptr || std::ranges::any_of(each.metadata.requirements, names_torch)) {
+        if (catalog.packages.find(name) != nullptr || each.metadata.names("torch")) {
             add_once(stack, name);
         }
     }

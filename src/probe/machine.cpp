@@ -1,7 +1,5 @@
 #include "fa_doctor/probe/machine.hpp"
 
-#include <future>
-
 #include "fa_doctor/binary/pe.hpp"
 #include "fa_doctor/match/dependencies.hpp"
 #include "fa_doctor/model/library_builds.hpp"
@@ -79,10 +77,14 @@ Machine::Machine(const std::string& stated_python, const Depth& depth, const Cat
     }
     gpus.finish(environment, catalog);
     if (interpreter) read_python_environment(depth, catalog);
+    auto damage = interpreter && depth.binaries ? start_damage_check(depth, catalog) : DamageCheck();
     if (!environment.glibc) probe_c_library(environment);
     if (toolchain) toolchain->finish(environment, interpreter, catalog);
-    if (depth.binaries) examine_files(depth, catalog);
-    if (depth.binaries) environment.long_paths = find_long_paths(distributions, environment);
+    if (damage.valid()) {
+        examine_packages(depth, catalog);
+        environment.damage = damage.get();
+        environment.long_paths = find_long_paths(distributions, environment);
+    }
 
     const std::pair<const char*, bool> known[] = {{"platform", true},
                                                   {"glibc", !environment.glibc.is_unknown()},
@@ -128,7 +130,9 @@ Machine::Machine(const Machine& real, const Strings& sites, const std::string& v
     }
     read_python_environment(depth, catalog);
     environment.unfinished_install.clear();
-    examine_files(depth, catalog);
+    auto damage = start_damage_check(depth, catalog);
+    examine_packages(depth, catalog);
+    environment.damage = damage.get();
 }
 
 void Machine::read_python_environment(const Depth& depth, const Catalog& catalog) {
@@ -194,8 +198,7 @@ bool Machine::is_suspect(const Distribution& distribution, const Catalog& catalo
     if (std::ranges::any_of(environment.dependencies, refuses_torch)) return true;
     const auto* spec = catalog.packages.find(name);
     if (spec == nullptr) return false;
-    const auto leader = environment.installed_version(spec->same_version_as);
-    if (leader && leader->compare_public(distribution.version()) != 0) return true;
+    if (match::unmatched_leader(*spec, distribution.version(), environment)) return true;
     if (spec->build_label_file.empty() || !environment.has_cuda_torch()) return false;
     const auto label = BuildLabel::parse(build_label_of(distribution, catalog));
     return label.cuda() && *label.cuda() != *environment.torch->cuda;
@@ -244,15 +247,12 @@ void Machine::add_examined(const Distribution& distribution, Package package, co
     environment.packages[name] = std::move(package);
 }
 
-void Machine::examine_files(const Depth& depth, const Catalog& catalog) {
-    if (!interpreter) return;
-    // The damage check stats thousands of files, so it gets a thread. Without one, it runs when its result is wanted.
-    auto damage = std::async(std::launch::async | std::launch::deferred, [&] {
+/// It stats thousands of files, so it gets a thread. Without one, it runs when its result is wanted.
+Machine::DamageCheck Machine::start_damage_check(const Depth& depth, const Catalog& catalog) const {
+    return std::async(std::launch::async | std::launch::deferred, [&] {
         return find_damage(distributions, needs, environment.torch_needs, depth.packages,
                            depth.all_extensions ? Files::all : Files::loadable, catalog);
     });
-    examine_packages(depth, catalog);
-    environment.damage = damage.get();
 }
 
 void Machine::examine_packages(const Depth& depth, const Catalog& catalog) {

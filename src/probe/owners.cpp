@@ -10,6 +10,10 @@ std::string module_of_file(std::string_view path) {
     return text::replace_all(stem, "/", ".");
 }
 
+std::string parent_module(const std::string& module) {
+    return module.substr(0, text::contains(module, ".") ? module.rfind('.') : 0);
+}
+
 Owners::Owners(const std::vector<Distribution>& distributions) : distributions_(distributions) {
     for (const auto& each : distributions) {
         for (const auto& path : each.files()) {
@@ -24,7 +28,7 @@ const Distribution* Owners::of_module(std::string module) const {
     while (!module.empty()) {
         if (const auto found = modules_.lower_bound(module); found != modules_.end() && found->first == module)
             return found->second;
-        module.resize(text::contains(module, ".") ? module.rfind('.') : 0);
+        module = parent_module(module);
     }
     return nullptr;
 }

@@ -2,16 +2,13 @@
 
 #include <set>
 
+#include "fa_doctor/probe/owners.hpp"
 #include "fa_doctor/sys/files.hpp"
 
 namespace fa_doctor::probe {
 namespace {
 
 constexpr size_t most_traced_modules = 5000;
-
-std::string parent_module(const std::string& module) {
-    return module.substr(0, text::contains(module, ".") ? module.rfind('.') : 0);
-}
 
 /// "a, b as c" gives a and b.
 Strings imported_names(std::string_view list) {

@@ -82,9 +82,7 @@ void apply_stated(const StatedFacts& facts, Environment& environment, const Cata
     }
     if (!facts.nvcc.empty()) {
         Toolkit toolkit{.version = checked(typed_cuda(facts.nvcc), "--nvcc", facts.nvcc, "12.1")};
-        if (const auto* release = catalog.nvidia.find_cuda_release(toolkit.version)) {
-            toolkit.newest_gcc = release->newest_gcc;
-        }
+        toolkit.newest_gcc = catalog.nvidia.newest_gcc(toolkit.version);
         environment.nvcc = toolkit;
         environment.origin["nvcc"] = "stated";
     }

@@ -34,9 +34,7 @@ Toolkit describe_toolkit(const std::string& nvcc, Series version, const Catalog&
         toolkit.newest_gcc =
             text::number(text::first_dotted_number(text::after(limits, "#if __GNUC__ > ").substr(0, 4)));
     }
-    if (const auto* release = catalog.nvidia.find_cuda_release(version); release != nullptr && !toolkit.newest_gcc) {
-        toolkit.newest_gcc = release->newest_gcc;
-    }
+    if (!toolkit.newest_gcc) toolkit.newest_gcc = catalog.nvidia.newest_gcc(version);
     const auto linker_path = fmt::format("{0}/lib64:{0}/lib:/usr/lib/{1}-linux-gnu:/usr/lib64:{2}", toolkit.home, cpu,
                                          sys::variable_text("LIBRARY_PATH"));
     const auto folders = text::split(linker_path, ':');

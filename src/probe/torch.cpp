@@ -64,21 +64,18 @@ std::optional<Torch> read_torch(const fs::path& folder, const Interpreter& inter
     Torch torch{.version = *version,
                 .cuda = Fact<Series>::found(Series::parse(assigned_value(code, "cuda"))),
                 .rocm = std::string(assigned_value(code, "hip")),
-                .build = torch_build_of(*version),
                 .location = folder};
     const auto& prefix = interpreter.base_prefix;
     const auto conda_record =
         fs::path(prefix) / "conda-meta" / ("pytorch-" + version->base_version().str() + "-*.json");
     torch.from_conda = text::is_inside(folder.native(), prefix) && !sys::expand(conda_record).empty();
-    // Linux distributions and conda patch in a version such as 2.5.1a0+git..., although they build the release.
-    if (torch.from_conda && torch.build == Torch::Build::source) torch.build = Torch::Build::release;
+    torch.build = torch_build_of(*version, torch.from_conda);
     torch.cxx11_abi = read_library("libc10.so", folder, interpreter, string_abi);
     if (torch.cuda)
         torch.gpu_code = read_library(torch_library("torch_python"), folder, interpreter, architecture_list);
     torch.cxx_standard = cxx_standard_of_headers(folder);
-    if (!torch.cxx_standard && catalog.torch.find_release(version->series()) != nullptr) {
-        torch.cxx_standard = catalog.torch.cxx_standard_for(version->series());  // conda keeps the headers elsewhere
-    }
+    // conda keeps the headers elsewhere.
+    if (!torch.cxx_standard) torch.cxx_standard = catalog.torch.known_cxx_standard(version->series());
     return torch;
 }
 

@@ -1,5 +1,7 @@
 #include "fa_doctor/probe/typed_values.hpp"
 
+#include "fa_doctor/pep/tags.hpp"
+#include "fa_doctor/pep/wheel_name.hpp"
 #include "fa_doctor/util/text.hpp"
 #include "fa_doctor/util/url.hpp"
 
@@ -43,7 +45,7 @@ std::optional<Series> typed_cuda(std::string_view given) {
     const auto text =
         without_labels(given, {"cuda", "+cu", "cu", "nvcc", "compilation tools", "release", "build", "version", "v"});
     if (const auto number = text::number(text); number && text.size() == 3 && *number >= 100) {
-        return Series{.major = *number / 10, .minor = *number % 10};
+        return BuildLabel::parse("cu" + std::string(text)).cuda();
     }
     // nvcc follows the release with its build, as in "12.4, V12.4.131" and "12.4.r12.4/compiler.34097967_0".
     return dotted(text::before(text::before(text, ", v"), ".r"));
@@ -67,7 +69,7 @@ std::optional<bool> typed_cxx11_abi(std::string_view given) {
 
 std::optional<std::string> typed_platform(std::string_view given) {
     const auto name = text::replace_all(without_labels(given, {}), "-", "_");
-    return has(Strings{"linux_x86_64", "linux_aarch64", "win_amd64"}, name) ? std::optional(name) : std::nullopt;
+    return has(tags::served_platforms, name) ? std::optional(name) : std::nullopt;
 }
 
 }  // namespace fa_doctor::probe

@@ -190,8 +190,7 @@ void mask_secrets(Json& json) {
 }
 
 const char* status_of(const commands::Result& result) {
-    auto worst = result.error ? Severity::error : Severity::note;
-    for (const auto& each : result.advice.findings) worst = std::max(worst, each.finding.severity);
+    const auto worst = result.error ? Severity::error : worst_severity(result);
     return worst == Severity::note ? "ok" : to_string(worst);
 }
 

@@ -45,8 +45,7 @@ std::string count_of(const Plan& plan) {
 std::string torch_sentence(const Plan& plan, const Environment& machine) {
     const auto& torch = plan.after.torch;
     if (!torch) return "";
-    const auto label = fmt::format("{}{}", torch->version.public_version().str(),
-                                   torch->cuda ? " with CUDA " + torch->cuda->str() : "");
+    const auto label = torch->describe();
     return !plan.changes_torch ? fmt::format("torch stays {}. ", label)
            : machine.torch     ? fmt::format("This changes torch from {} to {}. ", machine.torch->version.str(), label)
                                : fmt::format("This takes torch {}. ", label);
@@ -88,6 +87,7 @@ std::string verdict_of(const commands::PlanEnding& ending, const commands::Resul
         case Ended::planned:
             return torch_sentence(plan, machine_of(result)) +
                    (plan.is_resolved ? "" : "The dependencies are not resolved. ") +
+                   (ending.may_search ? commands::note_on_search + std::string(" ") : "") +
                    (command == "download" ? "On that machine, run:"
                     : ending.next         ? "To carry it out:"
                                           : unchanged);

@@ -44,6 +44,20 @@ Strings opening_of(Tool tool, const Environment& machine, const Launch& launch) 
     }
 }
 
+/// The options of this run that a command of fa-doctor's needs again, and does not give itself.
+Strings repeated_in(const Command& command, const Environment& machine, const Launch& launch) {
+    auto options = launch.repeated_options;
+    if (has(Strings{"install", "fix"}, command.words.front().text)) append(options, launch.options_for_changes);
+    if (const auto python = executable_of(machine); !python.empty() && !has(launch.active_pythons, python))
+        options.push_back({"--python", launch.typed_python.empty() ? python : launch.typed_python});
+    const std::ranges::subrange own(command.words.begin(), std::ranges::find(command.words, Word("--")));
+    Strings words;
+    for (const auto& option : options) {
+        if (!has(own, Word(option.front())) && !has(command.leaves_out, option.front())) append(words, option);
+    }
+    return words;
+}
+
 }  // namespace
 
 Shell usual_shell(const Environment& machine) { return machine.is_windows() ? Shell::cmd : Shell::sh; }
@@ -52,21 +66,19 @@ Strings shell_words(const Command& command, const Environment& machine, const La
     const auto opening = opening_of(command.tool, machine, launch);
     std::vector<Word> words(opening.begin(), opening.end());
     append(words, command.words);
+    auto variables = command.variables;
     if (command.tool == Tool::doctor) {
-        auto repeated = launch.repeated_options;
-        for (const auto& option : launch.repeated_switches) {
-            if (!has(command.words, Word(option))) repeated.push_back(option);
-        }
-        if (has(Strings{"install", "fix"}, command.words.front().text)) append(repeated, launch.options_for_changes);
-        const auto python = executable_of(machine);
-        if (!python.empty() && !has(launch.active_pythons, python)) append(repeated, {"--python", python});
+        const auto repeated = repeated_in(command, machine, launch);
         words.insert(std::ranges::find(words, Word("--")), repeated.begin(), repeated.end());
+        for (const auto& option : command.leaves_out) {
+            if (has(launch.switches_in_variables, option)) variables.push_back({variable_for(option), "0"});
+        }
     }
-    if (shell == Shell::sh) return sh_words(words, command.variables);
+    if (shell == Shell::sh) return sh_words(words, variables);
     for (auto& word : words) {
         if (text::has_drive(word.text)) std::ranges::replace(word.text, '/', '\\');
     }
-    return {(shell == Shell::cmd ? cmd_line : powershell_line)(words, command.variables)};
+    return {(shell == Shell::cmd ? cmd_line : powershell_line)(words, variables)};
 }
 
 std::string shell_text(const Command& command, const Environment& machine, const Launch& launch, Shell shell) {

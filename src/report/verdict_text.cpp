@@ -56,7 +56,10 @@ struct Sentence {
 
     std::string operator()(std::monostate /*nothing*/) const {
         const bool has_searched = result.choice && (result.command == "check" || result.command == "match");
-        return has_searched && worst_severity() != Severity::error ? wheel_sentence(result) : "";
+        if (!has_searched || worst_severity(result) == Severity::error) return "";
+        // Without this, a report on one package would pass for one on the whole environment.
+        return wheel_sentence(result) +
+               (result.was_default_check ? " `check --all --run` tries the other packages." : "");
     }
 
     std::string operator()(const commands::InstalledCopiesFit& ending) const {
@@ -109,19 +112,17 @@ struct Sentence {
     }
 
     std::string operator()(const commands::PlanEnding& /*is written with its plan*/) const { return ""; }
-
-    Severity worst_severity() const {
-        auto worst = Severity::note;
-        for (const auto& each : result.advice.findings) worst = std::max(worst, each.finding.severity);
-        return worst;
-    }
 };
 
-/// The worst finding's headline again, since on a terminal it may have scrolled away.
+/// Counts the worst findings and, where the report has several, says which comes first.
 void write_headline(Page& page, const commands::Result& result, Severity worst, std::string_view more) {
     const auto& findings = result.advice.findings;
     const auto is_worst = [&](const plan::AdvisedFinding& each) { return each.finding.severity == worst; };
     const auto count = static_cast<size_t>(std::ranges::count_if(findings, is_worst));
+    const auto ink = worst == Severity::error ? Ink::red : Ink::yellow;
+    const auto is_fault = [](const plan::AdvisedFinding& each) { return each.finding.severity != Severity::note; };
+    if (std::ranges::count_if(findings, is_fault) == 1)
+        return page.prose(std::string(text::trim(more)), 0, counted(1, to_string(worst)) + ".", ink);
     const auto first = std::ranges::find_if(findings, is_worst);
     // Of several warnings, the one that the next step answers matters most.
     const auto* next = next_step_of(result);
@@ -132,8 +133,7 @@ void write_headline(Page& page, const commands::Result& result, Severity worst, 
                           ? "The cause:"
                           : counted(count, to_string(worst)) + (count == 1 ? ":" : of_several);
     const auto& summary = shown.finding.summary;
-    page.prose(summary + (summary.ends_with('?') ? "" : ".") + std::string(more), 0, lead,
-               worst == Severity::error ? Ink::red : Ink::yellow);
+    page.prose(summary + (summary.ends_with('?') ? "" : ".") + std::string(more), 0, lead, ink);
 }
 
 }  // namespace
@@ -150,7 +150,7 @@ void write_verdict(Page& page, const commands::Result& result, const Launch& lau
     }
     if (page.style().quiet) return;
 
-    const auto worst = sentence.worst_severity();
+    const auto worst = worst_severity(result);
     const auto* next = next_step_of(result);
     const bool answers_warning = next != nullptr && !next->findings.empty() && !next->suggestion;
     const bool has_headline =

@@ -21,6 +21,12 @@ const plan::NextStep* next_step_of(const commands::Result& result) {
     return has_none || !result.advice.next ? nullptr : &*result.advice.next;
 }
 
+Severity worst_severity(const commands::Result& result) {
+    auto worst = Severity::note;
+    for (const auto& each : result.advice.findings) worst = std::max(worst, each.finding.severity);
+    return worst;
+}
+
 bool ends_as(const commands::Result& result, commands::PlanEnding::Kind end) {
     const auto* stack = std::get_if<commands::PlanEnding>(&result.ending);
     return stack != nullptr && stack->kind == end;

@@ -65,8 +65,7 @@ public:
         std::vector<ListedRequirement> folders;
         std::erase_if(list.requirements, [&](const ListedRequirement& listed) {
             const auto& address = listed.requirement.url;
-            const bool is_folder =
-                !address.empty() && sys::is_folder(address.starts_with("file://") ? url::to_path(address) : address);
+            const bool is_folder = !address.empty() && sys::is_folder(url::path_of(address));
             if (is_folder) folders.push_back(listed);
             return is_folder;
         });
@@ -98,8 +97,7 @@ private:
                 throw cannot_honour(listed.source, "its URL is not valid");
             address = network_.keep_credentials(address);
         } else if (!address.empty() && !text::contains(address, "://")) {
-            address =
-                url::from_path(sys::absolute_path(base / (address.starts_with("file:") ? address.substr(5) : address)));
+            address = url::from_path(sys::absolute_path(base / url::path_of(address)));
         }
         // A project's requirements.txt often lists the project too.
         const auto project = std::ranges::find_if(all.requirements, [&](const ListedRequirement& each) {
@@ -112,9 +110,8 @@ private:
     }
 
     void read(const RequirementList::Include& file) {
-        const auto place = url::is_remote(file.place)          ? network_.keep_credentials(file.place)
-                           : file.place.starts_with("file://") ? url::to_path(file.place)
-                                                               : file.place;
+        const auto place =
+            url::is_remote(file.place) ? network_.keep_credentials(file.place) : url::path_of(file.place);
         // A file that is included twice, or by itself, says nothing new.
         if (!seen_.emplace(url::is_remote(place) ? place : sys::absolute_path(place), file.is_constraints).second)
             return;

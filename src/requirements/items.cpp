@@ -35,7 +35,7 @@ void take_locked(LockedPackage package, const Environment& environment, const Ca
         throw cannot_honour(item.required_by, fmt::format("the lock has no file of {} {} for this Python and platform",
                                                           package.name, package.version));
     const bool is_from_index = package.source == LockedPackage::Source::index;
-    const bool is_ours = package.name == "torch" || plan::is_served(package.name, catalog);
+    const bool is_ours = plan::is_selected_by_us(package.name, catalog);
     const auto present = environment.installed_version(package.name);
     const bool is_installed = present && item.requirement.specifier.contains(*present);
     if (!is_from_index || (is_ours && package.best_file().is_wheel() && !is_installed))
@@ -121,9 +121,8 @@ Error needs_other_python(const RequirementList& list, const Environment& environ
             continue;
         const bool is_conda =
             environment.python->kind == Python::Kind::conda || (!list.conda.specs.empty() && sys::which("conda"));
-        return cannot_honour(
-                   list.python->source,
-                   fmt::format("{}. Make such an environment, and then add --python .venv-{}", message, series.str()))
+        return cannot_honour(list.python->source, fmt::format("{}. Make such an environment, and then add --python {}",
+                                                              message, plan::environment_folder(series)))
             .with(plan::environment_command(series, is_conda));
     }
     return cannot_honour(list.python->source, message);
@@ -136,8 +135,7 @@ void require_wheels_allowed(const RequirementList& list, const plan::Request& re
              option.name == "--no-binary" ? text::split(option.value, ',') : std::vector<std::string_view>()) {
             for (const auto& item : request.packages) {
                 const auto& name = item.package();
-                if ((word != ":all:" && normalize_name(word) != name) ||
-                    (name != "torch" && !plan::is_served(name, catalog)))
+                if ((word != ":all:" && normalize_name(word) != name) || !plan::is_selected_by_us(name, catalog))
                     continue;
                 throw cannot_honour(
                     option.source,
@@ -213,7 +211,7 @@ plan::Request request_of(const RequirementList& list, bool from_source, const En
                                             earlier->required_by.empty() ? "" : " in " + earlier->required_by));
         }
         const bool has_own_hash = !item.hashes.empty() || item.is_project ||
-                                  text::contains(item.requirement.url, "#sha256=") || earlier != nullptr ||
+                                  !url::fragment(item.requirement.url, "sha256").empty() || earlier != nullptr ||
                                   std::ranges::any_of(list.constraints, [&](const auto& each) {
                                       return each.requirement.name == item.package() && has_hashes(each);
                                   });

@@ -19,12 +19,11 @@ Wheel named_wheel(const std::string& argument, const Catalog& catalog) {
         throw input_error(fmt::format(
             "'{}' is not a wheel's name, which is NAME-VERSION-PYTHON-ABI-PLATFORM.whl; pip needs it whole", filename));
     }
-    const auto [address, fragment] = text::cut(argument, "#");
     Wheel wheel{.name = *name,
                 .release = catalog.publishers.make_release(remote ? url::origin(argument) : text::parent_path(path)),
-                .listed_url = remote ? std::string(address) : url::from_path(path)};
-    if (text::contains(argument, "://") && fragment.starts_with("sha256=")) {
-        wheel.sha256 = checked_sha256(text::after(fragment, "="));
+                .listed_url = remote ? std::string(text::before(argument, "#")) : url::from_path(path)};
+    if (const auto hash = url::fragment(argument, "sha256"); text::contains(argument, "://") && !hash.empty()) {
+        wheel.sha256 = checked_sha256(hash);
         if (wheel.sha256.empty()) throw usage_error("the #sha256= of the URL is not 64 hexadecimal digits");
     }
     if (!remote && wheel.sha256.empty()) wheel.sha256 = index::Checksums(text::parent_path(path)).hash_of(filename);

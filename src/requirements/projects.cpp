@@ -86,7 +86,7 @@ RequirementList read_project_file(const std::string& path, const std::string& na
 RequirementList read_project_folder(const ListedRequirement& argument, ProjectParts parts,
                                     const InstallerFinder& installer, const Catalog& catalog) {
     const auto& written = argument.requirement.url;
-    const fs::path folder = sys::absolute_path(written.starts_with("file:") ? url::to_path(written) : written);
+    const fs::path folder = sys::absolute_path(url::path_of(written));
     const auto shown = [&](const std::string& file) {
         const std::filesystem::path given = written.starts_with("file:") ? folder.string() : written;
         return (given / file).lexically_normal().generic_string();

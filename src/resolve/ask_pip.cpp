@@ -54,7 +54,7 @@ Resolution read_report(const std::string& text) {
     for (size_t index = 0; const auto& entry : report.at("install")) {
         const auto dependent = resolution.packages[index++].name;
         for (const auto& line : entry.at("metadata").value("requires_dist", Strings())) {
-            const auto need = Requirement::parse(line).value_or(Requirement());
+            const auto need = Requirement::parse_leniently(line).value_or(Requirement());
             const auto package = std::ranges::find(resolution.packages, need.name, &LockedPackage::name);
             if (package == resolution.packages.end()) continue;
             auto& dependents = package->required_by;
@@ -62,19 +62,6 @@ Resolution read_report(const std::string& text) {
         }
     }
     return resolution;
-}
-
-std::vector<Metadata> metadata_in_report(const std::string& text) {
-    const auto report = nlohmann::json::parse(text);
-    std::vector<Metadata> all;
-    for (const auto& entry : report.at("install")) {
-        const auto& fields = entry.at("metadata");
-        all.push_back({.name = normalize_name(fields.value("name", "")),
-                       .version = fields.value("version", ""),
-                       .requirements = fields.value("requires_dist", Strings()),
-                       .provides_extras = fields.value("provides_extra", Strings())});
-    }
-    return all;
 }
 
 Resolution wheels_saved_in(const fs::path& folder, const ResolverInput& input) {
@@ -163,7 +150,7 @@ Resolution InstallerResolver::ask_pip(const ResolverInput& input, const fs::path
             ? Resolution()
             : dry_run({"--ignore-installed", "--no-deps"}, write_files(again, folder / "again", false).requirements);
     if (!replacements.packages.empty()) {
-        for (const auto& metadata : metadata_in_report(sys::read_file(folder / "report.json").value_or("")))
+        for (const auto& metadata : installer::metadata_in_report(folder / "report.json"))
             constraints += metadata.name + " @ " + write_stand_in(folder / "pinned", metadata) + "\n";
     }
     auto resolution = dry_run(input.upgrade ? Strings{"--upgrade"} : Strings(), files.requirements);

@@ -12,7 +12,8 @@ namespace {
 bool has_known_hash(const LockedPackage& package, const plan::RequestItem* item) {
     if (item != nullptr && item->locked && !item->wheel) return !package.best_file().sha256.empty();
     if (item != nullptr && item->wheel) return !item->wheel->sha256.empty();
-    if (item != nullptr && !item->requirement.url.empty()) return text::contains(item->requirement.url, "sha256=");
+    if (item != nullptr && !item->requirement.url.empty())
+        return !url::fragment(item->requirement.url, "sha256").empty();
     const auto& file = package.best_file();
     if (url::is_remote(file.url) || package.source == LockedPackage::Source::git) return !file.sha256.empty();
     const fs::path path = url::to_path(file.url);

@@ -18,42 +18,27 @@ Metadata stand_in_of(const Torch& torch) {
     return {.name = "torch", .version = torch.pinned_as().str() + (label.empty() ? "" : "+" + label)};
 }
 
-Metadata with_undeclared_needs(Metadata metadata, const Catalog& catalog) {
-    const auto version = Version::parse(metadata.version).value_or(Version("0"));
-    const auto* spec = catalog.packages.find(metadata.name, version);
-    for (const auto& need : spec != nullptr ? spec->undeclared_needs : Strings())
-        metadata.requirements.push_back(text::replace_all(need, "{version}", version.public_version().str()));
-    return metadata;
-}
-
 /// Its pin on torch is left out, since its name and its symbols have been checked against torch already.
 /// A package that is built for whichever torch is at hand has had no such check.
 Metadata stand_in_of(Metadata metadata, const plan::RequestItem& item, const Wheel& wheel, const Environment& planned,
                      const Catalog& catalog) {
     metadata.version = wheel.name.version.str();
-    metadata = with_undeclared_needs(std::move(metadata), catalog);
-    if (item.source && !plan::is_served(item.package(), catalog)) return metadata;
-    std::erase_if(metadata.requirements, [&](const std::string& line) {
-        return planned.torch && Requirement::parse(line).value_or(Requirement()).name == "torch";
-    });
-    return metadata;
-}
-
-bool is_irreplaceable(const std::string& name, const Environment& environment) {
-    return environment.is_condas(name) || environment.installed_from.contains(name);
+    metadata = match::with_undeclared_needs(std::move(metadata), catalog);
+    const bool is_unchecked = item.source && !plan::is_served(item.package(), catalog);
+    return planned.torch && !is_unchecked ? metadata.without("torch") : metadata;
 }
 
 /// Leaves out what the resolver could not change anyway: a URL that was followed when the dependency was installed,
 /// and a range that is unmet between two packages which both must stay, as conda's often are.
 Metadata stand_in_of(const InstalledPackage& package, const InstalledPackages& installed,
                      const Environment& environment, const Catalog& catalog) {
-    auto metadata = with_undeclared_needs(package.metadata, catalog);
+    auto metadata = match::with_undeclared_needs(package.metadata, catalog);
     for (auto& line : metadata.requirements) {
-        auto need = Requirement::parse(line);
+        auto need = Requirement::parse_leniently(line);
         if (!need || !installed.contains(need->name)) continue;
         const bool was_followed = !need->url.empty() && !installed.at(need->name).url.empty();
-        const bool both_stay = is_irreplaceable(metadata.name, environment) &&
-                               (need->name == "torch" || is_irreplaceable(need->name, environment));
+        const bool both_stay = !environment.is_replaceable(metadata.name) &&
+                               (need->name == "torch" || !environment.is_replaceable(need->name));
         const bool is_for_this_torch = need->name == "torch" && plan::is_served(metadata.name, catalog);
         if (was_followed || both_stay || is_for_this_torch)
             line = need->name + (need->extras.empty() ? "" : "[" + need->extras + "]") +
@@ -174,11 +159,11 @@ ResolverInput input_for(const plan::Request& request, const plan::Selection& sel
             input.installed.push_back(stand_in_of(package, installed, environment, catalog));
         const bool is_to_change =
             is_pinned(name) || std::ranges::count(selection.ordinary, name, &plan::RequestItem::package) > 0;
-        if (is_irreplaceable(name, environment) && !is_to_change)
+        if (!environment.is_replaceable(name) && !is_to_change)
             input.constraints.push_back({.name = name, .specifier = Specifier("==" + package.metadata.version)});
     }
     for (const auto& limit : request.constraints) {
-        const bool is_ours = limit.package == "torch" || plan::is_served(limit.package, catalog);
+        const bool is_ours = plan::is_selected_by_us(limit.package, catalog);
         const bool keeps_copy = input.preferred.contains(limit.package) && !limit.range.empty() &&
                                 limit.accepts(Version(input.preferred.at(limit.package)));
         if (!is_pinned(limit.package))
@@ -244,7 +229,7 @@ bool is_installed(const LockedPackage& package, const InstalledPackages& install
         return Version::parse(copy.metadata.version) == Version::parse(package.version);
     const auto& file = package.best_file();
     if (!file.sha256.empty() && !copy.sha256.empty()) return file.sha256 == copy.sha256;
-    return copy.url == url::without_credentials(std::string_view(file.url).substr(0, file.url.find_first_of("?#")));
+    return url::public_address(copy.url) == url::public_address(file.url);
 }
 
 }  // namespace fa_doctor::resolve

@@ -69,9 +69,7 @@ InstallerResolver::Files InstallerResolver::write_files(const ResolverInput& inp
     Files files{.folder = folder};
     const auto line_of = [&](Requirement requirement) {
         if (!requirement.url.empty()) requirement.url = installer_.address_for_installer(requirement.url);
-        return requirement.name.empty()
-                   ? requirement.url + (requirement.extras.empty() ? "" : "[" + requirement.extras + "]")
-                   : requirement.str();
+        return requirement.name.empty() ? requirement.place() : requirement.str();
     };
     for (const char* kind : {"pinned", "offered"}) sys::make_folders(folder / kind);
     for (const auto& metadata : input.offered) write_stand_in(folder / "offered", metadata);
@@ -104,6 +102,7 @@ Answer InstallerResolver::resolve(const ResolverInput& question) {
     const bool uses_uv = installer_.uses_uv();
     if (!uses_uv && !input.overrides.empty())
         throw input_error("the project has override-dependencies, which only uv can honour; use --installer uv");
+    if (!std::exchange(has_begun_, true)) sys::log_info("Resolving the dependencies");
     const sys::ScratchFolder scratch(installer_.scratch());
     const auto stand_ins = url::from_path(scratch.path());
     try {

@@ -14,13 +14,10 @@
 namespace fa_doctor::resolve {
 namespace {
 
+using plan::is_selected_by_us;
 using plan::RequestItem;
 
 constexpr int most_rounds = 40;
-
-bool is_selected_by_us(const std::string& name, const Catalog& catalog) {
-    return name == "torch" || plan::is_served(name, catalog);
-}
 
 class Rounds {
 public:

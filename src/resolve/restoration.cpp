@@ -98,7 +98,7 @@ private:
             !label.torch && (label.cuda_minor || !label.other_device.empty()) &&
             (package.name == "torch" || has(context_.catalog.packages.publishers_of(package.name), "pytorch"));
         if (is_of_torchs_index && item.torch_backend.empty()) {
-            item.torch_backend = (text::contains(package.version, ".dev") ? "nightly/" : "") + local;
+            item.torch_backend = plan::backend_of(Version(package.version));
             return true;
         }
         const auto planned = plan::select_recorded(request_, context_.environment, context_.catalog).nodes.front();

@@ -17,6 +17,8 @@ namespace fa_doctor::sys {
 namespace {
 
 std::atomic<bool> bar_on_screen = false;
+std::atomic<int> bars = 0;
+std::atomic<double> step_started = 0;
 
 spdlog::logger& logger() {
     static auto instance = [] {
@@ -31,9 +33,15 @@ void erase_bar() {
     if (bar_on_screen.exchange(false)) std::fputs("\r\033[K", stderr);
 }
 
+void draw_bar(const std::string& line) {
+    std::fputs(("\r" + line.substr(0, terminal_width() - 1) + "\033[K").c_str(), stderr);
+    bar_on_screen = true;
+}
+
 void log(spdlog::level::level_enum level, std::string_view message) {
     if (!logger().should_log(level)) return;
     erase_bar();
+    step_started = monotonic_seconds();
     const auto safe = printable(url::mask_secrets(message));
     logger().log(level, spdlog::string_view_t(safe));
 }
@@ -49,10 +57,26 @@ void log_debug(std::string_view message) { log(spdlog::level::debug, message); }
 
 void log_info(std::string_view message) { log(spdlog::level::info, message); }
 
-ProgressBar::ProgressBar()
-    : visible_(is_terminal(Stream::err) && logger().should_log(spdlog::level::info)), started_(monotonic_seconds()) {}
+StepClock::~StepClock() {
+    if (shown_ > 0) erase_bar();
+}
 
-ProgressBar::~ProgressBar() { erase_bar(); }
+void StepClock::show() {
+    const auto seconds = step_started == 0 || bars > 0 ? 0 : static_cast<int>(monotonic_seconds() - step_started);
+    if (seconds < 2 || seconds == shown_ || !is_terminal(Stream::err)) return;
+    shown_ = seconds;
+    draw_bar(fmt::format("  {} s", seconds));
+}
+
+ProgressBar::ProgressBar()
+    : visible_(is_terminal(Stream::err) && logger().should_log(spdlog::level::info)), started_(monotonic_seconds()) {
+    ++bars;
+}
+
+ProgressBar::~ProgressBar() {
+    erase_bar();
+    --bars;
+}
 
 void ProgressBar::show(uint64_t done, uint64_t total) {
     const double now = monotonic_seconds();
@@ -64,8 +88,7 @@ void ProgressBar::show(uint64_t done, uint64_t total) {
     const uint64_t filled = total == 0 ? 0 : width * std::min(done, total) / total;
     const auto line = fmt::format("[{:<{}}] {}{}, {}/s", std::string(filled, '='), width, text::byte_count(done),
                                   total == 0 ? "" : " of " + text::byte_count(total), text::byte_count(speed));
-    std::fputs(("\r" + line.substr(0, terminal_width() - 1) + "\033[K").c_str(), stderr);
-    bar_on_screen = true;
+    draw_bar(line);
 }
 
 }  // namespace fa_doctor::sys

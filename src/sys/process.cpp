@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "fa_doctor/sys/log.hpp"
 #include "fa_doctor/sys/signals.hpp"
 #include "fa_doctor/sys/stall.hpp"
 #include "fa_doctor/sys/system.hpp"
@@ -26,6 +27,12 @@ double probe_time_limit(double seconds) {
     return stated > 0 ? stated : seconds;
 }
 
+void Invocation::log() const {
+    auto shown = arguments;
+    std::ranges::replace_if(shown, [](const std::string& word) { return text::contains(word, "\n"); }, "SCRIPT");
+    log_debug("running " + text::shortened(text::shell_join(shown), 400));
+}
+
 void Child::pass_lines(Pipe& pipe, std::string_view bytes) const {
     if (!command_.on_line) return;
     for (const char c : bytes) {
@@ -45,9 +52,11 @@ void Child::take_output(Outcome& outcome, Pipe& pipe, std::string_view bytes) {
 Outcome Child::wait() {
     Outcome outcome;
     StallWatch watch(group_, command_.stall_limit);
+    StepClock clock;
     for (double pause = 0.00005; !has_ended(outcome);) {
         if (is_interrupted()) end_group();
         throw_if_interrupted();
+        clock.show();
         outcome.timed_out = command_.time_limit > 0 && monotonic_seconds() - started_ > command_.time_limit;
         outcome.stalled = watch.has_stalled();
         if (outcome.timed_out || outcome.stalled) {

@@ -406,11 +406,9 @@ private:
             if (!path.empty() && sys::files_below(path).empty()) sys::remove_tree(path);
             std::erase_if(result_.after->leftovers, [&](const Leftover& each) { return each.path == path; });
         }
+        result_.installed = plan::installed_by(plan_.steps, *result_.after);
         Strings asked_for;
         for (const auto& step : plan_.steps) {
-            const auto version =
-                step.action == Step::Action::remove ? std::nullopt : result_.after->installed_version(step.package);
-            if (version) result_.installed.push_back(step.package + "==" + version->str());
             if (const auto* item = plan::item_of(selection_, step.package); item != nullptr && !item->is_project)
                 asked_for.push_back(step.package);
         }

@@ -4,6 +4,7 @@
 
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/transaction/develop_installs.hpp"
+#include "fa_doctor/util/url.hpp"
 #include "journal_v1.hpp"
 
 // A plan is a row of NUL-ended fields: the format's name, then pairs of a kind and a value. In format 2, "package"
@@ -106,7 +107,7 @@ JournalPlan make_journal_plan(const Changes& changes, const Target& target) {
     std::set<std::string> folders;  // that get a file or its bytecode
     for (const auto& change : changes) {
         PlannedPackage package{.name = change.metadata.name, .dist_info = change.dist_info, .origin = change.origin};
-        package.origin.url = public_address(package.origin.url);
+        package.origin.url = url::public_address(package.origin.url);
         std::ranges::copy_if(change.removed, std::back_inserter(package.replaced), is_file_or_link);
         saved.insert(package.replaced.begin(), package.replaced.end());
         plan.packages.push_back(std::move(package));

@@ -21,14 +21,14 @@ std::string origin_json(const Origin& origin) {
     auto archive = nlohmann::json::object();
     if (!origin.sha256.empty())
         archive = {{"hash", "sha256=" + origin.sha256}, {"hashes", {{"sha256", origin.sha256}}}};
-    return compact({{"url", public_address(origin.url)}, {"archive_info", archive}});
+    return compact({{"url", url::public_address(origin.url)}, {"archive_info", archive}});
 }
 
 /// The installer's own direct_url.json, unchanged unless its URL has a login or a query.
 std::string without_secrets(const std::string& contents) {
     auto record = nlohmann::json::parse(contents, nullptr, false);
     if (!record.is_object() || !record["url"].is_string()) return contents;
-    const auto address = public_address(record["url"].get<std::string>());
+    const auto address = url::public_address(record["url"].get<std::string>());
     if (address == record["url"].get<std::string>()) return contents;
     record["url"] = address;
     return compact(record);
@@ -43,23 +43,22 @@ std::string record_row(const fs::path& dist_info, const char* name, const std::s
 
 }  // namespace
 
-std::string public_address(const std::string& url) {
-    const auto address = url.substr(0, url.find_first_of("?#"));
-    // The user in ssh://git@github.com/... is no secret, and the address does not work without it.
-    const bool names_ssh_user =
-        text::before(address, "://").ends_with("ssh") && !text::contains(url::credentials(address), ":");
-    return names_ssh_user ? address : url::without_credentials(address);
-}
-
 Origin read_origin(const fs::path& dist_info) {
     return {.url = probe::origin_text(dist_info, "/url"),
             .sha256 = probe::origin_text(dist_info, "/archive_info/hashes/sha256")};
 }
 
+std::string read_repository(const fs::path& dist_info) {
+    const auto field = [&](const char* pointer) { return probe::origin_text(dist_info, pointer); };
+    const auto commit = field("/vcs_info/commit_id");
+    return commit.empty() ? ""
+                          : fmt::format("{}+{}@{}", field("/vcs_info/vcs"), url::public_address(field("/url")), commit);
+}
+
 bool is_installed_from(const probe::Distribution& installed, const Wheel& wheel) {
     const auto origin = read_origin(installed.metadata_path);
     if (!url::is_remote(wheel.url())) return origin.sha256 == sys::hash_of_file(url::to_path(wheel.url()));
-    return wheel.sha256.empty() ? origin.url == public_address(wheel.url()) : origin.sha256 == wheel.sha256;
+    return wheel.sha256.empty() ? origin.url == url::public_address(wheel.url()) : origin.sha256 == wheel.sha256;
 }
 
 bool came_from_journal(const fs::path& dist_info) {

@@ -15,12 +15,12 @@ namespace {
 std::multimap<std::string, Version> locked_versions(const std::string& path) {
     std::multimap<std::string, Version> versions;
     try {
-        const auto lock = toml::parse(sys::read_file(path).value_or(""));
+        const auto lock = parse_toml(sys::read_file(path).value_or(""), path);
         for (size_t index = 0; const auto package = lock["package"][index]; ++index) {
             const auto version = Version::parse(package["version"].value_or(std::string()));
             if (version) versions.emplace(normalize_name(package["name"].value_or(std::string())), *version);
         }
-    } catch (const toml::parse_error&) {
+    } catch (const Error&) {
         versions.clear();  // then nothing is known to be locked
     }
     return versions;

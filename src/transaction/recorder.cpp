@@ -58,7 +58,7 @@ fs::path kept_edit(const probe::Interpreter& interpreter, const std::string& sha
 Recorder::Recorder(const Strings& words) {
     Strings shown{"fa-doctor"};
     for (const auto& word : words)
-        shown.push_back(url::mask_secrets(text::contains(word, "://") ? public_address(word) : word));
+        shown.push_back(url::mask_secrets(text::contains(word, "://") ? url::public_address(word) : word));
     command_ = text::shortened(text::shell_join(shown), 400);
 }
 
@@ -98,7 +98,7 @@ void Recorder::record(const probe::Machine& machine, const std::vector<TriedImpo
             if (origin == origins.end()) continue;
             package.edits = origin->second.edits;
             if (package.sha256.empty()) package.sha256 = origin->second.sha256;
-            const auto address = public_address(origin->second.url);
+            const auto address = url::public_address(origin->second.url);
             if (package.url.empty() && url::mask_secrets(address) == address) package.url = address;
         }
         auto& entries = history->entries;

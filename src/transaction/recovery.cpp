@@ -105,8 +105,12 @@ private:
     /// Finds the files in planned places that differ from the plan's fingerprint or, without one, from RECORD's hash.
     void find_changed_files() {
         std::map<std::string, Strings> hashes;  // two packages may bring one path
+        std::set<std::string> listed;
+        // Staged files are moved in after their RECORD, so one that no RECORD lists cannot be ours.
+        const bool was_staged = !plan_.is_installed && sys::exists(plan_.folder / "stage");
         for (const auto& package : plan_.packages) {
             for (const auto& [path, hash] : read_record(package.dist_info)) {
+                listed.insert(path);
                 if (!hash.empty() && !text::is_inside(path, package.dist_info.native())) hashes[path].push_back(hash);
             }
         }
@@ -118,6 +122,8 @@ private:
             } else if (const auto recorded = hashes.find(path); recorded != hashes.end()) {
                 const auto hash = record_hash_of(path);
                 if (hash && !has(recorded->second, *hash)) changed_files_.insert(path);
+            } else if (was_staged && !listed.contains(path) && sys::link_status(path)) {
+                changed_files_.insert(path);
             }
         }
     }
@@ -144,7 +150,7 @@ private:
     /// Keeps what the packages that stay require. Markers are ignored, since nothing records the user's extras.
     void keep_needed_packages() {
         while (!requirements_.empty()) {
-            const auto need = Requirement::parse(requirements_.back());
+            const auto need = Requirement::parse_leniently(requirements_.back());
             requirements_.pop_back();
             for (const auto* package : ours_) {
                 if (!need || need->name != package->name || spared.packages.contains(package->name)) continue;

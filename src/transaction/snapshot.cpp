@@ -23,12 +23,11 @@ void add_origin(RecordedPackage& package, const probe::Distribution& distributio
     const auto field = [&](const char* pointer) { return probe::origin_text(distribution.metadata_path, pointer); };
     const auto origin = read_origin(distribution.metadata_path);
     if (origin.url.empty() || package.is_condas) return;
-    const auto commit = field("/vcs_info/commit_id");
+    const auto repository = read_repository(distribution.metadata_path);
     const auto has_folder = text::contains(
         sys::read_file(fs::path(distribution.metadata_path) / "direct_url.json").value_or(""), "\"dir_info\"");
-    package.source = !commit.empty() ? Source::git : has_folder ? Source::folder : Source::archive;
-    package.url = url::mask_secrets(public_address(origin.url));
-    if (!commit.empty()) package.url = fmt::format("{}+{}@{}", field("/vcs_info/vcs"), package.url, commit);
+    package.source = !repository.empty() ? Source::git : has_folder ? Source::folder : Source::archive;
+    package.url = url::mask_secrets(repository.empty() ? url::public_address(origin.url) : repository);
     package.sha256 = origin.sha256;
     package.subdirectory = field("/subdirectory");
     package.is_editable = distribution.is_editable();

@@ -18,4 +18,10 @@ Command make_command(Command::Tool tool, const Strings& words) {
     return {.tool = tool, .words = {words.begin(), words.end()}};
 }
 
+std::string variable_for(const std::string& option) {
+    auto variable = "FA_DOCTOR_" + std::string(text::after(option, "--"));
+    for (char& c : variable) c = c == '-' ? '_' : static_cast<char>(std::toupper(c));
+    return variable;
+}
+
 }  // namespace fa_doctor

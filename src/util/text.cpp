@@ -47,12 +47,6 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
     return result.append(text);
 }
 
-std::pair<std::string_view, std::string_view> cut(std::string_view text, std::string_view separator) {
-    const size_t at = text.find(separator);
-    if (at == text.npos) return {text, {}};
-    return {text.substr(0, at), text.substr(at + separator.size())};
-}
-
 std::vector<std::string_view> split(std::string_view text, char separator) {
     std::vector<std::string_view> fields;
     if (!text.empty()) fields.reserve(8);

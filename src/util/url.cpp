@@ -62,13 +62,16 @@ std::string from_path(std::string_view absolute_path) {
 }
 
 std::string to_path(std::string_view file_url) {
-    const bool has_authority = text::consume(file_url, "file://");
+    text::consume(file_url, "file:");
+    const bool has_authority = text::consume(file_url, "//");
     text::consume(file_url, "localhost");
     auto path = decode(text::before(file_url, "#"));
     if (path.starts_with('/')) return text::has_drive(path.substr(1)) ? path.substr(1) : path;
     const bool names_server = has_authority && !path.starts_with('.') && !text::has_drive(path);
     return names_server ? "//" + path : path;
 }
+
+std::string path_of(std::string_view place) { return place.starts_with("file:") ? to_path(place) : std::string(place); }
 
 std::string file_name(std::string_view url) { return decode(text::file_name(url.substr(0, url.find_first_of("?#")))); }
 
@@ -94,6 +97,14 @@ std::string without_credentials(std::string_view url) {
     parsed.remove(CURLUPART_USER);
     parsed.remove(CURLUPART_PASSWORD);
     return parsed.get(CURLUPART_URL);
+}
+
+std::string public_address(std::string_view url) {
+    const auto address = url.substr(0, url.find_first_of("?#"));
+    // The user in ssh://git@github.com/... is no secret, and the address does not work without it.
+    const bool names_ssh_user =
+        text::before(address, "://").ends_with("ssh") && !text::contains(credentials(address), ":");
+    return names_ssh_user ? std::string(address) : without_credentials(address);
 }
 
 std::string fragment(std::string_view url, std::string_view key) {

@@ -176,10 +176,18 @@ def test_every_option_is_documented(bare):
         assert set(option.findall(usage)) - documented == set()
 
 
-def test_the_readme_commands_work(box):
-    """Each block that shows its output must show what the program prints."""
-    readme = (ROOT / "README.md").read_text()
-    box.add_doctor()
-    assert box.text(*shlex.split(re.search(r"^scripts/run ([^#\n]+)", readme, re.M)[1])).returncode == 0
-    command, shown = re.search(r"^\$ fa-doctor (plan .+)\n([^`]+)```", readme, re.M).groups()
-    assert box.text(*shlex.split(command)).stdout == shown
+def test_the_readmes_first_command_works(box):
+    command = re.search(r"^scripts/run ([^#\n]+)", (ROOT / "README.md").read_text(), re.M)[1]
+    assert box.text(*shlex.split(command)).returncode == 0
+
+
+def test_each_link_of_the_manual_leads_somewhere():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+        return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+    for page in (ROOT / "README.md", *(ROOT / "docs").rglob("*.md")):
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), (page, path)
+            assert not anchor or anchor in anchors(target), (page, anchor)

@@ -215,9 +215,31 @@ def test_concurrent_runs_fetch_once(box, server, contents, order):
 def test_a_damaged_cache_heals(box, contents, order):
     box.json(*order, exit=0)
     (cached,) = box.cache.glob("downloads/*/*.whl")
+    cached.unlink()
     cached.write_bytes(bytes(len(contents)))
     box.json(*order, exit=0)
-    assert saved(box) == contents
+    assert saved(box) == cached.read_bytes() == contents
+
+
+def test_an_edit_of_one_bundle_reaches_no_other(box, contents, order):
+    def into(folder):
+        box.json(*(folder if word == "out" else word for word in order), exit=0)
+        return box.folder / folder / NAME
+
+    first, second = into("first"), into("second")
+    assert first.samefile(*box.cache.glob("downloads/*/*.whl"))  # so it was written once
+    first.write_bytes(bytes(len(contents)))
+    assert second.read_bytes() == into("third").read_bytes() == contents
+    assert first.read_bytes() == bytes(len(contents))
+
+
+@pytest.mark.parametrize("fragment", ["egg=flash_attn&sha256={}", "sha256={}&egg=flash_attn"])
+def test_a_hash_counts_anywhere_in_the_fragment(box, server, contents, order, fragment):
+    def download(digest, exit):
+        return box.json("download", "-d", "out", f"{server.url}{PATH}#{fragment.format(digest)}", exit=exit)
+
+    assert download("0" * 64, exit=3)["error"]["code"] == "hash"
+    download(sha256(contents), exit=0)
 
 
 def test_a_cache_that_cannot_be_written_is_done_without(box, contents, order):

@@ -257,3 +257,12 @@ def test_the_verdict_names_the_warning_that_is_answered(world, box):
     *_, verdict, step, _ = box.text("check", "torch").stdout.splitlines()
     assert verdict.startswith("2 warnings, among them: a file of torch 2.5.1 is missing.")
     assert step == "Next: put its files back"
+
+
+def test_one_fault_has_one_code_in_each_command(world, box):
+    world.have_torch()
+    world.have(nccl("2.18.1"))
+    log = box.save("error.log", box.shell(f"{box.python} -c 'import torch'").stderr)
+    checked = world.run("check", "--all", exit=1).codes()
+    assert checked == world.run("fix", "--dry-run").codes() == ["package.pin"]
+    assert box.json("explain", log, "--python", box.python, exit=0).codes() == checked

@@ -61,7 +61,8 @@ def test_a_report_ends_with_its_worst_fault_and_the_next_step(saved, name):
     report = saved.json("check", "--env", f"{name}.json")
     ending = words(saved.on_terminal("check", "--env", f"{name}.json", **PLAIN).split("\n\n")[-1])
     if report["status"] == "error":
-        assert words(report["findings"][0]["summary"]) in ending
+        assert (words(report["findings"][0]["summary"]) in ending) == (len(report.codes("error", "warning")) > 1)
+        assert f"{len(report.codes())} error" in ending
         assert report["next"]["summary"]
     if "next" in report:
         assert f"Next: {report['next']['summary']}" in ending
@@ -93,7 +94,7 @@ def test_a_command_repeats_nothing_that_the_shell_already_says(broken):
     assert "--" not in next_commands(broken.on_terminal("check", **PLAIN))
     assert "--" not in next_commands(broken.on_terminal("check", "--python", broken.prefix, **PLAIN))
     elsewhere = broken.on_terminal("check", "--python", broken.prefix, VIRTUAL_ENV="", **PLAIN)
-    assert f"--python {broken.python}" in words(next_commands(elsewhere))
+    assert words(next_commands(elsewhere)).endswith(f"--python {broken.prefix}")
     assert f"--python {broken.python}" in broken.json("check")["next"]["commands"][0]
 
 

@@ -43,7 +43,8 @@ def history_file(box):
 def test_nothing_is_recorded_at_first(world, box):
     assert entries(box) == []
     assert "Nothing is recorded" in box.text("history").stdout
-    assert "There is nothing to undo" in box.text(*UNDO).stdout
+    refusal = world.refuses(*UNDO)
+    assert (refusal.codes(), "fa-doctor fix" in refusal["next"]["commands"][0]) == (["history.not-recorded"], True)
     assert "there is no entry '1'" in world.refuses("undo", "1", exit=2)["error"]["message"]
     assert not (box.folder / "home/.local").exists()
 

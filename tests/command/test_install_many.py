@@ -177,3 +177,17 @@ def test_the_change_of_torch_is_offered_once(offered, box):
     shown = box.text("install", "mamba-ssm", *offered.sources).stdout
     assert "--change-torch" in shown.splitlines()[-1]
     assert "pip install torch" not in shown
+
+
+def test_the_offer_of_another_torch_repeats_every_option(world, box):
+    world.have_torch()
+    world.publish(extension("flash_attn", "2.7.9", "2.6"))
+    given = ("flash-attn", "--upgrade", "--reinstall", "--force")
+    command = box.text("install", *given, "--yes", *world.sources).stdout.splitlines()[-1]
+    assert {*given, "--change-torch"} <= set(command.split())
+    saved = box.save("env.json", box.text("check", "--json").stdout)
+    command = box.text("download", "-d", "out", "--env", saved, "--glibc", "2.35", *world.sources).stdout.splitlines()[
+        -1
+    ]
+    assert (f"--env {saved} --glibc 2.35" in command, "--python" in command) == (True, False)
+    assert box.shell(command).returncode == 0

@@ -119,9 +119,11 @@ def test_every_candidate_has_a_verdict(bare):
 def test_narrowing(bare):
     machine = describe("3.11", "2.10.0+cu128")
     assert not bare.json("match", *machine, exit=0)["match"]["wheel"]["official"]
-    assert "allow community wheels" in bare.json("match", *machine, exit=1, FA_DOCTOR_OFFICIAL_ONLY="1").says(
-        "wheel.not-found"
-    )
+    by_option = bare.json("match", *machine, "--official-only", exit=1)["next"]
+    assert by_option["summary"] == "allow community wheels"
+    assert "--official-only" not in by_option["commands"][0]
+    by_variable = bare.json("match", *machine, exit=1, FA_DOCTOR_OFFICIAL_ONLY="1")["next"]
+    assert by_variable["commands"] == ["FA_DOCTOR_OFFICIAL_ONLY=0 " + by_option["commands"][0]]
     assert bare.json("match", *describe("3.12", "2.8.0+cu128"), "--require-hashes", exit=0)["match"]["wheel"]["sha256"]
     assert "no source lists" in bare.json("match", *machine, "--no-publishers", exit=1).says("wheel.not-found")
 

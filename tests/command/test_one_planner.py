@@ -30,7 +30,7 @@ def advised_torches(report):
     """The torches that a report's commands install, other than into a new environment."""
     fixes = [report.get("next"), *(finding["fix"] for finding in report["findings"])]
     fixes += [each for each in report.get("match", {}).get("suggestions", []) if each["kind"] == "torch"]
-    commands = [command for fix in fixes if fix for command in fix["commands"] if "venv3" not in command]
+    commands = [command for fix in fixes if fix for command in fix["commands"] if ".venv-3" not in command]
     return {pin for command in commands for pin in re.findall(r"install torch==(\S+)", command)}
 
 

@@ -131,12 +131,13 @@ def test_an_edit_of_a_staged_package_is_seen_from_its_record(box):
     assert (box.site / "tiny.py").read_text() == "mine = 1"
 
 
-def test_a_file_made_where_a_staged_one_was_still_to_come_stays(box):
+@pytest.mark.parametrize("killed_after", [".fa-doctor-journal/plan", "app/a.py"])
+def test_a_file_made_where_a_staged_one_was_still_to_come_stays(box, killed_after):
     install = upgrade_of_app(box, {"app/a.py": "ours = 1", "app/b.py": "ours = 1"})
     killer = killing_library(box)
     for step in itertools.count(1):
         assert box.text(*install, LD_PRELOAD=str(killer), KILL_AT_STEP=str(step)).returncode == -signal.SIGKILL
-        if (box.site / "app/a.py").exists():
+        if (box.site / killed_after).exists():
             break
         box.text("install", "--recover")
     write_files(box.site, {"app/b.py": "mine = 1"})

@@ -106,3 +106,21 @@ def test_the_advice_is_what_worked(bare, row):
     assert not re.search(
         row.get("never", "$^"), report.says(code).split(report["findings"][0]["evidence"][0])[-1], re.I
     )
+
+
+@pytest.mark.parametrize(
+    ("file", "error", "cure"),
+    [
+        ("flash_attn", "AttributeError: module 'torch.library' has no attribute 'wrap_triton'", "flash-attn<2.8"),
+        ("flash_attn", "RuntimeError: CUDA error: device kernel image is invalid", "flash-attn!=2.8.1"),
+        (
+            "xformers",
+            "CUDA error (/xformers/hopper/flash_fwd_launch_template.h:188): invalid argument",
+            "xformers>=0.0.33",
+        ),
+    ],
+)
+def test_a_failure_that_a_spec_knows_gets_its_range(bare, file, error, cure):
+    frame = f'  File "/env/lib/python3.11/site-packages/{file}/ops.py", line 9, in forward'
+    report = bare.json("explain", "-", input=f"Traceback (most recent call last):\n{frame}\n{error}\n", exit=0)
+    assert f"install '{cure}'" in report["findings"][0]["fix"]["commands"][0]

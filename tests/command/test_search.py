@@ -91,6 +91,27 @@ def test_a_package_whose_pin_is_in_the_way_moves_last(world, box):
     assert (sorted(fix(world)["installed"]), world.is_consistent()) == (["hub==1.6", "server==0.9"], True)
 
 
+def test_a_release_that_lacks_the_name_is_not_tried_first(world, box):
+    world.publish(*(hub(minor, f"{2000 + minor}-01-01") for minor in range(1, 21)))
+    world.publish(trainer(day="2004-06-01"), package("server", "0.9", requires=["torch", "hub"]))
+    world.have(hub(20), trainer(), package("server", "1", requires=["torch", "hub>=1.10"]))
+    report = fix(world)
+    assert (sorted(report["installed"]), report.stderr.count("Trying ")) == (["hub==1.6", "server==0.9"], 1)
+
+
+def test_a_preview_says_that_it_is_a_first_attempt(world, box):
+    world.have(hub(20), trainer())
+    assert "other versions are tried" in box.text("fix", "--dry-run", *world.sources).stdout
+    assert "other versions are tried" in box.text("fix", *world.sources).stderr
+    assert "other versions are tried" in box.text("install", "hub==1.5", "--dry-run", *world.sources).stdout
+
+
+def test_a_long_step_counts_its_seconds_only_on_a_terminal(world, box):
+    world.have(package("slow", "1", "import time; time.sleep(3.2)"))
+    assert "\r  3 s" in box.on_terminal("check", "--run", "slow")
+    assert " 3 s" not in box.text("check", "--run", "slow").stderr
+
+
 def test_a_pin_on_what_the_cure_brings_gives_way_too(world):
     newer = trainer("2.0", "from torch import compile_all")
     world.publish(newer, trainer("1.0", "", ["torch", "hub<1.7"]), package("server", "0.9", requires=["hub"]))
@@ -222,7 +243,7 @@ def test_one_question_covers_the_search(world, box):
     world.have(hub(20), package("codec", "2.0", "", ()))
     world.have(trainer(code="from hub import fetch\nfrom codec import load", requires=["torch", "hub", "codec"]))
     shown = box.on_terminal("fix", *world.sources, typed=b"y\n")
-    assert (shown.count("[y/N]"), "other versions are tried too" in shown, box.real_import("trainer")) == (1, True, "")
+    assert (shown.count("[y/N]"), "other versions are tried" in shown, box.real_import("trainer")) == (1, True, "")
 
 
 def test_a_command_is_run_again_until_it_passes(world, box):

@@ -1,4 +1,4 @@
-"""Rules about the source tree that docs/architecture.md states."""
+"""Rules about the source tree that docs/contributing/architecture.md states."""
 
 import re
 
@@ -9,7 +9,7 @@ SOURCES = [*ROOT.glob("src/*/*.[ch]pp"), *ROOT.glob("include/fa_doctor/*/*.hpp")
 
 def layer_rows():
     """The table in the docs is the rule: its rows from the top, each with its layers."""
-    table = (ROOT / "docs/architecture.md").read_text().split("| Layer |")[1].split("\n\n")[0]
+    table = (ROOT / "docs/contributing/architecture.md").read_text().split("| Layer |")[1].split("\n\n")[0]
     return [re.findall(r"`(\w+)`", row.split("|")[1]) for row in table.splitlines()[2:]]
 
 

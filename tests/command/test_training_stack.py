@@ -233,6 +233,7 @@ def test_transformers(box, version, said):
     if version:
         box.add_flash(version)
     assert said in box.json("check").says("transformers.flash-attention")
+    assert ("transformers.flash-attention" in box.json("check", "--all").codes("note")) == bool(version)
 
 
 def test_a_low_open_file_limit(box):

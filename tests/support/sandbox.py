@@ -119,6 +119,23 @@ def read_report(done, expected_exit=None):
     return report
 
 
+def open_terminal(columns):
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, columns))
+    return ours, theirs
+
+
+def read_terminal(ours, theirs):
+    """Until the program that has the other end is done. Both ends are closed."""
+    os.close(theirs)
+    shown = b""
+    with contextlib.suppress(OSError):  # the end of a terminal's output is an error
+        while piece := os.read(ours, 4096):
+            shown += piece
+    os.close(ours)
+    return shown.decode().replace("\r\n", "\n")
+
+
 class Sandbox:
     def __init__(self, folder):
         self.folder = folder
@@ -222,20 +239,14 @@ class Sandbox:
 
     def on_terminal(self, *arguments, typed=b"", columns=80, exit=None, **variables):
         """All that a terminal of 24 rows is sent."""
-        ours, theirs = pty.openpty()
-        termios.tcsetwinsize(theirs, (24, columns))
+        ours, theirs = open_terminal(columns)
         streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
         command = [BUILD / "fa-doctor", *arguments]
         with subprocess.Popen(command, env={**self.variables, **variables}, cwd=self.folder, **streams) as process:
-            os.close(theirs)
             os.write(ours, typed)
-            shown = b""
-            with contextlib.suppress(OSError):  # the end of a terminal's output is an error
-                while piece := os.read(ours, 4096):
-                    shown += piece
-            os.close(ours)
+            shown = read_terminal(ours, theirs)
         assert exit in (None, process.returncode), shown
-        return shown.decode().replace("\r\n", "\n")
+        return shown
 
     def shell(self, script, **variables):
         options = {"env": {**self.variables, **variables}, "cwd": self.folder, "capture_output": True, "text": True}

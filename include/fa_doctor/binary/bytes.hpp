@@ -25,8 +25,7 @@ inline std::string_view slice(std::string_view bytes, uint64_t offset, uint64_t 
 template <class Value>
 Value value_at(std::string_view bytes, uint64_t offset) {
     Value value;
-    const auto source = slice(bytes, offset, sizeof value);
-    std::memcpy(&value, source.data(), source.size());
+    std::memcpy(&value, &slice(bytes, offset, sizeof value).front(), sizeof value);
     return value;
 }
 

@@ -29,6 +29,7 @@ public:
     /// Oldest first.
     const std::vector<CudaRelease>& cuda_releases() const { return cuda_releases_; }
     const CudaRelease* find_cuda_release(Series cuda) const;
+    std::optional<int> newest_gcc(Series cuda) const;
 
     /// The oldest driver that runs programs built with this CUDA.
     std::optional<Version> driver_floor(Series cuda) const;

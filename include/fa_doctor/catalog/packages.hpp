@@ -12,7 +12,7 @@
 #include "fa_doctor/model/environment.hpp"
 #include "fa_doctor/pep/requirement.hpp"
 
-// data/packages/README.md describes each field.
+// docs/contributing/specs.md describes each field.
 namespace fa_doctor::catalog {
 
 /// Whether a path, whole or inside site-packages, ends as a spec's pattern says.
@@ -86,7 +86,8 @@ struct KnownFailure {
     Specifier gpus;
     Specifier driver;
     std::string effect;
-    Specifier rather;  // the versions to take in their place
+    std::string message;  // a part of the line that it leaves in a log
+    Specifier rather;     // the versions to take in their place
 };
 
 struct PackageSpec {
@@ -189,6 +190,8 @@ public:
     const PackageSpec* find(std::string_view name, const Version& version) const;
 
     /// The one that a command is about when none is named.
+    /// The spec of the version that is installed, if one is.
+    const PackageSpec* find_installed(const std::string& name, const Environment& environment) const;
     const PackageSpec& default_package() const;
 
     /// The name under which a package is published, where people know it by another.

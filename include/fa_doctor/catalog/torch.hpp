@@ -50,6 +50,8 @@ public:
 
     /// The oldest C++ that the headers of this torch accept, such as 17.
     int cxx_standard_for(Series torch) const;
+    /// Only for a release of the built-in table; for a later one the answer above is a guess.
+    std::optional<int> known_cxx_standard(Series torch) const;
 
     /// The torchaudio that imports beside this build, and that its index holds.
     std::string torchaudio_for(const TorchRelease& release, Series cuda) const;

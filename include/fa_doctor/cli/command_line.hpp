@@ -41,7 +41,7 @@ struct CommandLine {
         request;
     OutputOptions output;
     report::Launch launch;
-    bool names_environment = false;  // with --python or --env
+    commands::MachineOptions machine;  // as typed
 };
 
 /// Fills `line` from the arguments and the FA_DOCTOR_ variables. Throws a usage error.

@@ -90,6 +90,7 @@ struct InstallRequest {
     Requirements requirements;  // one argument may also be a source tree
     bool from_source = false;
     bool recover = false;
+    bool yes = false;  // people add it by habit
     Policy policy;
     MachineOptions machine;
     WheelOptions wheels;

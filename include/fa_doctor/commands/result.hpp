@@ -41,7 +41,11 @@ struct PlanEnding {
     /// What became of the failure that `fix` was given.
     enum class Program { none, passes, fails, unproven };
     Program program = Program::none;
+    bool may_search = false;  // the plan is only a first attempt
 };
+
+inline constexpr const char* note_on_search =
+    "Where an import then fails, other versions are tried, and only what works is kept.";
 
 using Ending = std::variant<std::monostate, InstalledCopiesFit, NothingInTheWay, NoKnownFailure, CacheSummary, Recovery,
                             PlanEnding>;
@@ -67,6 +71,7 @@ struct Result {
     std::string command;
     Exit exit = Exit::ok;
     std::optional<Error> error;
+    bool was_default_check = false;  // of this machine, with no package named and without --all
     std::vector<Environment> nodes;
     plan::Advice advice;
     bool shows_plan = false;

@@ -58,7 +58,8 @@ private:
     const Catalog& catalog_;
     std::deque<std::function<void()>> ways_;
     std::deque<Cure> ready_;
-    std::deque<Cure> against_pins_;  // each also moves the packages whose pins are in its way, so these come last
+    // Each also moves the packages whose pins are in its way, or seems to lack the missing name.
+    std::deque<Cure> last_resorts_;
 };
 
 }  // namespace fa_doctor::cure

@@ -10,11 +10,11 @@ using Releases = std::vector<index::ProjectRelease>;
 /// What the indexes have of any project, and what its wheels hold. Nothing is fetched twice, and no wheel whole.
 class ReleaseReader {
 public:
-    using Lister = std::function<Releases(const std::string& project)>;
+    using Lister = std::function<const Releases&(const std::string& project)>;
 
     ReleaseReader(Lister list, const net::Settings& settings) : list_(std::move(list)), settings_(settings) {}
 
-    const Releases& releases_of(const std::string& project);
+    const Releases& releases_of(const std::string& project) const { return list_(project); }
 
     /// By the text of its source, so it may be wrong; the real import has the last word. These answer with nothing
     /// for a release that has no wheel, or whose wheel cannot be read in ranges.
@@ -32,7 +32,6 @@ private:
 
     Lister list_;
     const net::Settings& settings_;
-    std::map<std::string, Releases> releases_;
     std::map<std::string, std::optional<bool>> answers_;
 };
 

@@ -13,6 +13,7 @@ Findings check_changes_since_working(const Findings& findings, const History& hi
 
 Findings check_state_before(size_t number, const History& history);
 Finding not_recorded(const std::string& reason);
+Finding nothing_recorded();
 Finding cannot_be_restored(const RecordedPackage& package, const std::string& reason);
 Finding changed_by_conda(const RecordedChange& change);
 Finding built_again(const RecordedPackage& package);

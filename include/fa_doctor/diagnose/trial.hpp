@@ -33,4 +33,7 @@ Findings without_search(Findings findings);
 /// Takes the offer of a search out of the findings, and says what the search tried.
 Findings after_search(Findings findings, const Strings& tried, bool was_offline);
 
+/// A line of evidence.
+std::string tried_in_vain(const Strings& tried);
+
 }  // namespace fa_doctor::diagnose

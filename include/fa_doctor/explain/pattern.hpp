@@ -18,7 +18,8 @@ struct Match {
     std::array<std::string_view, capture_names.size()> captures;
 };
 
-/// One `match` line of a signature; docs/explain.md gives the syntax. Matching reads a bounded stretch of text.
+/// One `match` line of a signature; docs/contributing/signatures.md gives the syntax. Matching reads a bounded stretch
+/// of text.
 class Pattern {
 public:
     /// For built-in data; throws on bad syntax.

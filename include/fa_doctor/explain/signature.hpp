@@ -11,7 +11,7 @@
 
 namespace fa_doctor::explain {
 
-/// How much a message says about why the run failed, most first. docs/explain.md describes each.
+/// How much a message says about why the run failed, most first. docs/contributing/signatures.md describes each.
 enum class Role { cause, likely, vague, guess, echo, warning, suspicion, note, clue, harmless };
 
 struct Condition {

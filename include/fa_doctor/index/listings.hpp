@@ -7,6 +7,7 @@
 #include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/index/html.hpp"
 #include "fa_doctor/model/wheel.hpp"
+#include "fa_doctor/net/http.hpp"
 
 // The forms in which publishers list wheels. Each reader skips other files, and throws Malformed for a reply that is
 // not of its form.
@@ -24,15 +25,17 @@ PageLinks links_in_json(std::string_view json);
 /// From the link's address where the page gives no name apart, since some pages show other text.
 std::string file_name_of(const Link& link);
 
+/// Of a page in either JSON or HTML.
+PageLinks links_of_reply(const net::Response& reply);
+
+/// Empty for a link that is not to be followed.
+std::string address_of(const Link& link, const PageLinks& page, const std::string& page_url);
+
 /// Nothing for a link to any other file.
 std::optional<Wheel> linked_wheel(const Link& link, const PageLinks& page, const std::string& page_url,
                                   const std::shared_ptr<const Release>& release);
 
-/// A PEP 691 project page.
-std::vector<Wheel> read_json_page(std::string_view json, const std::string& page_url, const std::string& publisher);
-
-/// A PEP 503 project page, or any flat page of links.
-std::vector<Wheel> read_html_page(std::string_view html, const std::string& page_url, const std::string& publisher);
+std::vector<Wheel> linked_wheels(const PageLinks& page, const std::string& page_url, const std::string& publisher);
 
 /// Rows under a header that names the columns `filename` and any of `tag`, `size`, `sha256`, `url` and `publisher`.
 /// Rows of another publisher are skipped.

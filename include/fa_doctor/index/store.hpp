@@ -18,6 +18,9 @@ struct StoredListing {
     bool is_built_in = false;  // the source is one of publishers.tsv
     int64_t fetched = 0;
     bool has_all_packages = true;  // release 0.1 kept only the packages that it chose wheels for
+
+    /// Or from the future, after the clock was set back.
+    bool is_a_day_old() const;
 };
 
 std::string listing_path(const std::string& cache_folder, std::string_view kind, const std::string& source);

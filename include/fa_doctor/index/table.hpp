@@ -7,7 +7,7 @@
 #include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/model/wheel.hpp"
 
-// The text form of a list of wheels, for data/index/ and the cache; docs/matching.md describes it.
+// The text form of a list of wheels, for data/index/ and the cache; docs/contributing/formats.md describes it.
 namespace fa_doctor::index {
 
 std::string write_table(std::vector<Wheel> wheels);

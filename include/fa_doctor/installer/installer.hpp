@@ -17,6 +17,9 @@ struct InstallerOptions {
     int lock_descriptor = -1;
 };
 
+/// Of each package in the file that `pip install --report` wrote.
+std::vector<Metadata> metadata_in_report(const fs::path& path);
+
 /// What uv is to call an index that a package is tied to. It gets the login in variables of that name.
 std::string name_of_tied_index(const std::string& address);
 

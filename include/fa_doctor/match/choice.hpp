@@ -15,6 +15,8 @@ struct UnaskedList {
     bool has_older = false;  // the versions that are wanted are from before its built-in list
 };
 
+struct MatchResult;
+
 /// The wheels of all sources in force. Only `find` must be given.
 struct CandidateProvider {
     /// The filter lets a large index be read without building every entry.
@@ -24,6 +26,8 @@ struct CandidateProvider {
     std::function<void(const std::vector<Wheel*>&)> look_inside;
     std::function<std::vector<UnaskedList>(const Requirement&)> unasked;
     bool includes_built_in = true;
+    /// A search for the same machines that has been made already, so that a plan need not repeat it.
+    const MatchResult* earlier = nullptr;
 
     std::vector<Wheel> all_of(const std::string& package) const;
 

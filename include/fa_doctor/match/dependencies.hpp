@@ -24,6 +24,13 @@ Requirement without_clashing_versions(Requirement requirement, const Environment
 /// Those of the requirement, and the one that torch's CUDA calls for.
 std::string extras_for(const Requirement& requirement, const Environment& environment, const Catalog& catalog);
 
+/// Adds the requirements that only the package's spec knows.
+Metadata with_undeclared_needs(Metadata metadata, const Catalog& catalog);
+
+/// The installed version of the package that a companion must match, where the companion has another.
+std::optional<Version> unmatched_leader(const catalog::PackageSpec& companion, const Version& version,
+                                        const Environment& environment);
+
 /// The metadata with exactly the requirements that hold here: those of the `extras`, of the extra that torch's CUDA
 /// calls for, and the ones that only its spec knows.
 Metadata with_all_needs(Metadata metadata, const std::string& extras, const Environment& environment,

@@ -37,6 +37,11 @@ struct Compatibility {
     std::optional<Need<Series>> glibc_at_most;  // the build machine's, where the true floor is unknown
     std::optional<Need<GpuCodes>> gpu_code;
     std::optional<Need<Series>> oldest_gpu;  // counts where the GPU code is unknown
+
+    /// The release of torch that it names, or else the one that it pins.
+    std::optional<Series> built_for() const {
+        return torch ? torch->value : torch_range ? torch_range->value.pinned_series() : std::nullopt;
+    }
 };
 
 template <class Value>

@@ -56,10 +56,16 @@ struct Torch {
 
     /// The version that other packages' pins are checked against: conda's 2.5.1.post303 is 2.5.1.
     Version pinned_as() const { return build == Build::release ? version.base_version() : version.public_version(); }
+
+    /// "2.10.0 with CUDA 12.8".
+    std::string describe() const { return version.public_version().str() + (cuda ? " with CUDA " + cuda->str() : ""); }
+
+    /// The requirement that keeps an installer from replacing it.
+    std::string pin() const { return "torch==" + version.public_version().str(); }
 };
 
 /// Tells releases, nightlies, NGC snapshots and other source builds apart by their version.
-Torch::Build torch_build_of(const Version& version);
+Torch::Build torch_build_of(const Version& version, bool from_conda = false);
 
 struct Toolkit {
     std::string path;  // of nvcc
@@ -270,6 +276,7 @@ struct Environment {
     /// A Linux machine that was not probed is taken to have apt-get, as most that train models do.
     std::string package_manager() const { return host ? host->package_manager : is_windows() ? "" : "apt-get"; }
     bool has_cuda_torch() const { return torch && torch->cuda; }
+    bool has_torch_without_cuda() const { return torch && torch->cuda.is_absent(); }
     bool is_stated(const std::string& fact) const { return origin.contains(fact) && origin.at(fact) == "stated"; }
     bool has_gpu() const { return gpus && !gpus->empty(); }
 
@@ -281,6 +288,8 @@ struct Environment {
     bool is_met(const Dependency& dependency) const;
     bool is_torch_or_its_dependency(const std::string& name) const { return name == "torch" || has(torch_needs, name); }
     bool is_condas(const std::string& name) const;
+    /// Not so for what came from conda, a folder, git or a URL.
+    bool is_replaceable(const std::string& name) const { return !is_condas(name) && !installed_from.contains(name); }
 
     /// "torchvision 0.25.0", or only the name of a package that is not installed.
     std::string label_of(const std::string& name) const;

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "fa_doctor/pep/metadata.hpp"
 #include "fa_doctor/pep/requirement.hpp"
 #include "fa_doctor/pep/version.hpp"
 #include "fa_doctor/pep/wheel_name.hpp"
@@ -45,6 +46,8 @@ struct WheelFacts {
     /// "python>=3.10 torch==2.10.0 build=cu128 link=full". Words that are not known are passed over.
     static WheelFacts parse(std::string_view words);
     std::string str() const;
+
+    static WheelFacts pinned_in(const Metadata& metadata, const MarkerValues& markers);
 };
 
 /// Where a group of wheels was published.
@@ -77,6 +80,12 @@ struct Wheel {
 
     /// Empty for a built-in entry of PyPI, since only the installer's own index knows where its files are.
     std::string url() const;
+
+    /// In its own name, or in that of its folder.
+    bool names_torch() const;
 };
+
+/// Builds on torch's stable ABI use Python's too.
+inline bool may_use_stable_abi(std::string_view abi_tag) { return abi_tag == "abi3" || abi_tag == "none"; }
 
 }  // namespace fa_doctor

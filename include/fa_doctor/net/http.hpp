@@ -105,4 +105,17 @@ auto with_retries(const Settings& settings, Attempt attempt) {
     }
 }
 
+/// Asks each of the sources in turn, with retries, until one answers.
+template <class Attempt>
+auto from_first_source(const Settings& settings, const Strings& sources, Attempt attempt) {
+    for (size_t next = 0;;) {
+        const auto& source = sources.at(next++);
+        try {
+            return with_retries(settings, [&] { return attempt(source); });
+        } catch (const NetworkError&) {
+            if (next == sources.size()) throw;
+        }
+    }
+}
+
 }  // namespace fa_doctor::net

@@ -22,6 +22,10 @@ struct Metadata {
     /// The requirements whose markers hold, with `extras` (comma-separated) switched on. Versions are read leniently.
     std::vector<Requirement> needs(MarkerValues values, std::string_view extras = "") const;
 
+    /// Whether it requires the package under any marker or extra, and the same without those requirements.
+    bool names(std::string_view package) const;
+    Metadata without(std::string_view package) const;
+
     /// The versions of one package that it accepts. Local labels are left out, since PyPI's torch has none.
     Specifier range_of(const std::string& package, const MarkerValues& values) const;
 };

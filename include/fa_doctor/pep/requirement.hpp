@@ -70,6 +70,9 @@ struct Requirement {
     /// Reads the versions with `Specifier::parse_leniently`.
     static std::optional<Requirement> parse_leniently(std::string_view text);
     std::string str() const;
+
+    /// Its URL and extras, as an editable or a nameless one is written.
+    std::string place() const { return url + (extras.empty() ? "" : "[" + extras + "]"); }
 };
 
 using MarkerValues = std::map<std::string, std::string, std::less<>>;

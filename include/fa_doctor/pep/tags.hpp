@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -31,5 +32,7 @@ std::optional<Series> glibc_floor(std::string_view platform_tag);
 
 /// "x86_64" in "linux_x86_64" or "manylinux_2_28_x86_64".
 std::string_view cpu_of(std::string_view platform);
+
+inline constexpr std::array<std::string_view, 3> served_platforms{"linux_x86_64", "linux_aarch64", "win_amd64"};
 
 }  // namespace fa_doctor::tags

@@ -41,8 +41,9 @@ struct WheelName {
 
     static std::optional<WheelName> parse(std::string_view filename);
 
-    /// Also takes a name that stops after its version or any tag; the rest stay empty.
-    static std::optional<WheelName> parse_partial(std::string_view name);
+    /// Also takes a name that stops after its version or any tag; the rest stay empty. `label` is its own, where
+    /// that has been parsed already.
+    static std::optional<WheelName> parse_partial(std::string_view name, const BuildLabel* label = nullptr);
     std::string package() const;
     std::string filename() const;
 };

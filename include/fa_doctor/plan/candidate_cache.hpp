@@ -15,13 +15,16 @@ public:
 
     const std::vector<Wheel>& of(const std::string& package);
 
-    /// Whether a --find-links folder has a wheel of it that links torch, although its name does not say so.
     const match::CandidateProvider& all() const { return supply_; }
+    /// The earlier search, if it asked the same and found nothing for the installed torch.
+    const match::MatchResult* known_miss(const match::Query& query) const;
+    /// Whether a --find-links folder has a wheel of it that links torch, although its name does not say so.
     bool has_local_extension(const std::string& package);
     /// Only the wheels that will do for the item. It must not outlive either.
     match::CandidateProvider provider_for(const RequestItem& item);
 
 private:
+    bool is_listed(const std::string& package) const;
     void look_inside(const std::vector<Wheel*>& batch);
 
     const match::CandidateProvider& supply_;

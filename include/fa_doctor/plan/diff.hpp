@@ -19,4 +19,7 @@ std::string pin_of(const LockedPackage& package, bool by_url = false);
 /// The URL of its best file, with the hash and the subdirectory.
 std::string address_of(const LockedPackage& package);
 
+/// NAME==VERSION for each package that the steps left installed.
+Strings installed_by(const Steps& steps, const Environment& after);
+
 }  // namespace fa_doctor::plan

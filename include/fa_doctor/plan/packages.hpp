@@ -10,7 +10,7 @@ namespace fa_doctor::plan {
 /// An `install`, or a `replace` with the version that is there; the command is left to the caller.
 Step package_step(const std::string& package, const Environment& environment);
 
-/// `fa-doctor install` for the query, or the installer itself on Windows, where fa-doctor does not run.
+/// `fa-doctor install` for the query.
 Step wheel_step(const match::Query& query, const std::optional<Wheel>& wheel, const Environment& environment,
                 const Catalog& catalog, const Strings& options = {});
 
@@ -21,7 +21,6 @@ Strings install_words(const match::Query& query, const Catalog& catalog);
 std::string describe_steps(const Steps& steps, const Request& request);
 
 /// A step for each package, and one command that removes them all.
-Steps removal_steps(const Strings& packages, const Environment& environment);
 Steps removal_steps(const std::vector<RequestItem>& items, const Environment& environment);
 
 /// Ordinary packages that do not depend on torch, in one command.

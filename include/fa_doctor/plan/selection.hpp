@@ -56,6 +56,8 @@ std::string build_name(const Environment& environment);
 
 /// Whether fa-doctor chooses the wheel of such a package, and never the installer.
 bool is_served(const std::string& package, const Catalog& catalog);
+/// The same, or torch.
+bool is_selected_by_us(const std::string& package, const Catalog& catalog);
 /// Whether fa-doctor chooses its wheel where one fits, and otherwise leaves it to the installer.
 bool has_fallback(const std::string& package, const Catalog& catalog);
 

@@ -40,5 +40,6 @@ std::string torch_text(const Environment& environment);
 
 /// The places that the user named for packages, but for PyTorch's index, which an item names by its `torch_backend`.
 std::vector<RequirementList::Option> index_options_of(const Selection& selection);
+Strings index_words_of(const Selection& selection);
 
 }  // namespace fa_doctor::plan

@@ -17,7 +17,8 @@ std::optional<Command> system_command(const remedy::GetSystemPackage& wanted, co
 /// Those that packages most often have wheels for come first.
 std::vector<Series> usual_pythons();
 
-/// Makes an environment of that Python in .venv-X.Y.
+/// Where a new environment of that Python is proposed, and the command that makes it.
+std::string environment_folder(Series python);
 Command environment_command(Series python, bool with_conda);
 
 }  // namespace fa_doctor::plan

@@ -24,7 +24,12 @@ struct TorchBuild {
 /// The builds that every node's Python, driver, GPUs and glibc can run, in the order of `torch_candidates`.
 std::vector<TorchBuild> runnable_torches(const std::vector<Environment>& nodes, const Catalog& catalog);
 
-Environment with_torch(Environment environment, const TorchBuild& build, const Catalog& catalog);
+/// The version under which a folder of PyTorch's index has a companion of torch. Those for Arm have no label.
+std::string labelled_for(const std::string& version, const std::string& folder, const Environment& environment);
+
+/// The folder of PyTorch's index that has a build of this label.
+std::string backend_of(const Version& version);
+
 Environment with_torch(Environment environment, Torch torch);
 
 /// The torchvision or torchaudio that was released with the build; empty for any other package.

@@ -11,4 +11,7 @@ Host probe_host(const fs::path& root = "/");
 /// The C library, for a machine whose Python did not name a glibc.
 void probe_c_library(Environment& environment);
 
+/// The value of a line in one of the listings of /proc.
+std::string_view field_of(std::string_view listing, std::string_view key);
+
 }  // namespace fa_doctor::probe

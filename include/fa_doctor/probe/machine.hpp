@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <memory>
 #include <optional>
 #include <string>
@@ -52,7 +53,8 @@ private:
     void read_dependencies(const Depth& depth, const Catalog& catalog);
     void find_torch_shadows();
     bool is_suspect(const Distribution& distribution, const Catalog& catalog) const;
-    void examine_files(const Depth& depth, const Catalog& catalog);
+    using DamageCheck = std::future<std::vector<Damage>>;
+    DamageCheck start_damage_check(const Depth& depth, const Catalog& catalog) const;
     void examine_packages(const Depth& depth, const Catalog& catalog);
     void add_examined(const Distribution& distribution, Package package, const Catalog& catalog);
 

@@ -14,13 +14,15 @@ enum class Shell { sh, cmd, powershell };
 struct Launch {
     std::string program = "fa-doctor";
     Shell shell = Shell::sh;
-    Strings repeated_options;  // with their values; a later command needs them again
-    Strings repeated_switches;
-    Strings options_for_changes;  // the same, for `install` and `fix` alone
+    // Each is an option and its value, if it has one.
+    std::vector<Strings> repeated_options;     // a later command needs them again
+    std::vector<Strings> options_for_changes;  // the same, for `install` and `fix` alone
+    Strings switches_in_variables;
 
     // What a person's shell finds unaided, and a command for it can leave out.
     Strings active_pythons;      // each is taken by fa-doctor without --python
     std::string python_on_path;  // what `python` runs
+    std::string typed_python;    // the value of --python, which is often shorter than the interpreter's path
 };
 
 /// cmd on Windows, and sh elsewhere.

@@ -21,6 +21,7 @@ const Environment& machine_of(const commands::Result& result, size_t node = 0);
 
 /// Null for a command that has done its work, or that ends with a plan of its own.
 const plan::NextStep* next_step_of(const commands::Result& result);
+Severity worst_severity(const commands::Result& result);
 bool ends_as(const commands::Result& result, commands::PlanEnding::Kind end);
 
 Shell shell_for(const Command& command, const Environment& machine, const Launch& launch);

@@ -33,6 +33,7 @@ private:
     /// Where the machine's glibc is unknown, it is at least what torch's own wheel needs.
     int glibc_minor() const;
 
+    bool has_begun_ = false;
     installer::Installer& installer_;
     const Environment& environment_;
     Target target_;

@@ -24,6 +24,7 @@ struct FileStatus {
     std::pair<uint64_t, uint64_t> identity;
     bool regular = false;
     bool folder = false;
+    uint64_t links = 1;  // hard ones
 };
 
 /// Follows links.
@@ -86,6 +87,9 @@ bool make_new_folder(const fs::path& path);
 
 /// Links need a privilege on Windows, so there only this process can follow it.
 void make_link(const fs::path& target, const fs::path& link);
+
+/// Returns false where the file system does not allow it.
+bool make_hard_link(const fs::path& file, const fs::path& link);
 
 /// Gives a file a second path, by which any program can read it.
 void make_alias(const fs::path& file, const fs::path& alias);

@@ -13,6 +13,20 @@ void set_verbosity(Verbosity verbosity);
 void log_debug(std::string_view message);
 void log_info(std::string_view message);
 
+/// On a terminal, counts the seconds below the last line of progress, while that step goes on.
+class StepClock {
+public:
+    StepClock() = default;
+    ~StepClock();
+    StepClock(const StepClock&) = delete;
+    StepClock& operator=(const StepClock&) = delete;
+
+    void show();
+
+private:
+    int shown_ = 0;
+};
+
 /// A bar on a terminal; nothing elsewhere.
 class ProgressBar {
 public:

@@ -18,6 +18,8 @@ struct Invocation {
 
     int inherited_descriptor = -1;  // a lock that the child holds if it outlives us, as on Windows none does
     std::function<void(std::string_view)> on_line;
+
+    void log() const;
 };
 
 struct Outcome {

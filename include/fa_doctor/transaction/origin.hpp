@@ -16,10 +16,10 @@ struct Origin {
     bool from_index = false;  // there is to be no direct_url.json at all
 };
 
-/// Without the login, query and fragment, any of which may hold a secret.
-std::string public_address(const std::string& url);
-
 Origin read_origin(const fs::path& dist_info);
+
+/// "git+ADDRESS@COMMIT", without secrets. Empty for a package that came from no repository.
+std::string read_repository(const fs::path& dist_info);
 
 /// Whether the installed copy is recorded as coming from this very wheel.
 bool is_installed_from(const probe::Distribution& installed, const Wheel& wheel);

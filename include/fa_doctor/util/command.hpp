@@ -50,10 +50,14 @@ struct Command {
     Tool tool = Tool::program;
     std::vector<Word> words;
     std::vector<Assignment> variables;
+    Strings leaves_out;  // options of this run of fa-doctor that are not to be repeated
 
     bool operator==(const Command&) const = default;
 };
 
 Command make_command(Command::Tool tool, const Strings& words);
+
+/// FA_DOCTOR_SOME_OPTION for --some-option.
+std::string variable_for(const std::string& option);
 
 }  // namespace fa_doctor

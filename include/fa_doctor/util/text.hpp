@@ -81,7 +81,11 @@ std::string lower(std::string_view text);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 
 /// The parts before and after the first separator; the second is empty where there is none.
-std::pair<std::string_view, std::string_view> cut(std::string_view text, std::string_view separator);
+inline std::pair<std::string_view, std::string_view> cut(std::string_view text, std::string_view separator) {
+    const size_t at = separator.size() == 1 ? text.find(separator.front()) : text.find(separator);
+    if (at == text.npos) return {text, {}};
+    return {text.substr(0, at), text.substr(at + separator.size())};
+}
 inline std::string_view before(std::string_view text, std::string_view mark) { return cut(text, mark).first; }
 inline std::string_view after(std::string_view text, std::string_view mark) { return cut(text, mark).second; }
 

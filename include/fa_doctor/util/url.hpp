@@ -15,6 +15,9 @@ std::string encode_path(std::string_view path);
 std::string from_path(std::string_view absolute_path);
 std::string to_path(std::string_view file_url);
 
+/// Of a `file:` URL, or of what is a path already.
+std::string path_of(std::string_view place);
+
 /// The decoded last part of the path.
 std::string file_name(std::string_view url);
 
@@ -41,6 +44,9 @@ std::string origin(std::string_view url);
 /// The "user:password" part, still encoded.
 std::string credentials(std::string_view url);
 std::string without_credentials(std::string_view url);
+
+/// Without the login, query and fragment, any of which may hold a secret.
+std::string public_address(std::string_view url);
 
 /// Whether the login holds a `/`, `?` or `#` that is not encoded, so that part of it would be taken for the host.
 bool has_unencoded_login(std::string_view url);

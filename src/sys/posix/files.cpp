@@ -19,7 +19,8 @@ FileStatus from_stat(const struct stat& info) {
             info.st_mtime,
             {info.st_dev, info.st_ino},
             S_ISREG(info.st_mode),
-            S_ISDIR(info.st_mode)};
+            S_ISDIR(info.st_mode),
+            info.st_nlink};
 }
 
 void check(const std::error_code& error, std::string_view action, const fs::path& path) {
@@ -48,25 +49,16 @@ std::optional<FileStatus> link_status(const fs::path& path) {
 
 std::vector<std::optional<FileStatus>> statuses_below(const fs::path& root, const Strings& paths) {
     constexpr size_t files_worth_a_thread = 500;
-    const auto folder_of = [&](size_t each) {
-        return std::string_view(paths[each]).substr(0, paths[each].rfind('/') + 1);
-    };
-    std::vector<size_t> starts;  // of each run of files in one folder
-    for (size_t each = 0; each < paths.size(); ++each) {
-        if (each == 0 || folder_of(each) != folder_of(each - 1)) starts.push_back(each);
-    }
-    starts.push_back(paths.size());
+    constexpr size_t files_a_task = 100;
     std::vector<std::optional<FileStatus>> statuses(paths.size());
-    // Most of a lookup is the walk down to the folder, so that is made once for each run.
-    in_parallel(starts.size() - 1, paths.size() / files_worth_a_thread, [&](size_t run) {
-        const auto folder = folder_of(starts[run]);
-        const int opened = open((root / fs::path(folder).relative_path()).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC);
-        if (opened < 0) return;
-        for (size_t each = starts[run]; each < starts[run + 1]; ++each) {
+    // Most of a lookup is the walk down to the root, so that is made once for each task.
+    in_parallel(paths.size() / files_a_task + 1, paths.size() / files_worth_a_thread, [&](size_t task) {
+        const int opened = open(root.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC);
+        for (size_t each = task * files_a_task; each < std::min(paths.size(), (task + 1) * files_a_task); ++each) {
             struct stat info{};
-            if (fstatat(opened, &paths[each][folder.size()], &info, 0) == 0) statuses[each] = from_stat(info);
+            if (fstatat(opened, paths[each].c_str(), &info, 0) == 0) statuses[each] = from_stat(info);
         }
-        close(opened);
+        if (opened >= 0) close(opened);
     });
     return statuses;
 }
@@ -135,6 +127,8 @@ bool make_new_folder(const fs::path& path) {
 void make_link(const fs::path& target, const fs::path& link) {
     if (symlink(target.c_str(), link.c_str()) != 0) throw file_error("create", link, errno);
 }
+
+bool make_hard_link(const fs::path& file, const fs::path& link) { return ::link(file.c_str(), link.c_str()) == 0; }
 
 void make_alias(const fs::path& file, const fs::path& alias) { make_link(absolute_path(file), alias); }
 

@@ -52,7 +52,7 @@ std::string describe_crash(int signal) {
 }
 
 Child::Child(Invocation command) : command_(std::move(command)) {
-    log_debug("running " + text::shortened(text::shell_join(command_.arguments), 400));
+    command_.log();
     auto entries = environment_for(command_);
     const auto environment = pointers_to(entries);
     const auto arguments = pointers_to(command_.arguments);

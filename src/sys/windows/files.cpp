@@ -40,7 +40,8 @@ std::optional<FileStatus> status_of(const fs::path& path, LastLink last) {
                       .modified = static_cast<int64_t>(ticks) / ticks_a_second - seconds_from_1601_to_1970,
                       .identity = {found->dwVolumeSerialNumber, joined(found->nFileIndexHigh, found->nFileIndexLow)},
                       .regular = !is_directory && !is_link,
-                      .folder = is_directory && !is_link};
+                      .folder = is_directory && !is_link,
+                      .links = found->nNumberOfLinks};
 }
 
 /// A virus scanner holds each new file for a moment. `attempt` returns whether it has worked.
@@ -174,9 +175,12 @@ void make_link(const fs::path& target, const fs::path& link) {
     add_link(target, link);
 }
 
+bool make_hard_link(const fs::path& file, const fs::path& link) {
+    return CreateHardLinkW(native_path(link).c_str(), native_path(file).c_str(), nullptr) != 0;
+}
+
 void make_alias(const fs::path& file, const fs::path& alias) {
-    if (CreateHardLinkW(native_path(alias).c_str(), native_path(file).c_str(), nullptr) == 0)
-        sys::copy_file(file, alias);
+    if (!make_hard_link(file, alias)) sys::copy_file(file, alias);
 }
 
 void make_executable(const fs::path& /*path*/) {}

@@ -110,7 +110,7 @@ std::string describe_crash(int signal) {
 
 Child::Child(Invocation command) : command_(std::move(command)), group_(make_job()), started_(monotonic_seconds()) {
     constexpr DWORD pipe_size = DWORD{1} << 20;
-    log_debug("running " + text::shortened(text::shell_join(command_.arguments), 400));
+    command_.log();
     std::array<HANDLE, 3> streams{CreateFileW(L"NUL", GENERIC_READ, share_all, nullptr, OPEN_EXISTING, 0, nullptr)};
     for (const size_t index : {0, 1}) {
         HANDLE reading = nullptr;

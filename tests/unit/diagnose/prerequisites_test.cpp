@@ -1,5 +1,8 @@
+#include <nlohmann/json.hpp>
+
 #include "catch.hpp"
 #include "fa_doctor/diagnose/diagnose.hpp"
+#include "fa_doctor/model/environment_json.hpp"
 #include "support/machines.hpp"
 
 using namespace machines;
@@ -134,4 +137,18 @@ TEST_CASE("a spec alone teaches the diagnosis a package") {
     const auto found = diagnose::check_gpus(healthy(), {.named = {"hopper-only"}}, catalog);
     CHECK(codes(found) == "error gpu.unsupported");
     CHECK(found.at(0).advice == "go without hopper-only: use the plain one");
+}
+
+TEST_CASE("the oldest GPU is that of the installed version") {
+    auto machine = with_gpu(healthy(), {7, 5});
+    add_package(machine, flash_attn, "1.0.9");
+    CHECK(diagnose::check_gpus(machine, {}, known()).empty());
+    add_package(machine, flash_attn, "2.7.4");
+    CHECK(codes(diagnose::check_gpus(machine, {}, known())) == "error gpu.unsupported");
+}
+
+TEST_CASE("a saved report keeps conda's torch a release") {
+    auto machine = healthy("2.5.1a0+git1234567");
+    machine.torch->from_conda = true;
+    CHECK(environment_from_json(Json::parse(to_json(machine).dump())).torch->pinned_as() == Version("2.5.1"));
 }

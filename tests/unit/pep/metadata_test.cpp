@@ -50,3 +50,10 @@ TEST_CASE("=== with text that is no version accepts no version") {
     const Specifier range("===1.0.*");
     CHECK((range.str() == "===1.0.*" && !range.exact_version() && !range.is_satisfiable()));
 }
+
+TEST_CASE("a requirement is told by its name, whatever follows it") {
+    const Metadata metadata{.requirements = {"Torch>=2.0.*", "torch.x", "torchvision", "torch; extra == 'a'"}};
+    CHECK(metadata.names("torch"));
+    CHECK(metadata.without("torch").requirements == Strings{"torch.x", "torchvision"});
+    CHECK_FALSE(metadata.without("torch").names("torch"));
+}

@@ -74,7 +74,7 @@ TEST_CASE("with no wheel, the ways forward come smallest first") {
     machine.python->version = Version("3.11.9");
     const auto advice = checked(machine);
     CHECK(ways(advice) == std::vector{Way::python, Way::source, Way::without});
-    CHECK(commands(advice.suggestions[0].fix.steps, machine).at(0) == "uv venv --python 3.12 venv312");
+    CHECK(commands(advice.suggestions[0].fix.steps, machine).at(0) == "uv venv --python 3.12 .venv-3.12");
 }
 
 TEST_CASE("a change of torch is said, comes before the wheel, and brings the installed companions") {

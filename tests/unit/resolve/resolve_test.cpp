@@ -230,3 +230,13 @@ TEST_CASE("A lock file is read as it was written") {
     CHECK(pins == Strings{"a @ https://h/a-1-cp312-abi3-linux_x86_64.whl#sha256=" + std::string(64, 'a'),
                           "b @ git+ssh://git@h/b.git@abc#subdirectory=src", "file:///my%20project"});
 }
+
+TEST_CASE("a commit that was installed over ssh counts as installed") {
+    const std::string address = "git+ssh://git@host/tool.git@c0ffee";
+    const resolve::InstalledPackages installed{{"tool", {.url = address}}};
+    const auto at = [](const std::string& url) {
+        return LockedPackage{.name = "tool", .source = LockedPackage::Source::git, .files = {{.url = url}}};
+    };
+    CHECK(resolve::is_installed(at(address), installed));
+    CHECK_FALSE(resolve::is_installed(at("git+ssh://git@host/tool.git@decade"), installed));
+}

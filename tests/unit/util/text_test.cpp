@@ -24,6 +24,17 @@ TEST_CASE("a login is taken out of a URL, which otherwise stays as it was") {
     CHECK(url::origin("/a/folder").empty());
 }
 
+TEST_CASE("a public address keeps only ssh's user") {
+    CHECK(url::public_address("git+ssh://git@host/a.git@c0ffee#egg=a") == "git+ssh://git@host/a.git@c0ffee");
+    CHECK(url::public_address("https://me:x@host/a.whl?token=1") == "https://host/a.whl");
+}
+
+TEST_CASE("each spelling of a file URL gives its path") {
+    for (const char* place : {"file:///a%20b", "file:/a%20b", "file://localhost/a%20b", "/a b"})
+        CHECK(url::path_of(place) == "/a b");
+    CHECK(url::path_of("file:./project") == "./project");
+}
+
 TEST_CASE("only a star is special in a glob") {
     CHECK(text::glob_matches("env[1]?\\*.so", "env[1]?\\lib/a.so"));
     CHECK_FALSE(text::glob_matches("env[1]?*", "env1x"));
