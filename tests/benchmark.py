@@ -140,6 +140,18 @@ def sizes(scratch):
     print()
 
 
+def history(scratch):
+    """One real change is recorded, and its entry is repeated."""
+    folder = real.copy_of("pypi-for-vllm", scratch / "env")
+    real.change(folder, "install vllm==0.35.0")
+    state = {"XDG_STATE_HOME": str(scratch / "state")}
+    real.run(DOCTOR, "install", "einops==0.7.0", "six==1.16.0", "--python", folder, FA_DOCTOR_OFFLINE="0", **state)
+    (path,) = scratch.glob("state/*/history/*/history")
+    path.write_text(path.read_text() + (path.read_text().splitlines()[-1] + "\n") * 999)
+    ours = seconds(DOCTOR, "history", "--python", folder, **state)
+    within(f"`history`, {len(real.versions(folder))} packages and 1,000 entries", ours, 0.1)
+
+
 def match(scratch):
     python = seconds(real.environment("conda-flash") / "bin/python", "-I", "-S", "-c", "pass", runs=100)
     with servers.Server() as server:
@@ -392,7 +404,7 @@ def explain(scratch):
 
 print("| What | fa-doctor | Compared with | Ratio | Goal |\n| --- | --- | --- | --- | --- |")
 CHANGES = (install, requirements, project, fix, lost_name)
-for measure in (check, match, check_all, imports, plan, *CHANGES, download, explain, sizes):
+for measure in (check, match, check_all, imports, history, plan, *CHANGES, download, explain, sizes):
     if measure.__name__ in (sys.argv[2:] or [measure.__name__]):
         real.HOME.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=real.HOME) as temporary:

@@ -35,7 +35,7 @@ SCENES = {
     "fix.md:0": ("pypi-newest", "install --no-deps torchvision==0.25.0 nvidia-nccl-cu13==2.27.7"),
     "history.md:0": ("pypi-newest",),
     "projects.md:0": ("pypi-2.2",),
-    "network.md:0": ("pypi-new-abi",),
+    "network.md:0": ("pypi-new-abi", "uninstall xformers"),
 }
 
 
