@@ -68,7 +68,7 @@ build() {
 # build-windows/fa-doctor.exe and what runs it. It is optimised, since GNU ld takes minutes over an unoptimised one.
 build_for_wine() {
   command -v micromamba >/dev/null || die "micromamba is missing; it installs conda-forge's Python for Windows"
-  need_packages wine wine64
+  need_packages wine wine64 wine64-preloader  # without the last, a start fails if the heap falls on an address that Wine needs
   local libraries=${FA_DOCTOR_WINE:-/var/tmp/fa-doctor-wine}/libraries
   "$root/scripts/windows-libraries" "$libraries"
   build build-windows fa-doctor "-DCMAKE_PREFIX_PATH=$libraries" "-DFA_DOCTOR_WERROR=${CI:-OFF}" \
