@@ -6,7 +6,7 @@ option(FA_DOCTOR_WERROR "Treat compiler warnings as errors" OFF)
 option(FA_DOCTOR_FUZZERS "Build the libFuzzer targets (clang only)" OFF)
 option(FA_DOCTOR_SELF_CONTAINED "Link everything but glibc statically; needs the toolchain of scripts/release" OFF)
 set(FA_DOCTOR_NOTICES "" CACHE FILEPATH "Licence notices to install beside LICENSE")
-set(FA_DOCTOR_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
+set(FA_DOCTOR_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined (clang only)")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -34,10 +34,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
 endif()
 if(FA_DOCTOR_SANITIZE)
   add_compile_options(-fsanitize=${FA_DOCTOR_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
-  add_link_options(-fsanitize=${FA_DOCTOR_SANITIZE})
-  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-    add_link_options(-static-libasan)  # else it refuses to start under LD_PRELOAD
-  endif()
+  add_link_options(-fsanitize=${FA_DOCTOR_SANITIZE} -no-pie)  # relocating the sanitizers' tables would slow each start
 endif()
 
 file(GLOB_RECURSE data_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/data data/*)
