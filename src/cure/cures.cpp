@@ -173,11 +173,15 @@ void Cures::meet_pins(const std::string& package) {
 
 void Cures::find_release_with_name(const std::string& owner) {
     if (!can_move(owner)) return;
-    const auto& missing = *failure_.missing;
+    auto missing = *failure_.missing;
     sys::log_info(fmt::format("Looking for {} in the releases of {}", missing.dotted(), owner));
     const auto own = timeline(owner);
-    // Where the installed release seems to have the name too, reading the others tells nothing.
-    if (own.present != nullptr && reader_.has_name(*own.present, missing) == true) return;
+    const auto seems_present = [&] {
+        return own.present != nullptr && reader_.has_name(*own.present, missing) == true;
+    };
+    missing.is_only_quoted = seems_present();
+    // Where the installed release seems to have the name in its code too, reading the others tells nothing.
+    if (seems_present()) return;
     const auto* then = failure_.caller().empty() ? nullptr : own.newest_on(timeline(failure_.caller()).day());
     const auto search = [&](const Line& line, std::optional<size_t> likely) {
         const auto found =

@@ -23,6 +23,10 @@ auto unless_unreadable(Read read) -> std::optional<decltype(read())> {
     return std::nullopt;
 }
 
+std::string without_quoted(const std::string& code, const std::string& name) {
+    return text::replace_all(text::replace_all(code, "'" + name + "'", ""), '"' + name + '"', "");
+}
+
 }  // namespace
 
 /// The Python files of one wheel.
@@ -50,13 +54,13 @@ public:
     }
 
     /// Follows `from x import *`, for a few files.
-    bool exports(const std::string& module, const std::string& name) {
+    bool exports(const std::string& module, const std::string& name, bool needs_code) {
         constexpr size_t most_files = 6;
         Strings modules{module};
         for (size_t next = 0; next < std::min(modules.size(), most_files); ++next) {
             const auto current = modules[next];
             const auto code = code_of(current);
-            if (probe::mentions(code, name)) return true;
+            if (probe::mentions(needs_code ? without_quoted(code, name) : code, name)) return true;
             const bool is_package = has_file(text::replace_all(current, ".", "/") + "/__init__.py");
             for (const auto& imported :
                  probe::imported_modules(code, is_package ? current : current.substr(0, current.rfind('.')))) {
@@ -94,11 +98,12 @@ std::optional<bool> ReleaseReader::ask(const index::ProjectRelease& release, con
 }
 
 std::optional<bool> ReleaseReader::has_name(const index::ProjectRelease& release, const MissingName& missing) {
-    return ask(release, missing.dotted(), [&](Sources& sources) {
+    return ask(release, missing.dotted() + (missing.is_only_quoted ? " in code" : ""), [&](Sources& sources) {
         using Kind = MissingName::Kind;
         if (missing.kind == Kind::module) return sources.has_module(missing.module);
         if (missing.kind == Kind::name)
-            return sources.has_module(missing.dotted()) || sources.exports(missing.module, missing.name);
+            return sources.has_module(missing.dotted()) ||
+                   sources.exports(missing.module, missing.name, missing.is_only_quoted);
         const auto code = sources.code_of(missing.module);
         // An attribute may come from a base class, which is most often in the same file.
         if (missing.kind == Kind::attribute) return probe::mentions(code, missing.name);

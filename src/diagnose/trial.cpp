@@ -133,9 +133,19 @@ Finding not_the_environments(const ImportTrial& trial) {
                 .evidence = {"its packages are in " + trial.failure->other_site},
                 .advice = "name that Python with --python"};
     }
-    return {.code = Code::command_failed,
-            .summary = "the program fails for a reason that is not the environment's",
-            .evidence = {exception_of(trial)}};
+    const auto raiser = trial.failure ? trial.failure->owner : "";
+    if (raiser.empty()) {
+        return {.code = Code::command_failed,
+                .summary = "the program fails for a reason that is not the environment's",
+                .evidence = {exception_of(trial)}};
+    }
+    // An error that a package raises may be over a bad argument, or over one that another release takes.
+    return {
+        .code = Code::command_failed,
+        .summary =
+            fmt::format("the program fails in {}, and nothing shows that a package's version is the cause", raiser),
+        .evidence = {exception_of(trial)},
+        .advice = fmt::format("if the call is right, install the release of {} that the code was written for", raiser)};
 }
 
 Finding not_reproduced(const Failure& failure) {

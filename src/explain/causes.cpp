@@ -82,12 +82,15 @@ bool is_curable(const ImportTrial& trial, const Environment& environment, const 
                                                   Code::abi_cuda_major, Code::package_overwritten},
                                        cause->code);
     const bool is_of_import = failure.is_in_import || text::contains(text::before(failure.message, ":"), "ImportError");
-    return is_of_versions || (is_open && (failure.missing || (is_of_import && !failure.owner.empty())));
+    return is_of_versions || (is_open && (failure.missing || !failure.optional_needs.empty() ||
+                                          (is_of_import && !failure.owner.empty())));
 }
 
 std::vector<Requirement> stated_requirements(const ImportTrial& trial, const Environment& environment,
                                              const Catalog& catalog) {
     std::vector<Requirement> requirements;
+    for (const auto& written : trial.failure ? trial.failure->optional_needs : Strings())
+        requirements.push_back(Requirement::parse_leniently(written).value());
     const auto cause = cause_of(trial, {.torch = environment.torch}, catalog);
     for (const auto& each : cause ? cause->remedies : Remedies()) {
         // A message may name any package, so only one that is installed is moved on its word.

@@ -88,6 +88,18 @@ bool is_said_to_lack(WordSpan after) {
 
 }  // namespace
 
+bool asks_for_package(std::string_view message, const std::string& package) {
+    const auto lowered = text::lower(message);
+    const auto all = words_of(lowered);
+    const WordSpan words(all);
+    for (size_t at = 0; at < words.size(); ++at) {
+        if (normalize_name(words[at]) == package &&
+            (is_asked_for(words.first(at)) || is_said_to_lack(words.subspan(at + 1))))
+            return true;
+    }
+    return false;
+}
+
 std::string stated_need(std::string_view message, const LogCatalog& tables) {
     const auto lowered = text::lower(message);
     const auto all = words_of(lowered);

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "fa_doctor/explain/stated_need.hpp"
 #include "fa_doctor/model/needs.hpp"
 #include "fa_doctor/probe/damage.hpp"
 #include "fa_doctor/probe/python_source.hpp"
@@ -44,6 +45,34 @@ std::string variable_behind(const explain::Traceback& traceback) {
             return name;
     }
     return "";
+}
+
+Strings optional_needs_in(const Failure& failure, const Machine& machine, const Environment& environment) {
+    Strings needs;
+    for (const auto& each : machine.distributions) {
+        if (!failure.involves(each.metadata.name)) continue;
+        for (const auto& line : each.metadata.requirements) {
+            auto need = Requirement::parse_leniently(line);
+            if (!need || !need->url.empty() || !text::contains(need->marker, "extra") ||
+                !explain::asks_for_package(failure.message, need->name))
+                continue;
+            need->marker.clear();
+            const auto present = environment.installed_version(need->name);
+            if (!present || !need->specifier.contains(*present)) add_once(needs, need->str());
+        }
+    }
+    return needs;
+}
+
+/// A module's own __getattr__ words its refusal freely, but quotes the name first.
+std::optional<MissingName> name_refused_by_module(const explain::Traceback& traceback, const std::string& path) {
+    const auto& frame = traceback.frames.back();
+    const auto quoted = quoted_texts(traceback.message);
+    if (traceback.exception != "AttributeError" || frame.function != "__getattr__" || quoted.empty() ||
+        quoted.front().empty() || !std::ranges::all_of(quoted.front(), text::is_word) ||
+        !text::contains(sys::read_file(frame.file).value_or(""), "\ndef __getattr__("))
+        return std::nullopt;
+    return MissingName{.kind = MissingKind::name, .module = module_of_file(path), .name = std::string(quoted.front())};
 }
 
 }  // namespace
@@ -139,7 +168,8 @@ void FailureReader::name_packages(Failure& failure, const OwnedFrames& frames) c
         if (!each.package.empty() && each.package != failure.owner) add_once(failure.callers, each.package);
     }
     const auto source = frames.empty() || frames.back().package.empty() ? "" : frames.back().frame->source;
-    const auto said = text::replace_all(failure.message, "PyTorch", "torch") + " " + source;
+    const auto said =
+        text::replace_all(text::replace_all(failure.message, "pip install", ""), "PyTorch", "torch") + " " + source;
     for (const auto& word : package_words(text::replace_all(said, "np.", "numpy."))) {
         const auto name = name_of(owners_.named(word));
         if (!name.empty() && name != failure.owner) add_once(failure.mentioned, name);
@@ -238,11 +268,16 @@ Failure FailureReader::read(const explain::Traceback& traceback, const std::stri
                             const std::string& working_folder) const {
     Failure failure{.message = traceback.exception + ": " + traceback.message, .missing = traceback.missing_name()};
     const auto frames = frames_outside_python(traceback, failure);
+    if (!failure.missing && !frames.empty() && !frames.back().package.empty())
+        failure.missing = name_refused_by_module(traceback, frames.back().path);
     const auto asked_for = failure.missing;
     name_packages(failure, frames);
     if (!failure.missing && failure.owner.empty()) failure.owner = package;
 
-    if (!failure.missing) failure.variable = variable_behind(traceback);
+    if (!failure.missing) {
+        failure.variable = variable_behind(traceback);
+        failure.optional_needs = optional_needs_in(failure, machine_, environment);
+    }
 
     const auto imported = std::ranges::find_if(frames, [&](const OwnedFrame& each) {
         // The top level of a module that is run as a program lasts for the whole of it.

@@ -48,8 +48,9 @@ Strings packages_in_use(const Machine& machine) {
     Strings packages;
     for (const auto& each : machine.distributions) {
         const auto& name = each.metadata.name;
-        // Some, such as torchao, name torch only in an extra.
-        const bool is_user = has(users, name) || name.starts_with("torch") || each.metadata.names("torch");
+        // Some, such as torchao and wandb, name torch or NumPy only in an extra.
+        const bool is_user = has(users, name) || name.starts_with("torch") || each.metadata.names("torch") ||
+                             each.metadata.names("numpy");
         if (find_distribution(machine.distributions, name) != &each || each.is_editable()) continue;
         const bool is_wanted =
             sys::exists(fs::path(each.metadata_path) / "REQUESTED") || dependencies_on(name, machine.needs).empty();

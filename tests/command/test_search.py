@@ -215,9 +215,10 @@ def test_a_failure_that_only_another_import_caused_is_not_believed(world):
 def test_only_the_packages_that_people_use_are_imported(world, box):
     world.have(hub(5), trainer(requires=["torch", "hub", "inner"]), package("inner", "1"), package("asked", "1"))
     world.have(package("top", "1", requires=["asked"]), package("unrelated", "1", requires=()))
+    world.have(package("tracker", "1", requires=["numpy; extra == 'media'"]))
     (box.site / "asked-1.dist-info/REQUESTED").touch()
     tried = [each["package"] for each in world.run("check", "--all", "--run")["imports"]]
-    assert sorted(tried) == ["asked", "top", "torch", "trainer"]
+    assert sorted(tried) == ["asked", "top", "torch", "tracker", "trainer"]
     assert [each["package"] for each in world.run("check", "--run", "inner")["imports"]] == ["inner"]
 
 
@@ -278,6 +279,35 @@ def test_the_printed_command_keeps_the_users_words_last(world, box):
 def test_a_fault_of_the_program_changes_nothing(world, box, server, code):
     world.have(hub(20), trainer())
     assert (unchanged(world, *python(box, code)).codes(), server.requests) == (["command.failed"], [])
+
+
+def test_an_error_that_a_package_raises_is_not_laid_to_the_program(world, box, server):
+    world.have(package("codec", "1", "def save():\n    raise ValueError('unknown format')"))
+    report = unchanged(world, *python(box, "import codec; codec.save()"))
+    assert ("fails in codec, and nothing shows" in report.says("command.failed"), server.requests) == (True, [])
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "AssertionError('hub is not installed')",
+        "ModuleNotFoundError('Requirement not met. Try `pip install -U hub[all]`')",
+    ],
+)
+def test_an_optional_package_that_the_error_asks_for_is_added_only_if_an_extra_names_it(world, box, error):
+    code = f"import importlib.util\ndef log():\n    if not importlib.util.find_spec('hub'):\n        raise {error}"
+    world.have(trainer(code=code, requires=["torch"]))
+    unchanged(world, *python(box, "import trainer; trainer.log()"))
+    world.have(trainer(code=code, requires=["torch", "hub<1.9; extra == 'logs'"]))
+    assert fix(world, *python(box, "import trainer; trainer.log()"))["installed"] == ["hub==1.8"]
+
+
+def test_a_name_that_a_module_refuses_in_its_own_words_is_found(world, box):
+    code = "GONE = ['fetch']\ndef __getattr__(name):\n    raise AttributeError(f'{name!r} is now `get`')"
+    renamed = [package("hub", f"1.{minor}", code, ()) for minor in (7, 8)]
+    world.publish(*renamed)
+    world.have(renamed[-1])
+    assert fix(world, *python(box, "import hub; hub.fetch"))["installed"] == ["hub==1.6"]
 
 
 def test_a_misspelt_name_changes_nothing(world, box):

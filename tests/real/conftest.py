@@ -13,9 +13,9 @@ def server():
 
 @pytest.fixture
 def online(server, scratch):
-    """With a cache of its own, so that no other test sees the server's made-up lists."""
+    """With a cache and a history of its own, so that no other test sees the server's made-up lists, or its states."""
     own = {"PATH": f"{real.VARIABLES['PATH']}:{real.TOOLS}", "FA_DOCTOR_CACHE_DIR": str(scratch / "cache")}
-    return {**real.only_the_registries(server), **own}
+    return {**real.only_the_registries(server), **own, "XDG_STATE_HOME": str(scratch / "state")}
 
 
 @pytest.fixture

@@ -59,7 +59,7 @@ def test_an_example_is_true(example, scratch, online):
     (page,) = (each for each in PAGES if each.name == name)
     text = page.read_text()
     block = list(BLOCK.finditer(text))[int(number)]
-    variables = {**real.VARIABLES, **online, "NO_COLOR": "1", "XDG_STATE_HOME": str(scratch / "state")}
+    variables = {**real.VARIABLES, **online, "NO_COLOR": "1"}
     variables["PATH"] = f"{BUILD}:{variables['PATH']}"
     folder = checkout(scratch / "project", OLD_PROJECT, "2024-04-01")
     (folder / "error.log").write_text(LOG)

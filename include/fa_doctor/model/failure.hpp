@@ -16,6 +16,7 @@ struct MissingName {
     std::string module;  // for an attribute or an argument, the one that defines `holder`, if that was found
     std::string holder;  // the class with the attribute, or the function with the argument: "Accelerator.__init__"
     std::string name;
+    bool is_only_quoted = false;  // in the installed release, as in a table of the names that were removed
 
     /// "huggingface_hub.cached_download", "DynamicCache.seen_tokens" or "Accelerator(dispatch_batches=)".
     std::string dotted() const;
@@ -29,6 +30,7 @@ struct Failure {
     Strings callers;            // the other packages in the traceback, the innermost first
     std::string calling_file;   // relative to site-packages; empty where the user's own code asked for the name
     Strings mentioned;          // the packages that the message or the failing line speaks of
+    Strings optional_needs;     // the unmet requirements that the message asks for, from those packages' extras
     std::string culprit;        // a package that is hidden, damaged or outside a pin, and so explains the failure
     bool is_in_import = false;  // of an installed package
     std::string variable;       // of the environment: the failing code reads it, and the message quotes its value
