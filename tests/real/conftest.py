@@ -21,7 +21,7 @@ def online(server, scratch):
 @pytest.fixture
 def scratch(tmp_path):
     """On the environments' own disk, which hard links need."""
-    folder = real.HOME / f"scratch-{tmp_path.name}"
+    folder = real.HOME / f"scratch-{tmp_path.parent.name}-{tmp_path.name}"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     yield folder
