@@ -102,7 +102,7 @@ private:
         const auto is_curable = [&](const Trouble& each) {
             const auto& trial = each.tried.trial;
             return explain::is_curable(trial, environment, catalog_) ||
-                   (!each.needs_evidence && trial.failure->hints_at_skew());
+                   (!each.needs_evidence && (trial.failure->refusal || trial.failure->hints_at_skew()));
         };
         const auto put_back = [&](const Trouble& each) {
             const bool may_help = !each.needs_evidence && (is_curable(each) || each.tried.trial.failure->is_in_import);

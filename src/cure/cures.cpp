@@ -42,7 +42,8 @@ Cures::Cures(ImportTrial failed, const Installed& installed, SearchLimits limits
       reader_(reader),
       catalog_(catalog) {
     if (!explain::is_curable(failed_, installed_.environment, catalog_)) {
-        ways_.emplace_back([this] { close_gaps_in_time(); });
+        ways_.emplace_back([this] { find_release_that_accepts(); });
+        if (failure_.hints_at_skew()) ways_.emplace_back([this] { close_gaps_in_time(); });
         return;
     }
     if (!failure_.culprit.empty()) ways_.emplace_back([this] { meet_pins(failure_.culprit); });
@@ -53,7 +54,10 @@ Cures::Cures(ImportTrial failed, const Installed& installed, SearchLimits limits
         for (const auto& requirement : explain::stated_requirements(failed_, installed_.environment, catalog_))
             offer_range(requirement, "the error calls for " + requirement.str());
     });
-    if (!limits_.needs_evidence) plan_search_by_date();
+    if (limits_.needs_evidence) return;
+    ways_.emplace_back([this] { find_release_that_accepts(); });
+    ways_.emplace_back([this] { take_versions_in_message(); });
+    plan_search_by_date();
 }
 
 void Cures::plan_search_by_date() {
@@ -179,7 +183,7 @@ void Cures::find_release_with_name(const std::string& owner) {
     const auto seems_present = [&] {
         return own.present != nullptr && reader_.has_name(*own.present, missing) == true;
     };
-    missing.is_only_quoted = seems_present();
+    missing.is_still_mentioned = seems_present();
     // Where the installed release seems to have the name in its code too, reading the others tells nothing.
     if (seems_present()) return;
     const auto* then = failure_.caller().empty() ? nullptr : own.newest_on(timeline(failure_.caller()).day());
@@ -200,6 +204,33 @@ void Cures::find_release_with_name(const std::string& owner) {
     };
     if (is_too_old && search_newer()) return;
     if (!search(own.older, place_in(own.older, then)) && !is_too_old) search_newer();
+}
+
+void Cures::find_release_that_accepts() {
+    const auto& owner = failure_.owner;
+    if (!failure_.refusal || !can_move(owner)) return;
+    const auto& refusal = *failure_.refusal;
+    const auto own = timeline(owner);
+    const auto search = [&](const Line& line, const Strings& texts, bool is_held, const std::string& why) {
+        const auto found = find_first(
+            line.size(), {}, [&](size_t at) { return reader_.file_holds(*line[at], refusal.file, texts) == is_held; });
+        if (found) offer(owner, *line[*found], why);
+    };
+    for (const auto& value : refusal.values)
+        search(own.newer, {"'" + value + "'", '"' + value + '"'}, true, "the nearest release that knows " + value);
+    if (!refusal.removal.empty())
+        search(own.older, {refusal.removal}, false, "a release from before the removal that the error tells of");
+}
+
+/// A message may put any words between a package and the version that it wants.
+void Cures::take_versions_in_message() {
+    for (const auto word : text::words(failure_.message)) {
+        const auto version = Version::parse(text::trim(word, "'\"`.,()"));
+        if (!version || !text::contains(version->str(), ".")) continue;
+        const Specifier series("==" + version->series().str() + ".*");
+        for (const auto& package : failure_.mentioned | std::views::take(most_mentioned))
+            offer_range({.name = package, .specifier = series}, "the error speaks of version " + version->str());
+    }
 }
 
 void Cures::add_provider() {

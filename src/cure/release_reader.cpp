@@ -98,15 +98,19 @@ std::optional<bool> ReleaseReader::ask(const index::ProjectRelease& release, con
 }
 
 std::optional<bool> ReleaseReader::has_name(const index::ProjectRelease& release, const MissingName& missing) {
-    return ask(release, missing.dotted() + (missing.is_only_quoted ? " in code" : ""), [&](Sources& sources) {
+    return ask(release, missing.dotted() + (missing.is_still_mentioned ? " in code" : ""), [&](Sources& sources) {
         using Kind = MissingName::Kind;
         if (missing.kind == Kind::module) return sources.has_module(missing.module);
         if (missing.kind == Kind::name)
             return sources.has_module(missing.dotted()) ||
-                   sources.exports(missing.module, missing.name, missing.is_only_quoted);
+                   sources.exports(missing.module, missing.name, missing.is_still_mentioned);
         const auto code = sources.code_of(missing.module);
         // An attribute may come from a base class, which is most often in the same file.
-        if (missing.kind == Kind::attribute) return probe::mentions(code, missing.name);
+        if (missing.kind == Kind::attribute) {
+            if (!missing.is_still_mentioned) return probe::mentions(code, missing.name);
+            return !probe::definition_of(code, "def", missing.name).empty() ||
+                   text::contains(code, "self." + missing.name + " =");
+        }
         const auto [holder, method] = text::cut(missing.holder, ".");
         const auto scope = method.empty() ? std::string_view(code) : probe::definition_of(code, "class", holder);
         const auto function = probe::definition_of(scope, "def", method.empty() ? holder : method);
@@ -121,6 +125,14 @@ std::optional<bool> ReleaseReader::file_uses(const index::ProjectRelease& releas
     const auto word = missing.name.empty() ? missing.module : missing.name;
     return ask(release, path + " " + word,
                [&](Sources& sources) { return probe::mentions(sources.code_of(probe::module_of_file(path)), word); });
+}
+
+std::optional<bool> ReleaseReader::file_holds(const index::ProjectRelease& release, const std::string& path,
+                                              const Strings& any_of) {
+    return ask(release, path + " holds " + text::join(any_of, " "), [&](Sources& sources) {
+        const auto code = sources.code_of(probe::module_of_file(path));
+        return std::ranges::any_of(any_of, [&](const std::string& each) { return text::contains(code, each); });
+    });
 }
 
 std::vector<MissingName> ReleaseReader::surely_lacks(const index::ProjectRelease& release,
@@ -155,12 +167,16 @@ std::optional<Metadata> ReleaseReader::metadata_of(const index::ProjectRelease& 
 }
 
 std::optional<size_t> find_first(size_t count, std::optional<size_t> likely, const std::function<bool(size_t)>& holds) {
-    size_t low = 0;  // all before it are taken not to hold
+    size_t low = 0;                       // all before it are taken not to hold
     std::optional<size_t> high = likely && *likely < count && holds(*likely) ? likely : std::nullopt;
-    for (size_t stride = 1; !high && low < count; stride *= 2) {
-        const size_t at = std::min(low + stride, count) - 1;
-        if (holds(at)) high = at;
-        if (!high) low = at + 1;
+    // Doubling strides may pass over all the releases that had a name, so short ones follow if they find none.
+    for (const size_t longest_stride : {count, size_t{4}}) {
+        if (!high) low = 0;
+        for (size_t stride = 1; !high && low < count; stride = std::min(stride * 2, longest_stride)) {
+            const size_t at = std::min(low + stride, count) - 1;
+            if (holds(at)) high = at;
+            if (!high) low = at + 1;
+        }
     }
     while (high && low < *high) {
         const size_t middle = low + (*high - low) / 2;

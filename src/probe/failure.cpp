@@ -65,14 +65,32 @@ Strings optional_needs_in(const Failure& failure, const Machine& machine, const 
 }
 
 /// A module's own __getattr__ words its refusal freely, but quotes the name first.
-std::optional<MissingName> name_refused_by_module(const explain::Traceback& traceback, const std::string& path) {
-    const auto& frame = traceback.frames.back();
+std::optional<MissingName> name_refused_by_module(const explain::Traceback& traceback, const explain::Frame& frame,
+                                                  const std::string& path) {
     const auto quoted = quoted_texts(traceback.message);
     if (traceback.exception != "AttributeError" || frame.function != "__getattr__" || quoted.empty() ||
         quoted.front().empty() || !std::ranges::all_of(quoted.front(), text::is_word) ||
         !text::contains(sys::read_file(frame.file).value_or(""), "\ndef __getattr__("))
         return std::nullopt;
     return MissingName{.kind = MissingKind::name, .module = module_of_file(path), .name = std::string(quoted.front())};
+}
+
+std::optional<Refusal> refusal_in(const explain::Traceback& traceback, const explain::Frame& frame,
+                                  const std::string& path) {
+    constexpr size_t most_values = 3;  // with more, the message was written in another file
+    const auto code = sys::read_file(frame.file).value_or("");
+    Refusal refusal{.file = path};
+    for (const char* words : {"been removed", "was removed", "been renamed", "was renamed", "no longer"}) {
+        if (text::contains(traceback.message, words) && text::contains(code, words)) refusal.removal = words;
+    }
+    if (has(Strings{"ValueError", "KeyError", "NotImplementedError"}, traceback.exception)) {
+        for (const auto word : text::words(traceback.message)) {
+            const auto value = text::trim(word, "'\"`.,:;()[]");
+            if (!text::contains(code, value)) add_once(refusal.values, std::string(value));
+        }
+    }
+    if (refusal.values.size() > most_values) refusal.values.clear();
+    return refusal.removal.empty() && refusal.values.empty() ? std::nullopt : std::optional(refusal);
 }
 
 }  // namespace
@@ -168,11 +186,11 @@ void FailureReader::name_packages(Failure& failure, const OwnedFrames& frames) c
         if (!each.package.empty() && each.package != failure.owner) add_once(failure.callers, each.package);
     }
     const auto source = frames.empty() || frames.back().package.empty() ? "" : frames.back().frame->source;
-    const auto said =
-        text::replace_all(text::replace_all(failure.message, "pip install", ""), "PyTorch", "torch") + " " + source;
+    const auto said = text::replace_all(failure.message, "PyTorch", "torch") + " " + source;
     for (const auto& word : package_words(text::replace_all(said, "np.", "numpy."))) {
         const auto name = name_of(owners_.named(word));
-        if (!name.empty() && name != failure.owner) add_once(failure.mentioned, name);
+        // A message names pip to say how to install something else.
+        if (!name.empty() && name != failure.owner && name != "pip") add_once(failure.mentioned, name);
     }
     // A class in the message may be another package's.
     const auto words = package_words(text::after(failure.message, ":"));
@@ -269,7 +287,7 @@ Failure FailureReader::read(const explain::Traceback& traceback, const std::stri
     Failure failure{.message = traceback.exception + ": " + traceback.message, .missing = traceback.missing_name()};
     const auto frames = frames_outside_python(traceback, failure);
     if (!failure.missing && !frames.empty() && !frames.back().package.empty())
-        failure.missing = name_refused_by_module(traceback, frames.back().path);
+        failure.missing = name_refused_by_module(traceback, *frames.back().frame, frames.back().path);
     const auto asked_for = failure.missing;
     name_packages(failure, frames);
     if (!failure.missing && failure.owner.empty()) failure.owner = package;
@@ -277,6 +295,8 @@ Failure FailureReader::read(const explain::Traceback& traceback, const std::stri
     if (!failure.missing) {
         failure.variable = variable_behind(traceback);
         failure.optional_needs = optional_needs_in(failure, machine_, environment);
+        if (!frames.empty() && !frames.back().package.empty() && failure.owner != "torch")
+            failure.refusal = refusal_in(traceback, *frames.back().frame, frames.back().path);
     }
 
     const auto imported = std::ranges::find_if(frames, [&](const OwnedFrame& each) {

@@ -28,10 +28,11 @@ bool gives(const Shadow& local, std::string_view name, const Interpreter& interp
 /// Research code often declares no dependency at all.
 bool imports_torch_undeclared(const Distribution& distribution) {
     if (!distribution.metadata.requirements.empty()) return false;
-    const auto first_file =
-        fs::path(distribution.root) / text::replace_all(distribution.metadata.name, "-", "_") / "__init__.py";
-    const auto imported = imported_modules(sys::read_file(first_file).value_or(""));
-    return has(imported, "torch") || has(imported, "numpy");
+    return std::ranges::any_of(top_level_modules(distribution.files()), [&](const std::string& top) {
+        const auto imported =
+            imported_modules(sys::read_file(fs::path(distribution.root) / top / "__init__.py").value_or(""));
+        return has(imported, "torch") || has(imported, "numpy");
+    });
 }
 
 sys::Invocation listing_command(const std::string& path, const std::string& python) {

@@ -304,10 +304,45 @@ def test_an_optional_package_that_the_error_asks_for_is_added_only_if_an_extra_n
 
 def test_a_name_that_a_module_refuses_in_its_own_words_is_found(world, box):
     code = "GONE = ['fetch']\ndef __getattr__(name):\n    raise AttributeError(f'{name!r} is now `get`')"
-    renamed = [package("hub", f"1.{minor}", code, ()) for minor in (7, 8)]
+    renamed = [package("hub", f"1.{minor}", code, ()) for minor in (21, 22)]
     world.publish(*renamed)
     world.have(renamed[-1])
     assert fix(world, *python(box, "import hub; hub.fetch"))["installed"] == ["hub==1.6"]
+
+
+def codec(minor, code):
+    return package("codec", f"1.{minor}", code, ())
+
+
+def test_a_refused_value_is_looked_for_in_newer_releases(world, box):
+    code = "def save(kind):\n    if kind not in {}:\n        raise ValueError(f'Unknown format: {{kind!r}}.')"
+    releases = [codec(minor, code.format(["wav", "mp3"][: 1 + (minor >= 3)])) for minor in range(1, 6)]
+    world.publish(*releases)
+    world.have(releases[0])
+    typo = unchanged(world, *python(box, "import codec; codec.save('mp9')"))
+    assert (typo.codes(), "Trying" in typo.stderr) == (["command.failed"], False)
+    assert fix(world, *python(box, "import codec; codec.save('mp3')"))["installed"] == ["codec==1.3"]
+
+
+@pytest.mark.parametrize(
+    "newer",
+    [
+        "class File:\n    def load(self):\n        raise AttributeError('load() has been removed')",
+        "class File:\n    'Use read in place of load.'",
+    ],
+)
+def test_a_removed_method_that_the_source_still_mentions_is_found(world, box, newer):
+    older = "class File:\n    def load(self):\n        pass"
+    releases = [codec(minor, older if minor <= 2 else newer) for minor in range(1, 6)]
+    world.publish(*releases)
+    world.have(releases[-1])
+    assert fix(world, *python(box, "import codec; codec.File().load()"))["installed"] == ["codec==1.2"]
+
+
+def test_a_version_that_the_error_gives_in_prose_is_taken(world, box):
+    code = "import hub\nif not hasattr(hub, 'fetch'):\n    raise ImportError('pip has hub; we work with its 1.4.')"
+    world.have(hub(20), trainer(code=code))
+    assert fix(world)["installed"] == ["hub==1.4"]
 
 
 def test_a_misspelt_name_changes_nothing(world, box):
@@ -455,7 +490,7 @@ def test_a_variable_that_stops_an_import_is_named(world, box):
 
 
 def test_a_package_that_declares_nothing_is_imported_if_it_uses_torch(world):
-    world.have(hub(20), trainer(code="import torch\nfrom hub import fetch", requires=()))
+    world.have(hub(20), Package("trainer_cpu", "1", {"trainer/__init__.py": "import torch\nfrom hub import fetch"}, ()))
     assert fix(world)["installed"] == ["hub==1.6"]
 
 

@@ -43,6 +43,8 @@ private:
 
     void meet_pins(const std::string& package);
     void find_release_with_name(const std::string& owner);
+    void find_release_that_accepts();
+    void take_versions_in_message();
     void add_provider();
     void find_release_without_name(const std::string& caller, const std::string& owner);
     void move_to_day_of(const std::string& package, const std::string& other, bool may_stay_later);

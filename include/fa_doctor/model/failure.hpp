@@ -16,16 +16,24 @@ struct MissingName {
     std::string module;  // for an attribute or an argument, the one that defines `holder`, if that was found
     std::string holder;  // the class with the attribute, or the function with the argument: "Accelerator.__init__"
     std::string name;
-    bool is_only_quoted = false;  // in the installed release, as in a table of the names that were removed
+    bool is_still_mentioned = false;  // by the installed release, as in its docs or a table of removed names
 
     /// "huggingface_hub.cached_download", "DynamicCache.seen_tokens" or "Accelerator(dispatch_batches=)".
     std::string dotted() const;
+};
+
+/// A package's own error over a call, which its other releases may accept.
+struct Refusal {
+    std::string file;     // that raised it, relative to site-packages
+    Strings values;       // the words of the message that the file does not hold, and that so came with the call
+    std::string removal;  // the words with which the file says that a feature is gone
 };
 
 /// A traceback, in terms of the installed packages.
 struct Failure {
     std::string message;  // the root exception, with its type
     std::optional<MissingName> missing;
+    std::optional<Refusal> refusal;
     std::string owner;          // the package that lacks the name; with no name missing, the one that raised
     Strings callers;            // the other packages in the traceback, the innermost first
     std::string calling_file;   // relative to site-packages; empty where the user's own code asked for the name
