@@ -6,7 +6,9 @@ get_target_property(fmt_headers fmt::fmt INTERFACE_INCLUDE_DIRECTORIES)
 target_include_directories(fa_doctor SYSTEM PUBLIC ${spdlog_headers} ${fmt_headers})
 target_compile_definitions(fa_doctor PUBLIC SPDLOG_FMT_EXTERNAL)
 target_compile_definitions(fa_doctor PRIVATE OPENSSL_NO_FILENAMES)  # or OPENSSL_free() puts the build's path in the binary
-target_compile_options(fa_doctor PRIVATE -ffunction-sections -fdata-sections)
+target_compile_options(fa_doctor PRIVATE -O3 -ffunction-sections -fdata-sections)
+set_target_properties(fa_doctor fa-doctor PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+set_source_files_properties(${PROJECT_BINARY_DIR}/built_in_files.cpp PROPERTIES COMPILE_OPTIONS -fno-lto)  # it has assembly
 target_sources(fa-doctor PRIVATE ${CMAKE_CURRENT_LIST_DIR}/fmt.cpp ${CMAKE_CURRENT_LIST_DIR}/curl_extras.cpp
                                  ${CMAKE_CURRENT_LIST_DIR}/openssl_start.cpp)
 

@@ -34,8 +34,13 @@ struct Cost {
 class Attempt {
 public:
     Attempt(const Request& request, std::optional<SelectedTorch> torch, const std::vector<Environment>& nodes,
-            CandidateCache& supply, const Catalog& catalog)
-        : request_(request), nodes_(nodes), present_(nodes.front()), supply_(supply), catalog_(catalog) {
+            const Strings& dependents, CandidateCache& supply, const Catalog& catalog)
+        : request_(request),
+          nodes_(nodes),
+          present_(nodes.front()),
+          dependents_(dependents),
+          supply_(supply),
+          catalog_(catalog) {
         selection = {.torch = std::move(torch),
                      .removals = request.removals,
                      .nodes = nodes,
@@ -111,7 +116,7 @@ private:
             return version && item.requirement.specifier.contains(*version);
         });
         if (!is_in_range || item.reinstall == Reinstall::always || !item.requirement.url.empty()) return false;
-        return selection.torch ? !has(tied_to_torch(present_, catalog_), item.package()) || would_work(item.package())
+        return selection.torch ? !has(dependents_, item.package()) || would_work(item.package())
                                : item.reinstall == Reinstall::never;
     }
 
@@ -133,7 +138,7 @@ private:
             return !item.is_direct && (item.torch_backend.empty() || item.package() == "torch") &&
                    present_.is_torch_or_its_dependency(item.package());
         });
-        for (const auto& package : tied_to_torch(present_, catalog_)) {
+        for (const auto& package : dependents_) {
             if (would_work(package)) continue;
             const auto requested = std::ranges::find(all, package, &RequestItem::package);
             if (requested == all.end()) {
@@ -393,6 +398,7 @@ private:
     const Request& request_;
     const std::vector<Environment>& nodes_;
     const Environment& present_;
+    const Strings& dependents_;  // the installed packages that another torch may break
     CandidateCache& supply_;
     const Catalog& catalog_;
     std::vector<RequestItem> tied_;  // those that need a wheel
@@ -454,7 +460,8 @@ Strings tied_packages(const Request& request, const Catalog& catalog) {
 Selection select_packages(const Request& request, TorchPolicy policy, const std::vector<Environment>& nodes,
                           const match::CandidateProvider& supply, const Catalog& catalog) {
     CandidateCache kept(supply, nodes.front());
-    Attempt present(request, std::nullopt, nodes, kept, catalog);
+    const auto dependents = tied_to_torch(nodes.front(), catalog);
+    Attempt present(request, std::nullopt, nodes, dependents, kept, catalog);
     present.choose_wheels(std::nullopt, true);
     auto least = present.cost;
     if (policy == TorchPolicy::keep || least < Cost{.changes_torch = true} ||
@@ -469,14 +476,14 @@ Selection select_packages(const Request& request, TorchPolicy policy, const std:
     for (const auto& candidate : torch_candidates(request, nodes, catalog)) {
         const bool is_other_release = !installed || installed->version.series() != candidate.torch.version.series();
         if (Cost{.changes_torch = true, .changes_release = is_other_release} >= least) continue;  // it cannot win
-        Attempt attempt(request, candidate, nodes, kept, catalog);
+        Attempt attempt(request, candidate, nodes, dependents, kept, catalog);
         attempt.choose_wheels(least, false);
         if (attempt.cost >= least || !can_be_had(candidate, request)) continue;
         least = attempt.cost;
         best = std::move(attempt.selection);
     }
     if (!best.torch || best.unmet.empty()) return best;
-    Attempt explained(request, best.torch, nodes, kept, catalog);
+    Attempt explained(request, best.torch, nodes, dependents, kept, catalog);
     explained.choose_wheels(std::nullopt, true);
     return std::move(explained.selection);
 }
