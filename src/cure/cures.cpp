@@ -16,6 +16,7 @@ using Line = std::vector<const index::ProjectRelease*>;
 
 constexpr size_t most_callers = 3;
 constexpr size_t most_mentioned = 2;
+constexpr int most_years_back = 3;
 
 std::string months_after(const std::string& day, int months) {
     months += text::number(day.substr(0, 4)).value_or(0) * 12 + text::number(day.substr(5, 2)).value_or(1) - 1;
@@ -82,6 +83,7 @@ void Cures::plan_search_by_date() {
     }
     ways_.emplace_back([this, raiser] { move_to_newest(raiser); });
     ways_.emplace_back([this] { move_to_newest(failure_.owner); });
+    if (failure_.missing && raiser.empty()) ways_.emplace_back([this] { go_back_by_years(); });
     if (failure_.missing) return;
     ways_.emplace_back([this] { move_to_day_of(failure_.owner, "torch", true); });
     ways_.emplace_back([this] { move_dependencies_to_day_of(failure_.owner); });
@@ -211,15 +213,25 @@ void Cures::find_release_that_accepts() {
     if (!failure_.refusal || !can_move(owner)) return;
     const auto& refusal = *failure_.refusal;
     const auto own = timeline(owner);
-    const auto search = [&](const Line& line, const Strings& texts, bool is_held, const std::string& why) {
-        const auto found = find_first(
-            line.size(), {}, [&](size_t at) { return reader_.file_holds(*line[at], refusal.file, texts) == is_held; });
-        if (found) offer(owner, *line[*found], why);
-    };
-    for (const auto& value : refusal.values)
-        search(own.newer, {"'" + value + "'", '"' + value + '"'}, true, "the nearest release that knows " + value);
-    if (!refusal.removal.empty())
-        search(own.older, {refusal.removal}, false, "a release from before the removal that the error tells of");
+    for (const auto& value : refusal.values) {
+        const auto found = find_first(own.newer.size(), {}, [&](size_t at) {
+            return reader_.file_quotes(*own.newer[at], refusal.file, value) == true;
+        });
+        if (found) offer(owner, *own.newer[*found], "the nearest release that knows " + value);
+    }
+    if (refusal.tells_of_removal) go_back_by_years();
+}
+
+/// The user's code has no date, and the source of a compiled module does not show its names.
+void Cures::go_back_by_years() {
+    const auto& owner = failure_.owner;
+    if (!can_move(owner)) return;
+    const auto own = timeline(owner);
+    for (int years = 1; years <= most_years_back && !own.day().empty(); ++years) {
+        const auto* then = own.newest_on(months_after(own.day(), -12 * years));
+        if (then != nullptr && (!failure_.missing || reader_.surely_lacks(*then, {*failure_.missing}).empty()))
+            offer(owner, *then, fmt::format("the newest {} months before {}", 12 * years, label(owner)));
+    }
 }
 
 /// A message may put any words between a package and the version that it wants.

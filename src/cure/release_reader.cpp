@@ -127,11 +127,11 @@ std::optional<bool> ReleaseReader::file_uses(const index::ProjectRelease& releas
                [&](Sources& sources) { return probe::mentions(sources.code_of(probe::module_of_file(path)), word); });
 }
 
-std::optional<bool> ReleaseReader::file_holds(const index::ProjectRelease& release, const std::string& path,
-                                              const Strings& any_of) {
-    return ask(release, path + " holds " + text::join(any_of, " "), [&](Sources& sources) {
+std::optional<bool> ReleaseReader::file_quotes(const index::ProjectRelease& release, const std::string& path,
+                                               const std::string& value) {
+    return ask(release, path + " quotes " + value, [&](Sources& sources) {
         const auto code = sources.code_of(probe::module_of_file(path));
-        return std::ranges::any_of(any_of, [&](const std::string& each) { return text::contains(code, each); });
+        return without_quoted(code, value).size() < code.size();
     });
 }
 
@@ -167,7 +167,7 @@ std::optional<Metadata> ReleaseReader::metadata_of(const index::ProjectRelease& 
 }
 
 std::optional<size_t> find_first(size_t count, std::optional<size_t> likely, const std::function<bool(size_t)>& holds) {
-    size_t low = 0;                       // all before it are taken not to hold
+    size_t low = 0;  // all before it are taken not to hold
     std::optional<size_t> high = likely && *likely < count && holds(*likely) ? likely : std::nullopt;
     // Doubling strides may pass over all the releases that had a name, so short ones follow if they find none.
     for (const size_t longest_stride : {count, size_t{4}}) {

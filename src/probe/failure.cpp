@@ -80,9 +80,8 @@ std::optional<Refusal> refusal_in(const explain::Traceback& traceback, const exp
     constexpr size_t most_values = 3;  // with more, the message was written in another file
     const auto code = sys::read_file(frame.file).value_or("");
     Refusal refusal{.file = path};
-    for (const char* words : {"been removed", "was removed", "been renamed", "was renamed", "no longer"}) {
-        if (text::contains(traceback.message, words) && text::contains(code, words)) refusal.removal = words;
-    }
+    for (const char* words : {"deprecated", "been removed", "was removed", "been renamed", "was renamed", "no longer"})
+        refusal.tells_of_removal |= text::contains(traceback.message, words);
     if (has(Strings{"ValueError", "KeyError", "NotImplementedError"}, traceback.exception)) {
         for (const auto word : text::words(traceback.message)) {
             const auto value = text::trim(word, "'\"`.,:;()[]");
@@ -90,7 +89,7 @@ std::optional<Refusal> refusal_in(const explain::Traceback& traceback, const exp
         }
     }
     if (refusal.values.size() > most_values) refusal.values.clear();
-    return refusal.removal.empty() && refusal.values.empty() ? std::nullopt : std::optional(refusal);
+    return !refusal.tells_of_removal && refusal.values.empty() ? std::nullopt : std::optional(refusal);
 }
 
 }  // namespace
@@ -286,7 +285,8 @@ Failure FailureReader::read(const explain::Traceback& traceback, const std::stri
                             const std::string& working_folder) const {
     Failure failure{.message = traceback.exception + ": " + traceback.message, .missing = traceback.missing_name()};
     const auto frames = frames_outside_python(traceback, failure);
-    if (!failure.missing && !frames.empty() && !frames.back().package.empty())
+    failure.ends_in_package = !frames.empty() && !frames.back().package.empty();
+    if (!failure.missing && failure.ends_in_package)
         failure.missing = name_refused_by_module(traceback, *frames.back().frame, frames.back().path);
     const auto asked_for = failure.missing;
     name_packages(failure, frames);
@@ -295,7 +295,7 @@ Failure FailureReader::read(const explain::Traceback& traceback, const std::stri
     if (!failure.missing) {
         failure.variable = variable_behind(traceback);
         failure.optional_needs = optional_needs_in(failure, machine_, environment);
-        if (!frames.empty() && !frames.back().package.empty() && failure.owner != "torch")
+        if (failure.ends_in_package && failure.owner != "torch")
             failure.refusal = refusal_in(traceback, *frames.back().frame, frames.back().path);
     }
 

@@ -282,7 +282,9 @@ def test_a_fault_of_the_program_changes_nothing(world, box, server, code):
 
 
 def test_an_error_that_a_package_raises_is_not_laid_to_the_program(world, box, server):
-    world.have(package("codec", "1", "def save():\n    raise ValueError('unknown format')"))
+    world.have(package("codec", "1", "def save(hook=int):\n    hook()\n    raise ValueError('unknown format')"))
+    in_hook = unchanged(world, *python(box, "import codec; codec.save(lambda: 1 / 0)"))
+    assert "not the environment's" in in_hook.says("command.failed")
     report = unchanged(world, *python(box, "import codec; codec.save()"))
     assert ("fails in codec, and nothing shows" in report.says("command.failed"), server.requests) == (True, [])
 
@@ -311,7 +313,7 @@ def test_a_name_that_a_module_refuses_in_its_own_words_is_found(world, box):
 
 
 def codec(minor, code):
-    return package("codec", f"1.{minor}", code, ())
+    return package("codec", f"1.{minor}", code, (), f"202{minor}-01-01")
 
 
 def test_a_refused_value_is_looked_for_in_newer_releases(world, box):
@@ -337,6 +339,14 @@ def test_a_removed_method_that_the_source_still_mentions_is_found(world, box, ne
     world.publish(*releases)
     world.have(releases[-1])
     assert fix(world, *python(box, "import codec; codec.File().load()"))["installed"] == ["codec==1.2"]
+
+
+def test_a_name_that_no_source_shows_is_looked_for_by_date(world, box):
+    code = "globals()['lo' + '{}'] = 1"
+    releases = [package("codec", f"1.{n}", code.format("ad" if n < 3 else "st"), (), f"202{n}-01-01") for n in range(5)]
+    world.publish(*releases)
+    world.have(releases[-1])
+    assert fix(world, *python(box, "from codec import load"))["installed"] == ["codec==1.2"]
 
 
 def test_a_version_that_the_error_gives_in_prose_is_taken(world, box):

@@ -2,7 +2,8 @@
 
 A row of tests/data/breakages.jsonl has the `steps` that break a `base`, as arguments of `uv pip install` or as a
 `shell` line, and a `proof` that then fails. One with a `cause` is the user's to mend, and `fix` must name that.
-Bare `fix` does not try a package for which `rests_on_torch` is false.
+With `for_bare_fix` false, bare `fix` does not try the import: its package rests on neither torch nor NumPy, or only the
+user's code asks for the name.
 """
 
 import ast
@@ -69,7 +70,7 @@ def broken(name, scratch, online):
 
 def is_for_bare_fix(case):
     is_import = all(isinstance(each, (ast.Import, ast.ImportFrom)) for each in ast.parse(case["proof"]).body)
-    return is_import and "cause" not in case and case.get("rests_on_torch", True)
+    return is_import and "cause" not in case and case.get("for_bare_fix", True)
 
 
 def assert_mended(name, stack, *arguments):

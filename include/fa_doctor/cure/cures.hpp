@@ -44,6 +44,7 @@ private:
     void meet_pins(const std::string& package);
     void find_release_with_name(const std::string& owner);
     void find_release_that_accepts();
+    void go_back_by_years();
     void take_versions_in_message();
     void add_provider();
     void find_release_without_name(const std::string& caller, const std::string& owner);

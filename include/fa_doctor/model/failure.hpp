@@ -24,9 +24,9 @@ struct MissingName {
 
 /// A package's own error over a call, which its other releases may accept.
 struct Refusal {
-    std::string file;     // that raised it, relative to site-packages
-    Strings values;       // the words of the message that the file does not hold, and that so came with the call
-    std::string removal;  // the words with which the file says that a feature is gone
+    std::string file;  // that raised it, relative to site-packages
+    Strings values;    // the words of the message that the file does not hold, and that so came with the call
+    bool tells_of_removal = false;
 };
 
 /// A traceback, in terms of the installed packages.
@@ -34,16 +34,17 @@ struct Failure {
     std::string message;  // the root exception, with its type
     std::optional<MissingName> missing;
     std::optional<Refusal> refusal;
-    std::string owner;          // the package that lacks the name; with no name missing, the one that raised
-    Strings callers;            // the other packages in the traceback, the innermost first
-    std::string calling_file;   // relative to site-packages; empty where the user's own code asked for the name
-    Strings mentioned;          // the packages that the message or the failing line speaks of
-    Strings optional_needs;     // the unmet requirements that the message asks for, from those packages' extras
-    std::string culprit;        // a package that is hidden, damaged or outside a pin, and so explains the failure
-    bool is_in_import = false;  // of an installed package
-    std::string variable;       // of the environment: the failing code reads it, and the message quotes its value
-    std::string other_site;     // a site-packages in the traceback that is not this environment's
-    Strings reproducers;        // imports that may fail in the same way, in the form of `ImportTarget::modules`
+    std::string owner;             // the package that lacks the name; with no name missing, the one that raised
+    Strings callers;               // the other packages in the traceback, the innermost first
+    std::string calling_file;      // relative to site-packages; empty where the user's own code asked for the name
+    Strings mentioned;             // the packages that the message or the failing line speaks of
+    Strings optional_needs;        // the unmet requirements that the message asks for, from those packages' extras
+    std::string culprit;           // a package that is hidden, damaged or outside a pin, and so explains the failure
+    bool is_in_import = false;     // of an installed package
+    bool ends_in_package = false;  // and not in the user's code, which a package may have called
+    std::string variable;          // of the environment: the failing code reads it, and the message quotes its value
+    std::string other_site;        // a site-packages in the traceback that is not this environment's
+    Strings reproducers;           // imports that may fail in the same way, in the form of `ImportTarget::modules`
     std::vector<std::pair<std::string, int>> users_lines;  // the user's own frames, the outermost first
 
     /// Equal for two failures of one cause.
