@@ -13,17 +13,18 @@ def server():
 
 @pytest.fixture
 def online(server, scratch):
-    """With a cache and a history of its own, so that no other test sees the server's made-up lists, or its states."""
+    """With a cache of its own, so that no other test sees the server's made-up lists."""
     own = {"PATH": f"{real.VARIABLES['PATH']}:{real.TOOLS}", "FA_DOCTOR_CACHE_DIR": str(scratch / "cache")}
-    return {**real.only_the_registries(server), **own, "XDG_STATE_HOME": str(scratch / "state")}
+    return {**real.only_the_registries(server), **own}
 
 
 @pytest.fixture
-def scratch(tmp_path):
-    """On the environments' own disk, which hard links need."""
+def scratch(tmp_path, monkeypatch):
+    """On the environments' own disk, which hard links need. It holds the test's history, too."""
     folder = real.HOME / f"scratch-{tmp_path.parent.name}-{tmp_path.name}"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
+    monkeypatch.setitem(real.VARIABLES, "XDG_STATE_HOME", str(folder / "state"))
     yield folder
     shutil.rmtree(folder)
 
