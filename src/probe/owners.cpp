@@ -1,5 +1,7 @@
 #include "fa_doctor/probe/owners.hpp"
 
+#include "fa_doctor/probe/python_source.hpp"
+
 namespace fa_doctor::probe {
 
 std::string module_of_file(std::string_view path) {
@@ -8,10 +10,6 @@ std::string module_of_file(std::string_view path) {
     auto stem = path.substr(0, path.find('.', path.rfind('/') + 1));
     if (stem.ends_with("/__init__")) stem = stem.substr(0, stem.rfind('/'));
     return text::replace_all(stem, "/", ".");
-}
-
-std::string parent_module(const std::string& module) {
-    return module.substr(0, text::contains(module, ".") ? module.rfind('.') : 0);
 }
 
 Owners::Owners(const std::vector<Distribution>& distributions) : distributions_(distributions) {

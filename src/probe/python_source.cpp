@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "fa_doctor/probe/owners.hpp"
 #include "fa_doctor/sys/files.hpp"
 
 namespace fa_doctor::probe {
@@ -42,6 +41,10 @@ Strings imports_in(std::string_view code, const std::string& package) {
 }
 
 }  // namespace
+
+std::string parent_module(const std::string& module) {
+    return module.substr(0, text::contains(module, ".") ? module.rfind('.') : 0);
+}
 
 std::string_view assigned_value(std::string_view code, std::string_view name) {
     while (!code.empty()) {

@@ -31,7 +31,4 @@ private:
 /// "a.b" for a/b.py, a/b/__init__.py and a/b.cpython-312-x86_64-linux-gnu.so; empty for a file that is no module.
 std::string module_of_file(std::string_view path);
 
-/// Empty for a top-level module.
-std::string parent_module(const std::string& module);
-
 }  // namespace fa_doctor::probe

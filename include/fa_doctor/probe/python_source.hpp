@@ -9,6 +9,9 @@
 // Reading Python files as text, where importing them would be slow or is what fails.
 namespace fa_doctor::probe {
 
+/// Empty for a top-level module.
+std::string parent_module(const std::string& module);
+
 /// The right-hand side of a top-level `name = ...` or `name: type = ...`, without quotes. Empty for None.
 std::string_view assigned_value(std::string_view code, std::string_view name);
 
