@@ -129,9 +129,11 @@ def read_terminal(ours, theirs):
     """Until the program that has the other end is done. Both ends are closed."""
     os.close(theirs)
     shown = b""
-    with contextlib.suppress(OSError):  # the end of a terminal's output is an error
-        while piece := os.read(ours, 4096):
-            shown += piece
+    # Linux reports the closed end as an error, and may do so before the last bytes have arrived. A second pass has them.
+    for _ in range(2):
+        with contextlib.suppress(OSError):
+            while piece := os.read(ours, 4096):
+                shown += piece
     os.close(ours)
     return shown.decode().replace("\r\n", "\n")
 
