@@ -14,6 +14,7 @@ Installer::Installer(const Environment& environment, InstallerOptions options, n
                      const Catalog& catalog)
     : python_(environment.python ? *environment.python : Python()),
       pip_version_(environment.installed_version("pip")),
+      setuptools_version_(environment.installed_version("setuptools")),
       options_(std::move(options)),
       network_(network),
       catalog_(catalog) {

@@ -32,7 +32,7 @@ Metadata Installer::metadata_of(const std::string& folder) {
     build_outside_source(command, output.path());
     command.variables["PYTHONDONTWRITEBYTECODE"] = "1";
     sys::log_info("Asking the project's build backend for its dependencies");
-    run_installer(command, "cannot read the project's dependencies");
+    run_with_builds(command, "cannot read the project's dependencies");
     return metadata_in_report(report).at(0);
 }
 

@@ -66,7 +66,7 @@ sys::Invocation Installer::pip_command(const Strings& arguments) {
 sys::Outcome Installer::run_pip(Strings arguments, const std::string& requirements, const std::string& failure) {
     const sys::MemoryFile listed(requirements);
     append(arguments, {"--requirement", listed.path()});
-    return run_installer(pip_command(arguments), failure);
+    return run_with_builds(pip_command(arguments), failure);
 }
 
 }  // namespace fa_doctor::installer

@@ -132,7 +132,7 @@ sys::Outcome Installer::run_uv(const Strings& arguments, const std::string& requ
     if (arguments.front() == "install") command.arguments.emplace_back("--requirement");
     command.arguments.push_back(listed.path());
     try {
-        return run_installer(std::move(command), failure);
+        return run_with_builds(std::move(command), failure);
     } catch (const InstallerError& error) {
         // Many old setup scripts import it, and setuptools 82 no longer has it.
         if (!text::contains(error.output, "No module named 'pkg_resources'") ||

@@ -99,6 +99,22 @@ def test_a_setup_script_is_asked(world, make):
     assert installed(world, "./repo[gpu]") == {"model==3", "tiny==1", "more==1", "flash-attn==2.7.9"}
 
 
+DEAD_INDEX = ("--index-url", "http://127.0.0.1:9/simple", "--retries", "0")
+BUILDS = {"setup.py": "import setuptools\nsetuptools.setup(name='model', version='1')", "pyproject.toml": pyproject()}
+
+
+@pytest.mark.parametrize(("file", "way"), [("setup.py", DEAD_INDEX), ("pyproject.toml", ("--offline",))])
+def test_with_no_index_in_reach_a_build_takes_the_installed_tools(world, box, make, installer, file, way):
+    make({file: BUILDS[file], "model/__init__.py": ""})
+    if (installer, file) == ("uv", "setup.py"):
+        world.have(tool("pip"))  # which asks the script for its dependencies
+    arguments = ("install", "-e", "./repo", "--installer", installer, *way)
+    assert "pyproject.toml or setup.py cannot be fetched" in box.json(*arguments, exit=3)["error"]["message"]
+    world.have(*map(tool, ("setuptools", "wheel", "packaging")))
+    assert box.json(*arguments, exit=0)["installed"] == ["model==1"]
+    assert box.real_import("model") == ""
+
+
 @pytest.mark.parametrize("mode", ["", "package-mode = false"])
 def test_poetrys_tables(world, box, server, make, mode):
     world.publish(tool("poetry-core"))

@@ -41,8 +41,7 @@ public:
     /// For a package that uv rejects. Returns false where pip cannot take over.
     bool switch_to_pip();
     /// Offline, uv first gets only the folders, since its cache may list a file that it does not hold. Returns false
-    /// where
-    /// it has been given its cache already.
+    /// where it has been given its cache already.
     bool add_cached_indexes() { return network_.offline && uses_uv() && !std::exchange(uses_cached_indexes_, true); }
     const net::Settings& network() const { return network_; }
     fs::path scratch();
@@ -69,8 +68,7 @@ public:
     std::string exclude_newer();
     /// pip's command, for a caller that adds to it. A Python without pip gets one in the scratch folder.
     sys::Invocation pip_command(const Strings& arguments);
-    /// Whether pip is 22.2 or later, which can report what it would install. An older one gets a newer beside it if it
-    /// can.
+    /// Whether pip is 22.2 or later, which can report what it would install. An older one borrows a newer.
     bool pip_can_report();
 
     /// As a URL with its login, and with no blank or comma, since those separate the items of a variable.
@@ -85,9 +83,13 @@ private:
     void add_network_variables(sys::Invocation& command);
     void add_pips_settings_for_uv(sys::Invocation& command);
     void borrow_pip(const char* requirement = "pip>=22.2");
+    bool has_index_in_reach();
+    /// As run_installer. Where no index can give a build its tools, it runs again with those that are installed.
+    sys::Outcome run_with_builds(sys::Invocation command, const std::string& failure);
 
     Python python_;
     std::optional<Version> pip_version_;
+    std::optional<Version> setuptools_version_;
     InstallerOptions options_;
     net::Settings& network_;
     const Catalog& catalog_;

@@ -14,6 +14,9 @@ public:
     std::string output;
 };
 
+inline constexpr const char* build_tools_out_of_reach =
+    "the build tools for a pyproject.toml or setup.py cannot be fetched, so the installed ones were tried";
+
 /// Whether the installer could not be had, or could not reach an index.
 bool is_unreachable(const Error& error);
 
