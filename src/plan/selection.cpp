@@ -413,6 +413,15 @@ bool can_be_had(const SelectedTorch& torch, const Request& request) {
     return folder.empty() || is_named || !request.reaches_torch_index || request.reaches_torch_index(folder);
 }
 
+/// How many of the installed `dependents` have a pin that refuses this torch, and would have to be replaced for it.
+size_t count_refusing(const Torch& torch, const std::vector<Dependency>& pins, const Strings& dependents) {
+    const auto version = torch.pinned_as();
+    return std::ranges::count_if(dependents, [&](const std::string& package) {
+        return std::ranges::any_of(
+            pins, [&](const Dependency& pin) { return pin.required_by == package && !pin.accepts(version); });
+    });
+}
+
 /// Whether the selection holds only wheels that the user asked for. A doubt about one of those does not move torch, so
 /// that `plan` agrees with `match` and with an `install` that may not change torch.
 bool is_as_asked(const Selection& selection) {
@@ -473,9 +482,13 @@ Selection select_packages(const Request& request, TorchPolicy policy, const std:
         least.unmet = std::numeric_limits<size_t>::max();
     const auto& installed = nodes.front().torch;
     auto best = std::move(present.selection);
+    const auto pins = dependencies_on("torch", nodes.front().dependencies);
     for (const auto& candidate : torch_candidates(request, nodes, catalog)) {
         const bool is_other_release = !installed || installed->version.series() != candidate.torch.version.series();
-        if (Cost{.changes_torch = true, .changes_release = is_other_release} >= least) continue;  // it cannot win
+        const Cost floor{.changes_torch = true,
+                         .changes_release = is_other_release,
+                         .replaced = count_refusing(candidate.torch, pins, dependents)};
+        if (floor >= least) continue;
         Attempt attempt(request, candidate, nodes, dependents, kept, catalog);
         attempt.choose_wheels(least, false);
         if (attempt.cost >= least || !can_be_had(candidate, request)) continue;
