@@ -342,7 +342,7 @@ def imports(scratch):
 
 
 def download(scratch):
-    wheel = real.flash_wheel()
+    wheel, bare = real.flash_wheel(), real.without_flash_attn(scratch / "env")
     write_files(
         scratch, {"www/index.html": f'<a href="{wheel.name}#sha256={binaries.sha256(wheel.read_bytes())}"></a>'}
     )
@@ -357,9 +357,7 @@ def download(scratch):
         for path, runs in (("", 5), ("slow/", 1)):
             source = ("--no-publishers", "--find-links", f"{address}/{path}", "--cert", scratch / "ca.pem")
             ours = (DOCTOR, "download", "-d", scratch / "out", "--env", scratch / "env.json", *source)
-            (scratch / "env.json").write_text(
-                real.run(DOCTOR, "check", "--json", "--python", real.environment("conda-flash")).stdout
-            )
+            (scratch / "env.json").write_text(real.run(DOCTOR, "check", "--json", "--python", bare).stdout)
             curl = f"curl -sf --cacert {scratch}/ca.pem -o {scratch}/out {address}/{path}{wheel.name}"
             theirs = seconds(
                 "sh", "-c", curl if path else f"{curl} && openssl sha256 {scratch}/out", runs=runs, **options
