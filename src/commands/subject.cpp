@@ -16,11 +16,12 @@ namespace {
 
 using Program = PlanEnding::Program;
 
-ImportTrial failed_program(const explain::Traceback& traceback, const probe::Machine& machine,
-                           Environment& environment) {
-    return {.outcome = ImportTrial::Outcome::failed,
-            .detail = traceback.text,
-            .failure = probe::FailureReader(machine).read(traceback, "", environment, sys::absolute_path("."))};
+ImportTrial failed_program(const explain::Traceback& traceback, const probe::Machine& machine, Environment& environment,
+                           const Strings& command = {}) {
+    return {
+        .outcome = ImportTrial::Outcome::failed,
+        .detail = traceback.text,
+        .failure = probe::FailureReader(machine, command).read(traceback, "", environment, sys::absolute_path("."))};
 }
 
 /// The first of the imports that fails here. It leaves no trace in `environment` but the faults that it shows.
@@ -112,7 +113,7 @@ private:
         if (outcome_.ok()) return std::nullopt;
         for (const auto* output : {&outcome_.err, &outcome_.out}) {
             for (const auto& traceback : explain::tracebacks_in(*output)) {
-                if (!traceback.is_of_launcher()) return failed_program(traceback, machine, environment);
+                if (!traceback.is_of_launcher()) return failed_program(traceback, machine, environment, command_);
             }
         }
         const auto end = outcome_.err.substr(outcome_.err.size() - std::min<size_t>(outcome_.err.size(), 4000));

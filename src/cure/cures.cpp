@@ -300,16 +300,19 @@ void Cures::move_to_day_of(const std::string& package, const std::string& other,
                   fmt::format("the oldest for this Python; {} is older still", label(other)));
 }
 
-/// The failure may well be the user's own, so only a package that is much younger than its caller is moved.
+/// The failure may well be the user's own, so only a package that is much younger than its caller is moved. A private
+/// attribute is between the packages, and there any gap counts.
 void Cures::close_gaps_in_time() {
+    const int months = text::contains(failure_.message, "has no attribute '_") ? 0 : 6;
     const auto close_gap = [&](const std::string& caller, const std::string& used) {
         const auto day = can_move(used) ? timeline(caller).day() : "";
-        if (!day.empty() && timeline(used).day() > months_after(day, 6)) move_to_day_of(used, caller, false);
+        if (!day.empty() && timeline(used).day() > months_after(day, months)) move_to_day_of(used, caller, false);
     };
     const auto& callers = failure_.callers;
     for (size_t at = std::min(callers.size(), most_callers); at-- > 0;)
         close_gap(callers[at], at == 0 ? failure_.owner : callers[at - 1]);
     for (const auto& other : failure_.mentioned | std::views::take(most_mentioned)) close_gap(failure_.owner, other);
+    for (const auto& user : failure_.bystanders | std::views::take(most_callers)) close_gap(user, failure_.owner);
     // A package's own dependency may have called it back.
     for (const auto& need : installed_.needs) {
         if (need.required_by == failure_.owner && has(callers, need.package)) close_gap(failure_.owner, need.package);

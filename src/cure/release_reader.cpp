@@ -41,6 +41,14 @@ public:
         });
     }
 
+    /// Such a module may make submodules that have no file.
+    bool has_compiled_module_in(const std::string& package) const {
+        return std::ranges::any_of(members_, [&](const binary::ZipMember& each) {
+            return (each.name.ends_with(".so") || each.name.ends_with(".pyd")) &&
+                   probe::parent_module(probe::module_of_file(each.name)) == package;
+        });
+    }
+
     /// With its stub, which is all that tells of a compiled module.
     std::string code_of(const std::string& module) {
         if (code_.contains(module)) return code_.at(module);
@@ -153,6 +161,7 @@ std::vector<MissingName> ReleaseReader::surely_lacks(const index::ProjectRelease
                 sources.has_module(each.module)
                     ? !each.name.empty() && !sources.code_of(each.module).empty() && lacks(each.module, each.name)
                     : dot != each.module.npos && sources.has_module(std::string(text::before(parent, "."))) &&
+                          !sources.has_compiled_module_in(parent) &&
                           !probe::mentions(sources.code_of(parent), each.module.substr(dot + 1));
             if (is_lost) lacking.push_back(each);
         }

@@ -88,9 +88,7 @@ bool is_curable(const ImportTrial& trial, const Environment& environment, const 
 
 std::vector<Requirement> stated_requirements(const ImportTrial& trial, const Environment& environment,
                                              const Catalog& catalog) {
-    std::vector<Requirement> requirements;
-    for (const auto& written : trial.failure ? trial.failure->optional_needs : Strings())
-        requirements.push_back(Requirement::parse_leniently(written).value());
+    auto requirements = trial.failure ? trial.failure->optional_needs : std::vector<Requirement>();
     const auto cause = cause_of(trial, {.torch = environment.torch}, catalog);
     for (const auto& each : cause ? cause->remedies : Remedies()) {
         // A message may name any package, so only one that is installed is moved on its word.

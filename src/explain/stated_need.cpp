@@ -86,18 +86,20 @@ bool is_said_to_lack(WordSpan after) {
                                [&](const std::string& start) { return phrase.starts_with(start); });
 }
 
+bool is_wanted(WordSpan words, size_t at) {
+    return is_asked_for(words.first(at)) || is_said_to_lack(words.subspan(at + 1));
+}
+
 }  // namespace
 
-bool asks_for_package(std::string_view message, const std::string& package) {
+Strings packages_asked_for(std::string_view message) {
     const auto lowered = text::lower(message);
-    const auto all = words_of(lowered);
-    const WordSpan words(all);
+    const auto words = words_of(lowered);
+    Strings names;
     for (size_t at = 0; at < words.size(); ++at) {
-        if (normalize_name(words[at]) == package &&
-            (is_asked_for(words.first(at)) || is_said_to_lack(words.subspan(at + 1))))
-            return true;
+        if (is_wanted(words, at)) add_once(names, normalize_name(words[at]));
     }
-    return false;
+    return names;
 }
 
 std::string stated_need(std::string_view message, const LogCatalog& tables) {
@@ -113,7 +115,7 @@ std::string stated_need(std::string_view message, const LogCatalog& tables) {
         const bool is_asked = is_asked_for(words.first(at));
         // Any range but a floor may describe what is installed: "MMCV==1.7.1 is used".
         if (!range.empty() && (is_asked || (demands && range.starts_with('>')))) return name + range;
-        if (bare.empty() && (is_asked || is_said_to_lack(words.subspan(at + 1)))) bare = name;
+        if (bare.empty() && is_wanted(words, at)) bare = name;
     }
     return bare;
 }

@@ -47,18 +47,21 @@ std::string variable_behind(const explain::Traceback& traceback) {
     return "";
 }
 
-Strings optional_needs_in(const Failure& failure, const Machine& machine, const Environment& environment) {
-    Strings needs;
+std::vector<Requirement> optional_needs_in(const Failure& failure, const Machine& machine,
+                                           const Environment& environment) {
+    const auto asked_for = explain::packages_asked_for(failure.message);
+    std::vector<Requirement> needs;
     for (const auto& each : machine.distributions) {
         if (!failure.involves(each.metadata.name)) continue;
         for (const auto& line : each.metadata.requirements) {
             auto need = Requirement::parse_leniently(line);
-            if (!need || !need->url.empty() || !text::contains(need->marker, "extra") ||
-                !explain::asks_for_package(failure.message, need->name))
+            if (!need || !need->url.empty() || !text::contains(need->marker, "extra") || !has(asked_for, need->name))
                 continue;
             need->marker.clear();
             const auto present = environment.installed_version(need->name);
-            if (!present || !need->specifier.contains(*present)) add_once(needs, need->str());
+            if ((!present || !need->specifier.contains(*present)) &&
+                std::ranges::count(needs, need->str(), &Requirement::str) == 0)
+                needs.push_back(std::move(*need));
         }
     }
     return needs;
@@ -205,6 +208,21 @@ void FailureReader::name_packages(Failure& failure, const OwnedFrames& frames) c
     }
 }
 
+/// One package's object may fail in another's code, as an estimator does in scikit-learn, and then has no frame.
+Strings FailureReader::find_bystanders(const Failure& failure, const OwnedFrames& frames) const {
+    auto code = text::replace_all(text::join(command_, "\n"), ";", "\n");
+    for (const auto& each : frames) {
+        if (each.package.empty()) code += "\n" + sys::read_file(each.frame->file).value_or("");
+    }
+    Strings packages;
+    for (const auto& module : imported_modules(code)) {
+        const auto* imported = owners_.of_module(module);
+        if (imported != nullptr && imported->metadata.names(failure.owner) && !failure.involves(name_of(imported)))
+            add_once(packages, name_of(imported));
+    }
+    return packages;
+}
+
 bool FailureReader::blame_hidden_copy(Failure& failure, const OwnedFrames& frames, const std::string& working_folder,
                                       Environment& environment) const {
     const auto& interpreter = *machine_.interpreter;
@@ -295,8 +313,10 @@ Failure FailureReader::read(const explain::Traceback& traceback, const std::stri
     if (!failure.missing) {
         failure.variable = variable_behind(traceback);
         failure.optional_needs = optional_needs_in(failure, machine_, environment);
-        if (failure.ends_in_package && failure.owner != "torch")
+        if (failure.ends_in_package && failure.owner != "torch") {
             failure.refusal = refusal_in(traceback, *frames.back().frame, frames.back().path);
+            failure.bystanders = find_bystanders(failure, frames);
+        }
     }
 
     const auto imported = std::ranges::find_if(frames, [&](const OwnedFrame& each) {

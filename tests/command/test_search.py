@@ -1,30 +1,10 @@
 """`fix` finds the versions that mend a failed import. Real uv installs them, and the real import is the judge."""
 
-import gzip
-import signal
-import subprocess
-
 import pytest
 from binaries import SUFFIX, library
-from sandbox import BUILD, Sandbox, finish, read_report, write_files
-from servers import wait_until
+from sandbox import write_files
+from skew import FIX, fix, hub, package, python, trainer, unchanged
 from stacks import Package, steps
-
-FIX = ("fix", "--yes")
-
-
-def package(name, version, code="", requires=("torch",), day="", **files):
-    return Package(name, version, {f"{name}/__init__.py": code + "\n", **files}, requires, day=day)
-
-
-def hub(minor, day=""):
-    """`fetch` is there from 1.3 to 1.6, and takes `resume` up to 1.4."""
-    code = f"def fetch(url{', resume=False' * (minor <= 4)}):\n    pass" if 3 <= minor <= 6 else ""
-    return package("hub", f"1.{minor}", code, requires=(), day=day)
-
-
-def trainer(version="1.0", code="from hub import fetch", requires=("torch", "hub"), day=""):
-    return package("trainer", version, code, requires, day)
 
 
 @pytest.fixture(autouse=True)
@@ -32,23 +12,6 @@ def stack(world, box):
     box.use_uv()
     world.have_torch()
     world.publish(*map(hub, range(1, 21)))
-
-
-def python(box, code):
-    return "--", box.python, "-c", code
-
-
-def fix(world, *arguments, exit=0, **variables):
-    """The options come first, since a command may end the line."""
-    done = world.box.text(*FIX, "--json", *world.sources, *arguments, **variables)
-    return read_report(done, exit)
-
-
-def unchanged(world, *arguments, exit=1):
-    before = world.box.snapshot()
-    report = fix(world, *arguments, exit=exit)
-    assert (report["changed"], world.box.snapshot()) == (False, before)
-    return report
 
 
 @pytest.mark.parametrize(("installed", "cure"), [(20, "1.6"), (1, "1.3")])
@@ -191,48 +154,6 @@ def test_a_dependency_that_an_older_release_brought_is_added(world):
     assert (step["package"], step["why"]) == ("colours", "trainer 1.0 imports colours, and cli 1.0 names it")
 
 
-def test_a_crash_and_a_hang_are_one_finding_each(world):
-    crash, hang = "import os; os.abort()", "import time; time.sleep(600)"
-    asks = "import os, sys; assert not sys.stdin.read() and os.environ['HF_HUB_OFFLINE']; open('litter', 'w')"
-    world.have(
-        *(package(name, "1", code) for name, code in {"a": crash, "b": hang, "c": asks, "d": "", "e": ""}.items())
-    )
-    report = world.run("check", "--all", "--run", exit=1, FA_DOCTOR_PROBE_TIMEOUT="3")
-    assert [each["summary"] for each in report["findings"] if each["severity"] == "error"] == [
-        "a 1 crashes on import",
-        "b 1 hangs on import",
-    ]
-    assert [each["package"] for each in report["imports"] if each["outcome"] == "passed"] == ["c", "d", "e", "torch"]
-    assert not (world.box.folder / "litter").exists()
-
-
-def test_a_failure_that_only_another_import_caused_is_not_believed(world):
-    spoils = "import builtins; assert not hasattr(builtins, 'taken'); builtins.taken = 1"
-    world.have(*(package(name, "1", spoils) for name in "abcdefghi"))
-    assert "10 packages import." in world.box.text("check", "--all", "--run").stdout
-
-
-def test_only_the_packages_that_people_use_are_imported(world, box):
-    world.have(hub(5), trainer(requires=["torch", "hub", "inner"]), package("inner", "1"), package("asked", "1"))
-    world.have(package("top", "1", requires=["asked"]), package("unrelated", "1", requires=()))
-    world.have(package("tracker", "1", requires=["numpy; extra == 'media'"]))
-    (box.site / "asked-1.dist-info/REQUESTED").touch()
-    tried = [each["package"] for each in world.run("check", "--all", "--run")["imports"]]
-    assert sorted(tried) == ["asked", "top", "torch", "tracker", "trainer"]
-    assert [each["package"] for each in world.run("check", "--run", "inner")["imports"]] == ["inner"]
-
-
-def test_a_lazy_package_gets_a_deeper_import(world):
-    lazy = "def __dir__(): return ['SFTTrainer']\ndef __getattr__(name):\n    from hub import fetch"
-    world.have(hub(20), package("trl", "1", lazy, ["torch", "hub"]))
-    assert fix(world)["installed"] == ["hub==1.6"]
-
-
-def test_a_missing_system_library_is_no_packages_fault(world, server):
-    world.have(package("vision", "1", "raise ImportError('libGL.so.1: cannot open shared object file: No such file')"))
-    assert (unchanged(world).codes(), server.requests) == (["lib.missing"], [])
-
-
 def test_the_users_own_project_is_not_replaced(world, box):
     world.have(hub(20), trainer())
     (box.site / "hub-1.20.dist-info/direct_url.json").write_text('{"url": "file:///src/hub", "dir_info": {}}')
@@ -245,48 +166,6 @@ def test_one_question_covers_the_search(world, box):
     world.have(trainer(code="from hub import fetch\nfrom codec import load", requires=["torch", "hub", "codec"]))
     shown = box.on_terminal("fix", *world.sources, typed=b"y\n")
     assert (shown.count("[y/N]"), "other versions are tried" in shown, box.real_import("trainer")) == (1, True, "")
-
-
-def test_a_command_is_run_again_until_it_passes(world, box):
-    world.have(hub(20))
-    code = "open('runs', 'a').write('.')\nfrom hub import fetch\nfetch('a', resume=True)"
-    assert steps(unchanged(world, "--dry-run", *python(box, code), exit=0)) == [("replace", "hub", "1.6")]
-    assert (box.folder / "runs").read_text() == "."
-    (step,) = fix(world, "--", box.python, box.save("train.py", code))["plan"]["steps"]
-    assert (step["from"], step["to"], step["why"]) == ("1.20", "1.4", "the last release with fetch(resume=)")
-    assert "The command passes" in box.text(*FIX, *python(box, code)).stdout
-
-
-def test_the_printed_command_keeps_the_users_words_last(world, box):
-    world.have(hub(20))
-    box.add_doctor()
-    asked = box.text("fix", *world.sources, *python(box, "from hub import fetch"), "--help", "--json", "a b;c")
-    assert (asked.returncode, world.versions()["hub"]) == (2, "1.20")
-    assert (box.shell(asked.stderr.splitlines()[-1]).returncode, world.versions()["hub"]) == (0, "1.6")
-
-
-@pytest.mark.parametrize(
-    "code",
-    [
-        "import hub; 1 / 0",
-        "open('absent')",
-        "raise SystemExit(3)",
-        "'a'.fetch",
-        "import torch; print(x)",
-        "def f(): pass\nf(resume=1)",
-    ],
-)
-def test_a_fault_of_the_program_changes_nothing(world, box, server, code):
-    world.have(hub(20), trainer())
-    assert (unchanged(world, *python(box, code)).codes(), server.requests) == (["command.failed"], [])
-
-
-def test_an_error_that_a_package_raises_is_not_laid_to_the_program(world, box, server):
-    world.have(package("codec", "1", "def save(hook=int):\n    hook()\n    raise ValueError('unknown format')"))
-    in_hook = unchanged(world, *python(box, "import codec; codec.save(lambda: 1 / 0)"))
-    assert "not the environment's" in in_hook.says("command.failed")
-    report = unchanged(world, *python(box, "import codec; codec.save()"))
-    assert ("fails in codec, and nothing shows" in report.says("command.failed"), server.requests) == (True, [])
 
 
 @pytest.mark.parametrize(
@@ -360,91 +239,6 @@ def test_a_misspelt_name_changes_nothing(world, box):
     assert "your code uses hub.fecth" in unchanged(world, *python(box, "from hub import fecth")).says("package.pin")
 
 
-def test_a_repair_stays_when_the_program_then_fails_by_itself(world, box):
-    world.have(hub(20))
-    report = fix(world, *python(box, "from hub import fetch\n1 / 0"), exit=1)
-    assert (report["installed"], report.codes()) == (["hub==1.6"], ["command.failed"])
-
-
-def test_an_interrupt_keeps_a_proven_repair(world, box):
-    world.have(hub(20))
-    script = box.save("train.py", "from hub import fetch\nimport time\nopen('started', 'w')\ntime.sleep(600)")
-    command = [BUILD / "fa-doctor", *FIX, "--json", *world.sources, "--", box.python, script]
-    process = subprocess.Popen(
-        command, env=box.variables, cwd=box.folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    )
-    wait_until((box.folder / "started").exists)
-    process.send_signal(signal.SIGINT)
-    assert (finish(process, 130)["changed"], world.versions()["hub"]) == (True, "1.6")
-
-
-def test_a_command_of_another_python_is_said_to_be_so(world, box, tmp_path):
-    other = Sandbox(tmp_path / "other")
-    other.add("hub", "1", {"hub/__init__.py": "from json import fetch"})
-    world.have(hub(20))
-    report = unchanged(world, "--python", box.python, "--", other.python, "-c", "import hub")
-    assert "another Python" in report.says("command.failed")
-
-
-@pytest.mark.parametrize(
-    ("local", "code"), [("hub/__init__.py", "from hub import fetch"), ("profile.py", "import trainer")]
-)
-def test_a_local_file_that_hides_a_module_is_the_cause(world, box, server, local, code):
-    world.have(hub(5), trainer(code="import cProfile"))
-    box.save(f"project/{local}", "")
-    script = box.save("project/train.py", code)
-    assert f"project/{local}" in unchanged(world, "--", box.python, script).says("package.shadowed")
-    assert f"project/{local}" in world.run("check", "--run", script, exit=None).says("package.shadowed")
-    assert server.requests == []
-
-
-def test_a_path_stands_for_its_unguarded_imports(world, box):
-    world.have(hub(20), package("broken", "1", "raise ValueError"))
-    guarded = "try:\n    import broken\nexcept ValueError:\n    pass\ndef later():\n    import broken\n"
-    files = {
-        "train.py": f"import model, nowhere\nopen('ran', 'w')\n{guarded}",
-        "model.py": "from hub import (\n    fetch,\n)",
-    }
-    project = write_files(box.folder / "project", {**files, "tests/a.py": "import broken", "old.py": "print 'a'"})
-    for path in (project / "train.py", project):
-        report = world.run("check", "--run", path, exit=1)
-        assert [(each["package"], each["modules"]) for each in report["imports"]] == [("hub", ["hub:fetch"])]
-        assert "imports nowhere" in report.says("package.not-installed")
-    assert fix(world, "project/train.py")["installed"] == ["hub==1.6"]
-    assert not list(box.folder.rglob("ran"))
-    assert "needs --run" in box.json("check", "project/", exit=2)["error"]["message"]
-    assert "old.py" in box.json("check", "--run", "project/old.py", exit=2)["error"]["message"]
-
-
-LOG_FORMS = {
-    "plain": lambda log: log.encode(),
-    "ranks": lambda log: "".join(f"[rank0]: {line}\n" for line in log.splitlines()).encode(),
-    "windows": lambda log: log.replace("\n", "\r\n").encode("utf-16"),
-    "gzip": lambda log: gzip.compress(log.encode()),
-    "launcher": lambda log: (
-        f'{log}Traceback (most recent call last):\n  File "run.py", line 1, in a\nerrors.ChildFailedError: \n'.encode()
-    ),
-}
-
-
-@pytest.mark.parametrize("form", LOG_FORMS)
-def test_a_log_from_elsewhere_is_mended_here(world, box, form):
-    world.have(hub(20), trainer())
-    log = box.shell(f"{box.python} -c 'import trainer'").stderr.replace(str(box.prefix), "/opt/venv")
-    path = box.save("job.log", LOG_FORMS[form](log))
-    assert (fix(world, "--log", path)["installed"], box.real_import("trainer")) == (["hub==1.6"], "")
-    assert "does not occur" in unchanged(world, "--log", path, exit=0).says("import.failed")
-
-
-def test_a_log_of_a_late_failure_is_mended_on_evidence_and_not_called_done(world, box):
-    world.have(hub(6), trainer(code="from hub import fetch\ndef train():\n    fetch('a', resume=True)"))
-    run = f"{box.python} -c 'import trainer; trainer.train()'"
-    done = box.text(*FIX, *world.sources, "--log", "-", input=box.shell(run).stderr)
-    assert (done.returncode, box.shell(run).returncode, "Done" in done.stdout) == (0, 0, False)
-    assert "Run the program again" in done.stdout
-    assert "no Python traceback" in box.json("fix", "--log", "-", input="all is well", exit=2)["error"]["message"]
-
-
 def test_an_interrupted_pip_is_cleared_up_with_the_same_torch(world, box):
     (box.site / "torch").rename(box.site / "~orch")
     (box.site / "torch-2.5.1.dist-info").rename(box.site / "~orch-2.5.1.dist-info")
@@ -493,19 +287,11 @@ def test_a_type_error_between_packages_is_tried_only_across_a_gap_in_time(world,
     assert (report.codes(), world.versions()["codec"]) == ((["command.failed"], "2.0") if exit else ([], "1.0"))
 
 
-def test_a_variable_that_stops_an_import_is_named(world, box):
-    code = "import os\nif 'PLOT' in os.environ:\n    raise ValueError(f'{os.environ[\"PLOT\"]!r} is no backend')"
-    world.have(trainer(code=code, requires=["torch"]))
-    assert fix(world, exit=1, PLOT="qt4").finding("import.failed")["fix"]["commands"] == ["unset PLOT"]
-
-
-def test_a_package_that_declares_nothing_is_imported_if_it_uses_torch(world):
-    world.have(hub(20), Package("trainer_cpu", "1", {"trainer/__init__.py": "import torch\nfrom hub import fetch"}, ()))
-    assert fix(world)["installed"] == ["hub==1.6"]
-
-
-def test_a_name_that_python_itself_lacks_is_no_missing_package(world, box):
-    assert unchanged(world, *python(box, "import json; json.nothing")).codes() == ["command.failed"]
-    world.publish(trainer("2.0", ""))
-    world.have(hub(5), trainer(code="from collections import Mapping"))
-    assert fix(world)["installed"] == ["trainer==2.0"]
+@pytest.mark.parametrize(("imports", "exit"), [("codec, trainer", 0), ("codec", 1)])
+def test_a_package_whose_object_fails_in_another_counts_as_its_caller(world, box, imports, exit):
+    new = package("codec", "2.0", "def load(model):\n    return super(object, model)._tags", (), "2024-07-01")
+    user = trainer("1.0", "", ["torch", "codec; extra == 'all'"], "2024-06-01")
+    world.publish(user, new, package("codec", "1.0", "def load(model):\n    pass", (), "2024-01-01"))
+    world.have(user, new)
+    fix(world, *python(box, f"import {imports}; codec.load(1)"), exit=exit)
+    assert world.versions()["codec"] == ("2.0" if exit else "1.0")

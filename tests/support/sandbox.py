@@ -129,7 +129,7 @@ def read_terminal(ours, theirs):
     """Until the program that has the other end is done. Both ends are closed."""
     os.close(theirs)
     shown = b""
-    # Linux reports the closed end as an error, and may do so before the last bytes have arrived. A second pass has them.
+    # Linux reports the closed end as an error, at times before the last bytes have arrived. A second pass has them.
     for _ in range(2):
         with contextlib.suppress(OSError):
             while piece := os.read(ours, 4096):

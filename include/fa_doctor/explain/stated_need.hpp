@@ -11,7 +11,7 @@ namespace fa_doctor::explain {
 /// and the bare name where it gives no range. Empty unless the tables know the package.
 std::string stated_need(std::string_view message, const LogCatalog& tables);
 
-/// Whether the message says to install the package, or that it is missing.
-bool asks_for_package(std::string_view message, const std::string& package);
+/// The words that the message says to install or calls missing, as package names. They need not be real packages.
+Strings packages_asked_for(std::string_view message);
 
 }  // namespace fa_doctor::explain

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "fa_doctor/pep/requirement.hpp"
 #include "fa_doctor/util/text.hpp"
 
 namespace fa_doctor {
@@ -38,13 +39,14 @@ struct Failure {
     Strings callers;               // the other packages in the traceback, the innermost first
     std::string calling_file;      // relative to site-packages; empty where the user's own code asked for the name
     Strings mentioned;             // the packages that the message or the failing line speaks of
-    Strings optional_needs;        // the unmet requirements that the message asks for, from those packages' extras
+    Strings bystanders;            // not in the traceback, but the user's code imports them and they rest on the owner
     std::string culprit;           // a package that is hidden, damaged or outside a pin, and so explains the failure
     bool is_in_import = false;     // of an installed package
     bool ends_in_package = false;  // and not in the user's code, which a package may have called
     std::string variable;          // of the environment: the failing code reads it, and the message quotes its value
     std::string other_site;        // a site-packages in the traceback that is not this environment's
     Strings reproducers;           // imports that may fail in the same way, in the form of `ImportTarget::modules`
+    std::vector<Requirement> optional_needs;  // of the packages' extras: unmet, and asked for by the message
     std::vector<std::pair<std::string, int>> users_lines;  // the user's own frames, the outermost first
 
     /// Equal for two failures of one cause.
@@ -52,7 +54,8 @@ struct Failure {
 
     /// Whether one package failed in a way that is usual where another has changed under it. Only dates tell more.
     bool hints_at_skew() const {
-        return !missing && !owner.empty() && owner != "torch" && !(callers.empty() && mentioned.empty()) &&
+        return !missing && !owner.empty() && owner != "torch" &&
+               !(callers.empty() && mentioned.empty() && bystanders.empty()) &&
                has(Strings{"TypeError", "AttributeError", "NotImplementedError"}, text::before(message, ":"));
     }
 

@@ -9,7 +9,9 @@ namespace fa_doctor::probe {
 /// Reads tracebacks against the packages that are installed now.
 class FailureReader {
 public:
-    explicit FailureReader(const Machine& machine) : machine_(machine), owners_(machine.distributions) {}
+    /// `command` is the user's, whose words may hold the program itself, as after `python -c`.
+    explicit FailureReader(const Machine& machine, Strings command = {})
+        : machine_(machine), command_(std::move(command)), owners_(machine.distributions) {}
 
     /// `package` is the one that was being imported, if any. A hidden copy, a damaged file or an unmet pin that
     /// explains the failure is added to `environment`. For the user's own program, `working_folder` is where it ran.
@@ -27,12 +29,14 @@ private:
     OwnedFrames frames_outside_python(const explain::Traceback& traceback, Failure& failure) const;
     const Distribution* find_holder(MissingName& missing, const OwnedFrames& frames) const;
     void name_packages(Failure& failure, const OwnedFrames& frames) const;
+    Strings find_bystanders(const Failure& failure, const OwnedFrames& frames) const;
     bool blame_hidden_copy(Failure& failure, const OwnedFrames& frames, const std::string& working_folder,
                            Environment& environment) const;
     bool blame_damage(Failure& failure, Environment& environment) const;
     void blame_pin(Failure& failure, Environment& environment) const;
 
     const Machine& machine_;
+    Strings command_;
     Owners owners_;
 };
 
