@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <limits>
+#include <set>
 #include <utility>
 
 #include "fa_doctor/diagnose/diagnose.hpp"
@@ -413,13 +414,14 @@ bool can_be_had(const SelectedTorch& torch, const Request& request) {
     return folder.empty() || is_named || !request.reaches_torch_index || request.reaches_torch_index(folder);
 }
 
-/// How many of the installed `dependents` have a pin that refuses this torch, and would have to be replaced for it.
-size_t count_refusing(const Torch& torch, const std::vector<Dependency>& pins, const Strings& dependents) {
+/// How many packages have a pin that refuses this torch, and would have to be replaced for it.
+size_t count_refusing(const Torch& torch, const std::vector<Dependency>& pins) {
     const auto version = torch.pinned_as();
-    return std::ranges::count_if(dependents, [&](const std::string& package) {
-        return std::ranges::any_of(
-            pins, [&](const Dependency& pin) { return pin.required_by == package && !pin.accepts(version); });
-    });
+    std::set<std::string_view> refusing;
+    for (const auto& pin : pins) {
+        if (!pin.accepts(version)) refusing.insert(pin.required_by);
+    }
+    return refusing.size();
 }
 
 /// Whether the selection holds only wheels that the user asked for. A doubt about one of those does not move torch, so
@@ -482,12 +484,13 @@ Selection select_packages(const Request& request, TorchPolicy policy, const std:
         least.unmet = std::numeric_limits<size_t>::max();
     const auto& installed = nodes.front().torch;
     auto best = std::move(present.selection);
-    const auto pins = dependencies_on("torch", nodes.front().dependencies);
+    auto pins = dependencies_on("torch", nodes.front().dependencies);
+    std::erase_if(pins, [&](const Dependency& pin) { return !has(dependents, pin.required_by); });
     for (const auto& candidate : torch_candidates(request, nodes, catalog)) {
         const bool is_other_release = !installed || installed->version.series() != candidate.torch.version.series();
         const Cost floor{.changes_torch = true,
                          .changes_release = is_other_release,
-                         .replaced = count_refusing(candidate.torch, pins, dependents)};
+                         .replaced = count_refusing(candidate.torch, pins)};
         if (floor >= least) continue;
         Attempt attempt(request, candidate, nodes, dependents, kept, catalog);
         attempt.choose_wheels(least, false);

@@ -34,16 +34,16 @@ Messages read_messages(std::string_view output, const std::string& job = "") {
 /// One target, as import_trial.py takes it.
 struct Job {
     TriedImport tried;
-    const Package* examined = nullptr;  // it is imported after torch, and its files are checked
+    const Package* examined = nullptr;  // its files are checked
+    bool follows_torch = false;         // its libraries may count on those that torch has loaded
     Strings cards;
     std::string kernel;
     sys::Outcome outcome;
     Messages messages;
 
     Strings arguments() const {
-        const bool is_alone = examined == nullptr && tried.target != ImportTarget{.package = "torch"};
         return {text::join(tried.modules, " "), examined != nullptr ? text::join(examined->modules, " ") : "",
-                text::join(cards, " "), kernel, is_alone ? "alone" : ""};
+                text::join(cards, " "), kernel, follows_torch ? "" : "alone"};
     }
 
     bool passed_in_lane() const {
@@ -165,6 +165,9 @@ std::optional<Job> job_for(const ImportTarget& target, const Machine& machine, c
     if (job.examined == nullptr && !is_torch) return job.tried.modules.empty() ? std::nullopt : std::optional(job);
     const auto* spec = job.examined != nullptr ? catalog.packages.find(name, job.examined->version) : nullptr;
     if (spec != nullptr && !spec->kernel.empty()) job.kernel = catalog.files["python/kernels/" + spec->kernel];
+    const auto uses_torchs = [](const LibraryReport& each) { return each.needs.links_torch || each.needs.cuda_major; };
+    job.follows_torch = is_torch || spec != nullptr || std::ranges::any_of(job.examined->libraries, uses_torchs);
+    if (!job.follows_torch) return job;
     job.cards = cards_to_try(machine.environment, environment,
                              spec != nullptr ? spec->oldest_gpu.value_or(Series()) : Series());
     return job;
@@ -219,7 +222,7 @@ std::vector<Shadow> local_namesakes(const std::string& folder, const Interpreter
 
 bool rests_on_torch(const Job& job, const Strings& torchs_users) {
     const auto& tried = job.tried;
-    return job.examined != nullptr || tried.target.package == "torch" || has(torchs_users, tried.target.package) ||
+    return job.follows_torch || tried.target.package == "torch" || has(torchs_users, tried.target.package) ||
            std::ranges::any_of(tried.modules, [](const std::string& module) { return module.ends_with('?'); });
 }
 

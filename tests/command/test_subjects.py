@@ -49,6 +49,13 @@ def test_only_the_packages_that_people_use_are_imported(world, box):
     assert [each["package"] for each in world.run("check", "--run", "inner")["imports"]] == ["inner"]
 
 
+def test_a_package_that_has_no_use_for_torch_is_imported_without_it(world, box):
+    code = "import sys\nassert 'torch' not in sys.modules"
+    world.publish(package("plain", "1", code, requires=()))
+    report = world.run("install", "plain")
+    assert [(each["package"], each["outcome"]) for each in report["imports"]] == [("plain", "passed")]
+
+
 def test_a_lazy_package_gets_a_deeper_import(world):
     lazy = "def __dir__(): return ['SFTTrainer']\ndef __getattr__(name):\n    from hub import fetch"
     world.have(hub(20), package("trl", "1", lazy, ["torch", "hub"]))
