@@ -70,7 +70,8 @@ def verdict(met):
 
 
 def within(what, ours, most):
-    print(f"| {what} | {shown(ours)} | | | {most * 1000:.0f} ms: {verdict(ours <= most)} |")
+    goal = f"{most * 1000:.0f} ms" if most < 1 else f"{most} s"
+    print(f"| {what} | {shown(ours)} | | | {goal}: {verdict(ours <= most)} |")
 
 
 def beside_baseline(what, *arguments):
@@ -351,9 +352,10 @@ def download(scratch):
         "prepare": f"sh -c 'rm -rf {scratch}/cache {scratch}/out; sync'",
         "FA_DOCTOR_OFFLINE": "0",
         "FA_DOCTOR_CACHE_DIR": str(scratch / "cache"),
+        "PATH": f"{real.VARIABLES['PATH']}:{real.TOOLS}",
     }
     size = f"{wheel.stat().st_size / 1e6:.0f} MB"
-    with servers.nginx(scratch, "location /slow/ { alias www/; limit_rate 20m; }") as (address, _):
+    with servers.nginx(scratch, "location /slow/ { alias www/; limit_rate 20m; }", is_authority=False) as (address, _):
         for path, runs in (("", 5), ("slow/", 1)):
             source = ("--no-publishers", "--find-links", f"{address}/{path}", "--cert", scratch / "ca.pem")
             ours = (DOCTOR, "download", "-d", scratch / "out", "--env", scratch / "env.json", *source)

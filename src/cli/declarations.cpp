@@ -46,7 +46,7 @@ void add_machine(CLI::App& app, commands::MachineOptions& machine) {
 
 void add_sources(CLI::App& app, index::SourceOptions& sources) {
     const Group group(app, "Which wheels", true);
-    group.list("--find-links", "DIR|URL", sources.find_links, "Add a folder or a page of links; repeatable",
+    group.list("-f,--find-links", "DIR|URL", sources.find_links, "Add a folder or a page of links; repeatable",
                require_folder_or_page);
     group.value("-i,--index-url", "URL", sources.index, "In place of the installer's default index")
         ->each([](const std::string& index) { require_url("--index-url", index); });

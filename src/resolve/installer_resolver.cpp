@@ -14,12 +14,13 @@
 namespace fa_doctor::resolve {
 namespace {
 
-/// Whether uv failed over something that pip is known to take, such as a dependency given by URL or sloppy metadata.
+/// Whether uv failed over something that pip is known to take: a dependency given by URL, sloppy metadata, or a server
+/// whose certificate is its own authority, as `openssl req -x509` makes it.
 bool may_suit_pip(const installer::InstallerError& error) {
     const auto says = [&](const char* words) { return text::contains(error.output, words); };
     return says("URL dependencies must") || says("invalid metadata") || says("invalid package format") ||
            says("inconsistent") || says("Failed to parse") || says("does not match") ||
-           says("re-releases weren't enabled");
+           says("re-releases weren't enabled") || says("CaUsedAsEndEntity");
 }
 
 /// pip finds no version on an index that it cannot reach, and says why only if it tries again.
@@ -117,7 +118,7 @@ Answer InstallerResolver::resolve(const ResolverInput& question) {
         return resolution;
     } catch (const installer::InstallerError& error) {
         if (uses_uv && input.overrides.empty() && may_suit_pip(error) && installer_.switch_to_pip()) {
-            sys::log_info("uv rejects a package, so pip is asked");
+            sys::log_info("uv rejects what pip may take, so pip is asked");
             return resolve(input);
         }
         const auto conflict = read_conflict(error.output);

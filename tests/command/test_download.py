@@ -8,7 +8,7 @@ import time
 
 import pytest
 import servers
-from binaries import flash_name, flash_wheel, sha256
+from binaries import flash_name, flash_wheel, sha256, wheel
 from sandbox import finish, write_files
 from servers import drip
 
@@ -308,6 +308,17 @@ def test_tls_with_a_private_ca(box, contents, nginx):
         assert box.json(*match, exit=0, **{variable: str(value)}).codes("warning") == []
     downgrade = box.json(*match[:-1], f"{address}/downgrade/", "--cert", certificate, exit=3)
     assert "from HTTPS to plain HTTP" in downgrade["error"]["message"]
+
+
+@pytest.mark.parametrize("is_authority", [True, False])
+def test_pip_serves_a_self_signed_server_that_uv_refuses(box, server, is_authority):
+    box.add_uv()
+    name = "tiny-1-py3-none-any.whl"
+    files = {f"www/{name}": wheel("tiny", "1", {"tiny.py": ""}), "www/index.html": f'<a href="{name}"></a>'}
+    folder = write_files(box.folder / "nginx", files)
+    with servers.nginx(folder, is_authority=is_authority) as (address, _):
+        report = box.json("install", "tiny", "--no-index", "-f", address, "--cert", folder / "ca.pem", exit=0)
+    assert (report["installed"], "so pip is asked" in report.stderr) == (["tiny==1"], is_authority)
 
 
 def test_pip_is_asked_for_its_own_certificate(box, nginx):
