@@ -300,13 +300,15 @@ void Cures::move_to_day_of(const std::string& package, const std::string& other,
                   fmt::format("the oldest for this Python; {} is older still", label(other)));
 }
 
-/// The failure may well be the user's own, so only a package that is much younger than its caller is moved. A private
+/// The failure may well be the user's own, so only a package that is far in time from its caller is moved. A private
 /// attribute is between the packages, and there any gap counts.
 void Cures::close_gaps_in_time() {
     const int months = text::contains(failure_.message, "has no attribute '_") ? 0 : 6;
     const auto close_gap = [&](const std::string& caller, const std::string& used) {
         const auto day = can_move(used) ? timeline(caller).day() : "";
-        if (!day.empty() && timeline(used).day() > months_after(day, months)) move_to_day_of(used, caller, false);
+        const auto own_day = day.empty() ? "" : timeline(used).day();
+        if (!own_day.empty() && std::max(day, own_day) > months_after(std::min(day, own_day), months))
+            move_to_day_of(used, caller, false);
     };
     const auto& callers = failure_.callers;
     for (size_t at = std::min(callers.size(), most_callers); at-- > 0;)
@@ -317,6 +319,9 @@ void Cures::close_gaps_in_time() {
     for (const auto& need : installed_.needs) {
         if (need.required_by == failure_.owner && has(callers, need.package)) close_gap(failure_.owner, need.package);
     }
+    // What a dependency returned may fail long after its frames are gone.
+    move_dependencies_to_day_of(failure_.owner, months);
+    if (!callers.empty()) move_dependencies_to_day_of(callers.back(), months);
 }
 
 void Cures::move_to_newest(const std::string& package) {
@@ -333,14 +338,15 @@ void Cures::move_to_newest(const std::string& package) {
                            .why = "the newest that fits, since " + label(package) + " fails"}});
 }
 
-void Cures::move_dependencies_to_day_of(const std::string& package) {
+void Cures::move_dependencies_to_day_of(const std::string& package, int months) {
     const auto day = package.empty() ? "" : timeline(package).day();
     Cure cure;
     for (const auto& need : day.empty() ? std::vector<Dependency>() : installed_.needs) {
         if (need.required_by != package || !need.is_required || !can_move(need.package)) continue;
         const auto own = timeline(need.package);
         const auto* then = own.newest_on(day);
-        if (then == nullptr || own.day() <= day || then->version.series() == own.present->version.series() ||
+        if (then == nullptr || own.day() <= months_after(day, months) ||
+            then->version.series() == own.present->version.series() ||
             !common_range(dependencies_on(need.package, installed_.needs)).contains(then->version))
             continue;
         cure.push_back({.requirement = {.name = need.package, .specifier = Specifier("<=" + then->version.str())},

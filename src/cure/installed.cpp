@@ -15,8 +15,10 @@ Timeline::Timeline(const std::string& package, const Installed& installed, Relea
     for (const auto& release : releases) {
         if (version && release.version.compare_public(*version) == 0) present = &release;
     }
-    // A project that is published only as source, as DeepSpeed is, was built here before.
-    const bool takes_source = !releases.empty() && !(present != nullptr ? *present : releases.back()).has_wheels;
+    // A project that is published only as source, as DeepSpeed is, was built here before. Pure Python compiles nothing.
+    const auto* known = present != nullptr || releases.empty() ? present : &releases.back();
+    const bool takes_source =
+        known != nullptr && (!known->has_wheels || (known->wheel && known->wheel->name.platform_tag == "any"));
     for (const auto& release : releases) {
         const bool can_be_had = release.wheel || (takes_source && !release.has_wheels);
         if (&release == present || (release.is_offered && !release.version.is_prerelease() && can_be_had))

@@ -119,12 +119,12 @@ std::optional<bool> ReleaseReader::has_name(const index::ProjectRelease& release
             return !probe::definition_of(code, "def", missing.name).empty() ||
                    text::contains(code, "self." + missing.name + " =");
         }
-        const auto [holder, method] = text::cut(missing.holder, ".");
-        const auto scope = method.empty() ? std::string_view(code) : probe::definition_of(code, "class", holder);
-        const auto function = probe::definition_of(scope, "def", method.empty() ? holder : method);
+        if (const auto signature = probe::signature_of(code, missing.holder); !signature.empty())
+            return probe::mentions(signature, missing.name);
         // A dataclass has no constructor of its own, but lists its fields.
-        if (function.empty()) return method == "__init__" && text::contains(scope, " " + missing.name + ":");
-        return probe::mentions(text::before(text::before(function, "):\n"), ") ->"), missing.name);
+        const auto [holder, method] = text::cut(missing.holder, ".");
+        return method == "__init__" &&
+               text::contains(probe::definition_of(code, "class", holder), " " + missing.name + ":");
     });
 }
 

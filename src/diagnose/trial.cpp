@@ -133,7 +133,8 @@ Finding not_the_environments(const ImportTrial& trial) {
                 .evidence = {"its packages are in " + trial.failure->other_site},
                 .advice = "name that Python with --python"};
     }
-    const auto raiser = trial.failure && trial.failure->ends_in_package ? trial.failure->owner : "";
+    const auto raiser =
+        trial.failure && (trial.failure->ends_in_package || trial.failure->refusal) ? trial.failure->owner : "";
     if (raiser.empty()) {
         return {.code = Code::command_failed,
                 .summary = "the program fails for a reason that is not the environment's",

@@ -8,6 +8,16 @@ std::string MissingName::dotted() const {
     return (kind == Kind::name ? module : holder) + "." + name;
 }
 
+bool Failure::hints_at_skew() const {
+    if (missing || owner.empty() || owner == "torch" || !culprit.empty() || !variable.empty()) return false;
+    const auto exception = text::before(message, ":");
+    const bool is_between_packages = !callers.empty() || is_unforeseen;
+    // A package raises these over the user's bad input too, so it takes more than a mention of another.
+    if (has(Strings{"ValueError", "KeyError", "OverflowError", "RuntimeError"}, exception)) return is_between_packages;
+    return has(Strings{"TypeError", "AttributeError", "NotImplementedError"}, exception) &&
+           (is_between_packages || !mentioned.empty() || !bystanders.empty());
+}
+
 bool Failure::comes_before(const Failure& other) const {
     const auto [ours, theirs] = std::ranges::mismatch(users_lines, other.users_lines);
     return ours != users_lines.end() && theirs != other.users_lines.end() && ours->first == theirs->first &&

@@ -208,14 +208,40 @@ void FailureReader::name_packages(Failure& failure, const OwnedFrames& frames) c
     }
 }
 
-/// One package's object may fail in another's code, as an estimator does in scikit-learn, and then has no frame.
-Strings FailureReader::find_bystanders(const Failure& failure, const OwnedFrames& frames) const {
+std::string FailureReader::users_code(const OwnedFrames& frames) const {
     auto code = text::replace_all(text::join(command_, "\n"), ";", "\n");
     for (const auto& each : frames) {
         if (each.package.empty()) code += "\n" + sys::read_file(each.frame->file).value_or("");
     }
+    return code;
+}
+
+/// A function that refuses the number of its arguments has no frame. Where the user calls it, only keyword-only
+/// parameters suggest that an older release took the call.
+void FailureReader::name_callee(Failure& failure, const explain::Traceback& traceback,
+                                const OwnedFrames& frames) const {
+    const auto [function, complaint] = text::cut(traceback.message, "() ");
+    if (traceback.exception != "TypeError" || !text::contains(complaint, " positional argument") ||
+        !signature_of(users_code(frames), function).empty())
+        return;
+    MissingName callee{.kind = MissingKind::argument, .holder = std::string(function)};
+    const auto* owner = find_holder(callee, frames);
+    if (owner == nullptr || failure.involves(name_of(owner))) return;
+    if (!failure.owner.empty()) return failure.mentioned.push_back(name_of(owner));
+    const auto has_keyword_only = [&](const std::string& path) {
+        if (module_of_file(path) != callee.module) return false;
+        const auto code = sys::read_file(fs::path(owner->root) / path).value_or("");
+        return text::contains(signature_of(code, callee.holder), "*,");
+    };
+    if (!complaint.starts_with("takes") || std::ranges::none_of(owner->files(), has_keyword_only)) return;
+    failure.owner = name_of(owner);
+    failure.refusal = {.tells_of_removal = true};
+}
+
+/// One package's object may fail in another's code, as an estimator does in scikit-learn, and then has no frame.
+Strings FailureReader::find_bystanders(const Failure& failure, const OwnedFrames& frames) const {
     Strings packages;
-    for (const auto& module : imported_modules(code)) {
+    for (const auto& module : imported_modules(users_code(frames))) {
         const auto* imported = owners_.of_module(module);
         if (imported != nullptr && imported->metadata.names(failure.owner) && !failure.involves(name_of(imported)))
             add_once(packages, name_of(imported));
@@ -316,7 +342,9 @@ Failure FailureReader::read(const explain::Traceback& traceback, const std::stri
         if (failure.ends_in_package && failure.owner != "torch") {
             failure.refusal = refusal_in(traceback, *frames.back().frame, frames.back().path);
             failure.bystanders = find_bystanders(failure, frames);
+            failure.is_unforeseen = !text::trim(frames.back().frame->source).starts_with("raise ");
         }
+        name_callee(failure, traceback, frames);
     }
 
     const auto imported = std::ranges::find_if(frames, [&](const OwnedFrame& each) {

@@ -89,6 +89,13 @@ std::string_view definition_of(std::string_view code, std::string_view keyword, 
     return {};
 }
 
+std::string_view signature_of(std::string_view code, std::string_view function) {
+    const auto [holder, method] = text::cut(function, ".");
+    const auto definition = method.empty() ? definition_of(code, "def", holder)
+                                           : definition_of(definition_of(code, "class", holder), "def", method);
+    return text::before(text::before(definition, "):\n"), ") ->");
+}
+
 bool mentions(std::string_view code, std::string_view name) {
     for (size_t at = code.find(name); at != code.npos; at = code.find(name, at + 1)) {
         const auto lead = code.substr(0, at).substr(code.rfind('\n', at) + 1);

@@ -2,6 +2,7 @@
 
 import pytest
 from binaries import SUFFIX, library
+from projects import build_tools
 from sandbox import write_files
 from skew import FIX, fix, hub, package, python, trainer, unchanged
 from stacks import Package, steps
@@ -228,6 +229,39 @@ def test_a_name_that_no_source_shows_is_looked_for_by_date(world, box):
     assert fix(world, *python(box, "from codec import load"))["installed"] == ["codec==1.2"]
 
 
+def test_an_old_release_of_pure_python_may_be_a_source_archive(world, box, server):
+    new = package("codec", "2.0", "", (), "2025-06-01")
+    world.publish(*build_tools())
+    world.have(new)
+    setup = "import setuptools; setuptools.setup(name='codec', version='1.0', packages=['codec'])"
+    files = {"setup.py": setup, "codec/__init__.py": "", "codec/editor.py": "", "PKG-INFO": "Name: codec\nVersion: 1.0"}
+    write_files(box.folder / "codec-1.0", files)
+    box.shell("tar czf codec-1.0.tar.gz codec-1.0")
+    listed = {"codec-1.0.tar.gz": (box.folder / "codec-1.0.tar.gz").read_bytes(), new.filename: new.wheel}
+    server.add_page("/simple/codec/", listed, days={"codec-1.0.tar.gz": "2020-01-01", new.filename: new.day})
+    assert fix(world, *python(box, "import codec.editor"))["installed"] == ["codec==1.0"]
+
+
+@pytest.mark.parametrize(("parameters", "exit"), [("*, rate", 0), ("", 1)])
+def test_positional_arguments_are_sought_only_where_they_became_keywords(world, box, parameters, exit):
+    new = package("codec", "2.0", f"def resample({parameters}):\n    pass", (), "2025-06-01")
+    world.publish(new, package("codec", "1.0", "def resample(rate):\n    pass", (), "2024-01-01"))
+    world.have(new)
+    fix(world, *python(box, "import codec; codec.resample(8000)"), exit=exit)
+    assert world.versions()["codec"] == ("2.0" if exit else "1.0")
+
+
+@pytest.mark.parametrize(("line", "exit"), [("return 'a' in schema", 0), ("raise TypeError(schema)", 1)])
+def test_a_younger_dependency_goes_back_where_its_user_fails_unawares(world, box, line, exit):
+    new = package("codec", "2.0", "schema = True", (), "2025-06-01")
+    code = f"from codec import schema\ndef run():\n    if schema:\n        {line}"
+    user = trainer("1.0", code, ["codec"], "2024-06-01")
+    world.publish(user, new, package("codec", "1.0", "schema = {}", (), "2024-01-01"))
+    world.have(user, new)
+    fix(world, *python(box, "import trainer; trainer.run()"), exit=exit)
+    assert world.versions()["codec"] == ("2.0" if exit else "1.0")
+
+
 def test_a_version_that_the_error_gives_in_prose_is_taken(world, box):
     code = "import hub\nif not hasattr(hub, 'fetch'):\n    raise ImportError('pip has hub; we work with its 1.4.')"
     world.have(hub(20), trainer(code=code))
@@ -285,6 +319,15 @@ def test_a_type_error_between_packages_is_tried_only_across_a_gap_in_time(world,
     world.have(user, new)
     report = fix(world, *python(box, "import trainer; trainer.run()"), exit=exit)
     assert (report.codes(), world.versions()["codec"]) == ((["command.failed"], "2.0") if exit else ([], "1.0"))
+
+
+def test_a_package_that_is_much_older_than_its_caller_moves_to_its_day(world, box):
+    old = package("codec", "1.0", "def load():\n    raise ValueError()", (), "2022-01-01")
+    user = trainer("1.0", "import codec\ndef run():\n    codec.load()", ["codec"], "2024-06-01")
+    later = [package("codec", f"{n}.0", "def load():\n    pass", (), f"202{n + 2}-01-01") for n in (2, 3)]
+    world.publish(user, old, *later)
+    world.have(user, old)
+    assert fix(world, *python(box, "import trainer; trainer.run()"))["installed"] == ["codec==2.0"]
 
 
 @pytest.mark.parametrize(("imports", "exit"), [("codec, trainer", 0), ("codec", 1)])

@@ -51,7 +51,8 @@ private:
     void move_to_day_of(const std::string& package, const std::string& other, bool may_stay_later);
     void close_gaps_in_time();
     void move_to_newest(const std::string& package);
-    void move_dependencies_to_day_of(const std::string& package);
+    /// Those that are more than `months` younger than it, all in one cure.
+    void move_dependencies_to_day_of(const std::string& package, int months = 0);
 
     ImportTrial failed_;
     const Failure& failure_ = *failed_.failure;

@@ -43,6 +43,7 @@ struct Failure {
     std::string culprit;           // a package that is hidden, damaged or outside a pin, and so explains the failure
     bool is_in_import = false;     // of an installed package
     bool ends_in_package = false;  // and not in the user's code, which a package may have called
+    bool is_unforeseen = false;    // by that package: no `raise` of its own ends the traceback
     std::string variable;          // of the environment: the failing code reads it, and the message quotes its value
     std::string other_site;        // a site-packages in the traceback that is not this environment's
     Strings reproducers;           // imports that may fail in the same way, in the form of `ImportTarget::modules`
@@ -53,11 +54,7 @@ struct Failure {
     std::string cause() const { return missing ? missing->dotted() : message; }
 
     /// Whether one package failed in a way that is usual where another has changed under it. Only dates tell more.
-    bool hints_at_skew() const {
-        return !missing && !owner.empty() && owner != "torch" &&
-               !(callers.empty() && mentioned.empty() && bystanders.empty()) &&
-               has(Strings{"TypeError", "AttributeError", "NotImplementedError"}, text::before(message, ":"));
-    }
+    bool hints_at_skew() const;
 
     /// The package that asked for the missing name; empty for the user's code.
     std::string caller() const { return calling_file.empty() || callers.empty() ? "" : callers.front(); }

@@ -25,6 +25,9 @@ Strings imported_modules(std::string_view code, const std::string& package = "")
 /// The text from `KEYWORD NAME` to the next line that is indented no deeper; empty where there is no such definition.
 std::string_view definition_of(std::string_view code, std::string_view keyword, std::string_view name);
 
+/// The head of "function" or "Class.method", with its parameters. Empty where the code does not define it.
+std::string_view signature_of(std::string_view code, std::string_view function);
+
 /// Whether the name stands as a whole word outside comments.
 bool mentions(std::string_view code, std::string_view name);
 
