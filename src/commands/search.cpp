@@ -34,11 +34,12 @@ bool is_large(const Plan& plan, const cure::Cure& moves, const Environment& star
 }
 
 /// An old release of a dependency may have no wheel for this Python, and compiling it is no small move.
-bool compiles_replacement(const Progress& planned, const cure::Cure& moves, const Environment& start) {
+bool compiles_replacement(const Progress& planned, const cure::Cure& moves, const Environment& start,
+                          const cure::Installed& installed, cure::ReleaseReader& reader) {
     return !planned.resolved.selection.builds.empty() || std::ranges::any_of(planned.plan.steps, [&](const Step& step) {
         const auto* package = planned.resolved.changes->find(step.package);
         return package != nullptr && replaces(step, start) && !is_among(moves, step.package) &&
-               !package->best_file().is_wheel();
+               !package->best_file().is_wheel() && !cure::Timeline(step.package, installed, reader).takes_source;
     });
 }
 
@@ -134,7 +135,8 @@ Search::Attempt Search::attempt(const Node& node, const cure::Cure& cure, const 
     auto judges = judges_;
     judges.is_worth_trying = [&](const Progress& planned) {
         const auto whole = versions_in(planned.plan, [](const std::string& /*package*/) { return true; });
-        if (has(plans_tried_, whole) || compiles_replacement(planned, moves, *start_)) return false;
+        if (has(plans_tried_, whole) || compiles_replacement(planned, moves, *start_, node.installed, reader_))
+            return false;
         outcome.is_large = !may_be_large && is_large(planned.plan, moves, *start_);
         if (outcome.is_large) return false;
         plans_tried_.push_back(whole);

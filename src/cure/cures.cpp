@@ -16,7 +16,6 @@ using Line = std::vector<const index::ProjectRelease*>;
 
 constexpr size_t most_callers = 3;
 constexpr size_t most_mentioned = 2;
-constexpr int most_years_back = 3;
 
 std::string months_after(const std::string& day, int months) {
     months += text::number(day.substr(0, 4)).value_or(0) * 12 + text::number(day.substr(5, 2)).value_or(1) - 1;
@@ -44,7 +43,13 @@ Cures::Cures(ImportTrial failed, const Installed& installed, SearchLimits limits
       catalog_(catalog) {
     if (!explain::is_curable(failed_, installed_.environment, catalog_)) {
         ways_.emplace_back([this] { find_release_that_accepts(); });
-        if (failure_.hints_at_skew()) ways_.emplace_back([this] { close_gaps_in_time(); });
+        if (!failure_.hints_at_skew()) return;
+        ways_.emplace_back([this] { close_gaps_in_time(); });
+        if (!failure_.is_unforeseen) return;
+        // The package has a fault that a later release mends, or the call was written for an earlier one.
+        ways_.emplace_back([this] { move_a_year_on(failure_.owner); });
+        ways_.emplace_back([this] { move_to_newest(failure_.owner); });
+        if (failure_.callers.empty()) ways_.emplace_back([this] { go_back_in_time(); });
         return;
     }
     if (!failure_.culprit.empty()) ways_.emplace_back([this] { meet_pins(failure_.culprit); });
@@ -83,7 +88,7 @@ void Cures::plan_search_by_date() {
     }
     ways_.emplace_back([this, raiser] { move_to_newest(raiser); });
     ways_.emplace_back([this] { move_to_newest(failure_.owner); });
-    if (failure_.missing && raiser.empty()) ways_.emplace_back([this] { go_back_by_years(); });
+    if (failure_.missing && raiser.empty()) ways_.emplace_back([this] { go_back_in_time(); });
     if (failure_.missing) return;
     ways_.emplace_back([this] { move_to_day_of(failure_.owner, "torch", true); });
     ways_.emplace_back([this] { move_dependencies_to_day_of(failure_.owner); });
@@ -219,18 +224,18 @@ void Cures::find_release_that_accepts() {
         });
         if (found) offer(owner, *own.newer[*found], "the nearest release that knows " + value);
     }
-    if (refusal.tells_of_removal) go_back_by_years();
+    if (refusal.tells_of_removal) go_back_in_time();
 }
 
 /// The user's code has no date, and the source of a compiled module does not show its names.
-void Cures::go_back_by_years() {
+void Cures::go_back_in_time() {
     const auto& owner = failure_.owner;
     if (!can_move(owner)) return;
     const auto own = timeline(owner);
-    for (int years = 1; years <= most_years_back && !own.day().empty(); ++years) {
-        const auto* then = own.newest_on(months_after(own.day(), -12 * years));
+    for (const int months : own.day().empty() ? std::vector<int>() : std::vector{3, 12, 24, 36}) {
+        const auto* then = own.newest_on(months_after(own.day(), -months));
         if (then != nullptr && (!failure_.missing || reader_.surely_lacks(*then, {*failure_.missing}).empty()))
-            offer(owner, *then, fmt::format("the newest {} months before {}", 12 * years, label(owner)));
+            offer(owner, *then, fmt::format("the newest {} months before {}", months, label(owner)));
     }
 }
 
@@ -300,10 +305,9 @@ void Cures::move_to_day_of(const std::string& package, const std::string& other,
                   fmt::format("the oldest for this Python; {} is older still", label(other)));
 }
 
-/// The failure may well be the user's own, so only a package that is far in time from its caller is moved. A private
-/// attribute is between the packages, and there any gap counts.
+/// The failure may well be the user's own, so only a package that is far in time from its caller is moved.
 void Cures::close_gaps_in_time() {
-    const int months = text::contains(failure_.message, "has no attribute '_") ? 0 : 6;
+    constexpr int months = 6;
     const auto close_gap = [&](const std::string& caller, const std::string& used) {
         const auto day = can_move(used) ? timeline(caller).day() : "";
         const auto own_day = day.empty() ? "" : timeline(used).day();
@@ -314,7 +318,6 @@ void Cures::close_gaps_in_time() {
     for (size_t at = std::min(callers.size(), most_callers); at-- > 0;)
         close_gap(callers[at], at == 0 ? failure_.owner : callers[at - 1]);
     for (const auto& other : failure_.mentioned | std::views::take(most_mentioned)) close_gap(failure_.owner, other);
-    for (const auto& user : failure_.bystanders | std::views::take(most_callers)) close_gap(user, failure_.owner);
     // A package's own dependency may have called it back.
     for (const auto& need : installed_.needs) {
         if (need.required_by == failure_.owner && has(callers, need.package)) close_gap(failure_.owner, need.package);
@@ -322,6 +325,13 @@ void Cures::close_gaps_in_time() {
     // What a dependency returned may fail long after its frames are gone.
     move_dependencies_to_day_of(failure_.owner, months);
     if (!callers.empty()) move_dependencies_to_day_of(callers.back(), months);
+}
+
+void Cures::move_a_year_on(const std::string& package) {
+    if (!can_move(package)) return;
+    const auto own = timeline(package);
+    if (!own.day().empty())
+        offer_towards(package, own.newest_on(months_after(own.day(), 12)), "the newest a year after " + label(package));
 }
 
 void Cures::move_to_newest(const std::string& package) {

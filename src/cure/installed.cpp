@@ -17,7 +17,7 @@ Timeline::Timeline(const std::string& package, const Installed& installed, Relea
     }
     // A project that is published only as source, as DeepSpeed is, was built here before. Pure Python compiles nothing.
     const auto* known = present != nullptr || releases.empty() ? present : &releases.back();
-    const bool takes_source =
+    takes_source =
         known != nullptr && (!known->has_wheels || (known->wheel && known->wheel->name.platform_tag == "any"));
     for (const auto& release : releases) {
         const bool can_be_had = release.wheel || (takes_source && !release.has_wheels);

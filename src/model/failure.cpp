@@ -15,7 +15,7 @@ bool Failure::hints_at_skew() const {
     // A package raises these over the user's bad input too, so it takes more than a mention of another.
     if (has(Strings{"ValueError", "KeyError", "OverflowError", "RuntimeError"}, exception)) return is_between_packages;
     return has(Strings{"TypeError", "AttributeError", "NotImplementedError"}, exception) &&
-           (is_between_packages || !mentioned.empty() || !bystanders.empty());
+           (is_between_packages || !mentioned.empty());
 }
 
 bool Failure::comes_before(const Failure& other) const {

@@ -139,7 +139,7 @@ const Distribution* FailureReader::find_holder(MissingName& missing, const Owned
     const auto* calling = find_distribution(machine_.distributions, last.package);
     const auto code =
         sys::read_file(calling != nullptr ? fs::path(calling->root) / last.path : fs::path(last.frame->file));
-    const auto imported = code ? imported_modules(*code) : Strings();
+    const auto imported = imported_modules(code.value_or(users_code(frames)));
     for (const auto& module : imported) {
         if (module.ends_with("." + holder)) add_once(suspects, owners_.of_module(module));
     }
@@ -216,8 +216,7 @@ std::string FailureReader::users_code(const OwnedFrames& frames) const {
     return code;
 }
 
-/// A function that refuses the number of its arguments has no frame. Where the user calls it, only keyword-only
-/// parameters suggest that an older release took the call.
+/// A function that refuses the number of its arguments has no frame.
 void FailureReader::name_callee(Failure& failure, const explain::Traceback& traceback,
                                 const OwnedFrames& frames) const {
     const auto [function, complaint] = text::cut(traceback.message, "() ");
@@ -228,25 +227,8 @@ void FailureReader::name_callee(Failure& failure, const explain::Traceback& trac
     const auto* owner = find_holder(callee, frames);
     if (owner == nullptr || failure.involves(name_of(owner))) return;
     if (!failure.owner.empty()) return failure.mentioned.push_back(name_of(owner));
-    const auto has_keyword_only = [&](const std::string& path) {
-        if (module_of_file(path) != callee.module) return false;
-        const auto code = sys::read_file(fs::path(owner->root) / path).value_or("");
-        return text::contains(signature_of(code, callee.holder), "*,");
-    };
-    if (!complaint.starts_with("takes") || std::ranges::none_of(owner->files(), has_keyword_only)) return;
     failure.owner = name_of(owner);
     failure.refusal = {.tells_of_removal = true};
-}
-
-/// One package's object may fail in another's code, as an estimator does in scikit-learn, and then has no frame.
-Strings FailureReader::find_bystanders(const Failure& failure, const OwnedFrames& frames) const {
-    Strings packages;
-    for (const auto& module : imported_modules(users_code(frames))) {
-        const auto* imported = owners_.of_module(module);
-        if (imported != nullptr && imported->metadata.names(failure.owner) && !failure.involves(name_of(imported)))
-            add_once(packages, name_of(imported));
-    }
-    return packages;
 }
 
 bool FailureReader::blame_hidden_copy(Failure& failure, const OwnedFrames& frames, const std::string& working_folder,
@@ -341,7 +323,6 @@ Failure FailureReader::read(const explain::Traceback& traceback, const std::stri
         failure.optional_needs = optional_needs_in(failure, machine_, environment);
         if (failure.ends_in_package && failure.owner != "torch") {
             failure.refusal = refusal_in(traceback, *frames.back().frame, frames.back().path);
-            failure.bystanders = find_bystanders(failure, frames);
             failure.is_unforeseen = !text::trim(frames.back().frame->source).starts_with("raise ");
         }
         name_callee(failure, traceback, frames);

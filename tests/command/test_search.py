@@ -229,7 +229,8 @@ def test_a_name_that_no_source_shows_is_looked_for_by_date(world, box):
     assert fix(world, *python(box, "from codec import load"))["installed"] == ["codec==1.2"]
 
 
-def test_an_old_release_of_pure_python_may_be_a_source_archive(world, box, server):
+@pytest.mark.parametrize("is_dependency", [False, True])
+def test_a_release_of_pure_python_may_be_a_source_archive(world, box, server, is_dependency):
     new = package("codec", "2.0", "", (), "2025-06-01")
     world.publish(*build_tools())
     world.have(new)
@@ -239,16 +240,36 @@ def test_an_old_release_of_pure_python_may_be_a_source_archive(world, box, serve
     box.shell("tar czf codec-1.0.tar.gz codec-1.0")
     listed = {"codec-1.0.tar.gz": (box.folder / "codec-1.0.tar.gz").read_bytes(), new.filename: new.wheel}
     server.add_page("/simple/codec/", listed, days={"codec-1.0.tar.gz": "2020-01-01", new.filename: new.day})
-    assert fix(world, *python(box, "import codec.editor"))["installed"] == ["codec==1.0"]
+    world.publish(trainer("2.0", "", ["codec==1.0"]))
+    if is_dependency:
+        world.have(trainer("1.0", "int('')", ["codec"]))
+    assert (
+        "codec==1.0"
+        in fix(world, *python(box, "import trainer" if is_dependency else "import codec.editor"))["installed"]
+    )
 
 
-@pytest.mark.parametrize(("parameters", "exit"), [("*, rate", 0), ("", 1)])
-def test_positional_arguments_are_sought_only_where_they_became_keywords(world, box, parameters, exit):
-    new = package("codec", "2.0", f"def resample({parameters}):\n    pass", (), "2025-06-01")
-    world.publish(new, package("codec", "1.0", "def resample(rate):\n    pass", (), "2024-01-01"))
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def resample(*, rate):\n    pass",
+        "def resample(rate, method):\n    pass",
+        "def resample(rate):\n    return rate.hertz[0] + ''",
+    ],
+)
+def test_a_call_that_only_an_earlier_release_takes_is_found(world, box, code):
+    new = package("codec", "2.0", code, (), "2025-06-01")
+    world.publish(new, package("codec", "1.0", "def resample(rate):\n    pass", (), "2025-01-01"))
     world.have(new)
-    fix(world, *python(box, "import codec; codec.resample(8000)"), exit=exit)
-    assert world.versions()["codec"] == ("2.0" if exit else "1.0")
+    assert fix(world, *python(box, "import codec; codec.resample(8000)"))["installed"] == ["codec==1.0"]
+
+
+def test_a_package_that_fails_unawares_gets_a_release_of_a_year_later(world, box):
+    old = package("codec", "1.0", "def load():\n    int('')", (), "2025-01-01")
+    later = {"1.1": "2025-02-01", "2.0": "2026-06-01"}
+    world.publish(old, *(package("codec", version, "def load():\n    pass", (), day) for version, day in later.items()))
+    world.have(old)
+    assert fix(world, *python(box, "import codec; codec.load()"))["installed"] == ["codec==1.1"]
 
 
 @pytest.mark.parametrize(("line", "exit"), [("return 'a' in schema", 0), ("raise TypeError(schema)", 1)])
@@ -328,13 +349,3 @@ def test_a_package_that_is_much_older_than_its_caller_moves_to_its_day(world, bo
     world.publish(user, old, *later)
     world.have(user, old)
     assert fix(world, *python(box, "import trainer; trainer.run()"))["installed"] == ["codec==2.0"]
-
-
-@pytest.mark.parametrize(("imports", "exit"), [("codec, trainer", 0), ("codec", 1)])
-def test_a_package_whose_object_fails_in_another_counts_as_its_caller(world, box, imports, exit):
-    new = package("codec", "2.0", "def load(model):\n    return super(object, model)._tags", (), "2024-07-01")
-    user = trainer("1.0", "", ["torch", "codec; extra == 'all'"], "2024-06-01")
-    world.publish(user, new, package("codec", "1.0", "def load(model):\n    pass", (), "2024-01-01"))
-    world.have(user, new)
-    fix(world, *python(box, f"import {imports}; codec.load(1)"), exit=exit)
-    assert world.versions()["codec"] == ("2.0" if exit else "1.0")

@@ -39,7 +39,6 @@ struct Failure {
     Strings callers;               // the other packages in the traceback, the innermost first
     std::string calling_file;      // relative to site-packages; empty where the user's own code asked for the name
     Strings mentioned;             // the packages that the message or the failing line speaks of
-    Strings bystanders;            // not in the traceback, but the user's code imports them and they rest on the owner
     std::string culprit;           // a package that is hidden, damaged or outside a pin, and so explains the failure
     bool is_in_import = false;     // of an installed package
     bool ends_in_package = false;  // and not in the user's code, which a package may have called

@@ -31,7 +31,6 @@ private:
     void name_packages(Failure& failure, const OwnedFrames& frames) const;
     std::string users_code(const OwnedFrames& frames) const;
     void name_callee(Failure& failure, const explain::Traceback& traceback, const OwnedFrames& frames) const;
-    Strings find_bystanders(const Failure& failure, const OwnedFrames& frames) const;
     bool blame_hidden_copy(Failure& failure, const OwnedFrames& frames, const std::string& working_folder,
                            Environment& environment) const;
     bool blame_damage(Failure& failure, Environment& environment) const;
