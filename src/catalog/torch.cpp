@@ -49,7 +49,11 @@ TorchTable::TorchTable(const DataFiles& files) {
         builds_.push_back({.torch = Specifier(row["torch"]),
                            .cuda = Specifier(row["cuda"]),
                            .platform = row["platform"],
-                           .facts = row});
+                           .abi = row["abi"],
+                           .gcc = row["gcc"],
+                           .cxx = row["cxx"],
+                           .torchaudio = row["torchaudio"],
+                           .architectures = row["architectures"]});
     }
     for (const auto& row : files.table("torch_releases.tsv")) releases_.push_back(release_in(row));
     for (const auto& row :
@@ -75,15 +79,15 @@ std::optional<Version> TorchTable::triton_for(const Version& torch) const {
     return Version::parse(release->tritons[torch.part(2)]);
 }
 
-std::string_view TorchTable::build_fact(std::string_view column, Series torch, std::optional<Series> cuda,
+std::string_view TorchTable::build_fact(std::string_view BuildRule::* column, Series torch, std::optional<Series> cuda,
                                         const std::string& platform) const {
     const Version torch_version(torch);
     const auto cuda_version = cuda ? std::optional(Version(*cuda)) : std::nullopt;
     for (const auto& rule : builds_) {
-        const bool applies = rule.torch.contains(torch_version) &&
+        const bool applies = !(rule.*column).empty() && rule.torch.contains(torch_version) &&
                              (rule.cuda.empty() || (cuda_version && rule.cuda.contains(*cuda_version))) &&
                              (rule.platform.empty() || text::glob_matches(rule.platform, platform));
-        if (const auto fact = applies ? rule.facts[column] : ""; !fact.empty()) return fact;
+        if (applies) return rule.*column;
     }
     return {};
 }
@@ -96,23 +100,23 @@ const TorchRelease* TorchTable::find_release(Series torch) const {
 }
 
 std::optional<bool> TorchTable::cxx11_abi(Series torch, std::optional<Series> cuda, const std::string& platform) const {
-    const auto abi = build_fact("abi", torch, cuda, platform);
+    const auto abi = build_fact(&BuildRule::abi, torch, cuda, platform);
     return abi.empty() ? std::nullopt : std::optional(abi == "new");
 }
 
 std::optional<GpuCodes> TorchTable::gpu_code(Series torch, Series cuda, const std::string& platform) const {
     const auto* release = find_release(torch);
     if (release == nullptr || release->is_learnt) return std::nullopt;
-    const auto architectures = build_fact("architectures", torch, cuda, platform);
+    const auto architectures = build_fact(&BuildRule::architectures, torch, cuda, platform);
     return architectures == "none" ? std::nullopt : std::optional(parse_gpu_codes(architectures));
 }
 
 bool TorchTable::is_built_for(Series torch, Series cuda, const std::string& platform) const {
-    return build_fact("architectures", torch, cuda, platform) != "none";
+    return build_fact(&BuildRule::architectures, torch, cuda, platform) != "none";
 }
 
 int TorchTable::oldest_gcc_for(Series torch) const {
-    return text::number(build_fact("gcc", torch, std::nullopt, "")).value();
+    return text::number(build_fact(&BuildRule::gcc, torch, std::nullopt, "")).value();
 }
 
 std::optional<int> TorchTable::known_cxx_standard(Series torch) const {
@@ -121,11 +125,11 @@ std::optional<int> TorchTable::known_cxx_standard(Series torch) const {
 }
 
 int TorchTable::cxx_standard_for(Series torch) const {
-    return text::number(build_fact("cxx", torch, std::nullopt, "")).value();
+    return text::number(build_fact(&BuildRule::cxx, torch, std::nullopt, "")).value();
 }
 
 std::string TorchTable::torchaudio_for(const TorchRelease& release, Series cuda) const {
-    const auto exception = build_fact("torchaudio", release.newest.series(), cuda, "");
+    const auto exception = build_fact(&BuildRule::torchaudio, release.newest.series(), cuda, "");
     return exception.empty() ? release.torchaudio : std::string(exception);
 }
 

@@ -68,7 +68,7 @@ std::vector<Wheel> sample_of(const CandidateProvider& supply, const std::string&
         if (has_fitting_tags(name, environment)) return true;
         if (name.version_text == last) return false;
         last = name.version_text;
-        return seen.emplace(text::before(last, "+"), name.label.torch).second;
+        return seen.insert({std::string(text::before(last, "+")), name.label.torch}).second;
     });
 }
 

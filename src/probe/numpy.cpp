@@ -2,6 +2,7 @@
 #include "fa_doctor/probe/limits.hpp"
 #include "fa_doctor/probe/torch.hpp"
 #include "fa_doctor/sys/files.hpp"
+#include "fa_doctor/sys/memory.hpp"
 #include "fa_doctor/util/error.hpp"
 
 namespace fa_doctor::probe {
@@ -18,10 +19,14 @@ std::optional<Specifier> numpy_range_of(const std::string& path) {
         const binary::SharedObject module(*file);
         const auto constants = module.constants();
         if (constants.size() > largest_constants) return std::nullopt;
-        if (!text::contains(constants, "module compiled against ABI version")) return std::nullopt;
+        const auto text_after = [&](std::string_view words) {
+            const size_t at = sys::find_bytes(constants, words, 0);
+            return at == constants.npos ? std::nullopt : std::optional(constants.substr(at + words.size(), 16));
+        };
+        if (!text_after("module compiled against ABI version")) return std::nullopt;
         // NumPy 2's headers look for the renamed module first, and state the oldest release that will do.
-        if (!text::contains(constants, "numpy._core._multiarray_umath")) return Specifier("<2");
-        const auto oldest = text::before(text::after(constants, "C-API version 0x%x (NumPy ").substr(0, 16), ")");
+        if (!text_after("numpy._core._multiarray_umath")) return Specifier("<2");
+        const auto oldest = text::before(text_after("C-API version 0x%x (NumPy ").value_or(""), ")");
         return Specifier::parse(">=" + std::string(oldest)).value_or(Specifier());
     } catch (const Malformed&) {
         return std::nullopt;

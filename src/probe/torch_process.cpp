@@ -100,8 +100,12 @@ TorchStart::TorchStart(const Interpreter& interpreter, const Fact<Torch>& torch)
     torch_folder = torch->location;
     series = torch->version.series();
     standard_modules = standard_modules_of(interpreter);
+    auto places = interpreter.path;
+    std::erase_if(places, [&](const std::string& entry) {
+        return entry == interpreter.stdlib || entry.ends_with("/lib-dynload") || entry.ends_with(".zip");
+    });
     for (const auto& listed : listed_preloads(torch_folder))
-        preloads.push_back({.folder = listed.folder, .path = find_preload(listed, *torch, interpreter.path)});
+        preloads.push_back({.folder = listed.folder, .path = find_preload(listed, *torch, places)});
 }
 
 TorchProcess::TorchProcess(TorchStart start) : start_(std::move(start)), loader_(start_.settings) {

@@ -75,6 +75,7 @@ bool is_utf8(std::string_view bytes) { return utf8::is_valid(bytes.begin(), byte
 
 std::string printable(std::string_view text) {
     std::string valid(text);
+    if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; })) return valid;
     // The blank ends a character that was cut short, on which utfcpp 3 would throw.
     if (!is_utf8(text)) {
         valid = utf8::replace_invalid(valid + ' ');

@@ -64,10 +64,14 @@ private:
         Specifier torch;
         Specifier cuda;
         std::string_view platform;
-        Row facts;
+        std::string_view abi;
+        std::string_view gcc;
+        std::string_view cxx;
+        std::string_view torchaudio;
+        std::string_view architectures;
     };
 
-    std::string_view build_fact(std::string_view column, Series torch, std::optional<Series> cuda,
+    std::string_view build_fact(std::string_view BuildRule::* column, Series torch, std::optional<Series> cuda,
                                 const std::string& platform) const;
 
     std::vector<TorchRelease> releases_;
