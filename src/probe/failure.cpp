@@ -141,7 +141,9 @@ const Distribution* FailureReader::find_holder(MissingName& missing, const Owned
         sys::read_file(calling != nullptr ? fs::path(calling->root) / last.path : fs::path(last.frame->file));
     const auto imported = imported_modules(code.value_or(users_code(frames)));
     for (const auto& module : imported) {
-        if (module.ends_with("." + holder)) add_once(suspects, owners_.of_module(module));
+        if (!module.ends_with("." + holder)) continue;
+        if (calling == nullptr && owners_.of_module(module) == nullptr) return nullptr;  // the user's own
+        add_once(suspects, owners_.of_module(module));
     }
     add_once(suspects, calling);
     for (const auto& module : imported) add_once(suspects, owners_.of_module(module));

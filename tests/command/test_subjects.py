@@ -101,6 +101,23 @@ def test_a_fault_of_the_program_changes_nothing(world, box, server, code):
     assert (unchanged(world, *python(box, code)).codes(), server.requests) == (["command.failed"], [])
 
 
+@pytest.mark.parametrize("call", ["fetch()", "fetch(1, resume=2)"])
+def test_a_function_of_the_users_is_not_taken_for_a_packages_namesake(world, box, server, call):
+    world.have(hub(5))
+    box.save("project/mine.py", "def fetch(url):\n    pass")
+    script = box.save("project/train.py", f"import hub\nfrom mine import fetch\n{call}")
+    report = unchanged(world, "--", box.python, script)
+    assert ("not the environment's" in report.says("command.failed"), server.requests) == (True, [])
+
+
+def test_a_kernels_error_starts_no_search(world, box, server):
+    world.have(
+        package("codec", "1", "def run():\n    (_ for _ in ()).throw(RuntimeError('CUDA error: launch failure'))")
+    )
+    unchanged(world, *python(box, "import codec; codec.run()"))
+    assert server.requests == []
+
+
 def test_an_error_that_a_package_raises_is_not_laid_to_the_program(world, box, server):
     world.have(package("codec", "1", "def save(hook=int):\n    hook()\n    raise ValueError('unknown format')"))
     in_hook = unchanged(world, *python(box, "import codec; codec.save(lambda: 1 / 0)"))

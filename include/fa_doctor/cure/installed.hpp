@@ -26,8 +26,8 @@ public:
     /// The releases that could be installed without compiling, the nearest first. Of each series but the installed
     /// one, only the last counts. A package that is not installed has only older ones.
     std::vector<const index::ProjectRelease*> older;
-    bool takes_source = false;  // a release without a wheel will do
     std::vector<const index::ProjectRelease*> newer;
+    bool takes_source = false;  // a release without a wheel will do
 
     /// The highest release that was out on that day; null where none was, or the index tells no dates.
     const index::ProjectRelease* newest_on(const std::string& day) const;
