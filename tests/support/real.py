@@ -1,5 +1,6 @@
 """Real environments from PyPI and conda-forge, each made once and kept outside the checkout."""
 
+import fcntl
 import json
 import os
 import shutil
@@ -60,10 +61,12 @@ def doctor(*arguments, exit=None, input=None, **variables):
 
 def once(name, make):
     folder = HOME / name
-    if not (folder / ".ready").exists():
-        HOME.mkdir(parents=True, exist_ok=True)
-        make(folder)
-        (folder / ".ready").touch()
+    HOME.mkdir(parents=True, exist_ok=True)
+    with (HOME / f".{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # several test files may run side by side
+        if not (folder / ".ready").exists():
+            make(folder)
+            (folder / ".ready").touch()
     return folder
 
 
