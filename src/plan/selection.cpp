@@ -443,31 +443,6 @@ std::string build_name(const Environment& environment) {
     return torch ? torch->pinned_as().str() + (torch->cuda ? cuda_label(*torch->cuda) : "") : "";
 }
 
-bool is_served(const std::string& package, const Catalog& catalog) {
-    const auto* spec = catalog.packages.find(package);
-    // torch's own requirement chooses its triton.
-    const bool is_triton = spec != nullptr && spec->follows_triton == catalog::PackageSpec::FollowsTriton::same_version;
-    return catalog.packages.has_wheels(package) && !is_triton && !has_fallback(package, catalog);
-}
-
-bool is_selected_by_us(const std::string& package, const Catalog& catalog) {
-    return package == "torch" || is_served(package, catalog);
-}
-
-bool has_fallback(const std::string& package, const Catalog& catalog) {
-    const auto* spec = catalog.packages.find(package);
-    return spec != nullptr && spec->installer_fallback;
-}
-
-Strings tied_packages(const Request& request, const Catalog& catalog) {
-    Strings tied;
-    for (const auto& item : request.packages) {
-        if (is_selected_by_us(item.package(), catalog) || (item.wheel && item.wheel->name.label.torch))
-            tied.push_back(item.package());
-    }
-    return tied;
-}
-
 Selection select_packages(const Request& request, TorchPolicy policy, const std::vector<Environment>& nodes,
                           const match::CandidateProvider& supply, const Catalog& catalog) {
     CandidateCache kept(supply, nodes.front());

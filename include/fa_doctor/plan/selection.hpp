@@ -2,6 +2,7 @@
 
 #include "fa_doctor/match/choice.hpp"
 #include "fa_doctor/plan/request.hpp"
+#include "fa_doctor/plan/served.hpp"
 #include "fa_doctor/plan/torch_choice.hpp"
 
 // Choosing one torch, and a wheel for each package that is tied to it, so that all of them work together.
@@ -53,16 +54,6 @@ Selection select_packages(const Request& request, TorchPolicy policy, const std:
 
 /// "2.8.0cu128" for the environment's torch: binaries suit two torches of one name alike.
 std::string build_name(const Environment& environment);
-
-/// Whether fa-doctor chooses the wheel of such a package, and never the installer.
-bool is_served(const std::string& package, const Catalog& catalog);
-/// The same, or torch.
-bool is_selected_by_us(const std::string& package, const Catalog& catalog);
-/// Whether fa-doctor chooses its wheel where one fits, and otherwise leaves it to the installer.
-bool has_fallback(const std::string& package, const Catalog& catalog);
-
-/// The request's packages that are torch, or whose wheels fa-doctor chooses.
-Strings tied_packages(const Request& request, const Catalog& catalog);
 
 /// Whether the installed torch is there and within the range, or at the place, that is asked for.
 bool is_met_by_present_torch(const RequestItem& item, const Environment& environment);
