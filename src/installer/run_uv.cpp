@@ -113,7 +113,7 @@ sys::Outcome Installer::run_uv(const Strings& arguments, const std::string& requ
         if (has(Strings{"--pre", "--only-binary", "--no-binary", "--trusted-host"}, option.name))
             command.arguments.push_back(option.value.empty() ? option.name : option.name + "=" + option.value);
     }
-    if (network_.offline) command.arguments.emplace_back("--offline");
+    if (network_.offline) add_once(command.arguments, "--offline");
     if (must_not_cache() || avoids_cache) {
         append(command.arguments, {"--cache-dir", scratch() / (avoids_cache ? "fresh-cache" : "cache")});
     } else if (uv_.is_ours && !sys::variable("UV_CACHE_DIR")) {

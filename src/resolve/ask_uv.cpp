@@ -122,15 +122,20 @@ Resolution InstallerResolver::ask_uv(const ResolverInput& input, const fs::path&
     };
     auto resolution = read_pylock(run("pylock.toml", preferences, {}), folder);
 
-    // The lock file does not say who requires a package. The second run has every version given, and uv's cache.
+    if (resolution.packages.size() <= input.requirements.size()) return resolution;
+
+    // The lock file does not say who requires a package. The second run has every version given, and needs the index
+    // only if that forbids caching its pages.
     std::string pins;
     for (const auto& package : resolution.packages)
         pins += package.version.empty() ? "" : package.name + "==" + package.version + "\n";
-    try {
-        if (resolution.packages.size() > input.requirements.size())
-            read_dependents(run("pins.txt", pins, {"--annotation-style=line"}), resolution);
-    } catch (const installer::InstallerError& error) {
-        sys::log_debug(error.what());
+    for (const auto& more : {Strings{"--annotation-style=line", "--offline"}, Strings{"--annotation-style=line"}}) {
+        try {
+            read_dependents(run("pins.txt", pins, more), resolution);
+            break;
+        } catch (const installer::InstallerError& error) {
+            sys::log_debug(error.what());
+        }
     }
     return resolution;
 }
