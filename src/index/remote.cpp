@@ -107,4 +107,11 @@ std::string fetch_link_pages(const net::Settings& settings, const Strings& addre
     return table;
 }
 
+void require_answer(const std::string& index_url, const std::string& project, const net::Settings& settings) {
+    const auto page = project_page(index_url, project);
+    if (!url::is_remote(page)) return;
+    if (const auto response = net::Client(settings).get({.url = page}); response.status >= 429)
+        throw response.failure(page);
+}
+
 }  // namespace fa_doctor::index

@@ -1,12 +1,13 @@
 // A build gets its tools from an index. Behind an air gap it can only use those of the environment.
 #include "fa_doctor/index/remote.hpp"
 #include "fa_doctor/installer/installer.hpp"
-#include "fa_doctor/net/http.hpp"
 #include "fa_doctor/sys/log.hpp"
-#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::installer {
 namespace {
+
+constexpr const char* tools_out_of_reach =
+    "the build tools for a pyproject.toml or setup.py cannot be fetched, so the installed ones were tried";
 
 bool lacks_build_tools(const InstallerError& error) {
     return std::ranges::any_of(Strings{"Failed to resolve requirements from", "Failed to install requirements from",
@@ -18,10 +19,8 @@ bool lacks_build_tools(const InstallerError& error) {
 
 bool Installer::has_index_in_reach() {
     return std::ranges::any_of(indexes().urls, [&](const std::string& address) {
-        if (!url::is_remote(address)) return true;
         try {
-            return !network_.offline &&
-                   net::Client(network_).get({.url = index::project_page(address, "setuptools")}).status < 429;
+            return index::require_answer(address, "setuptools", network_), true;
         } catch (const Error&) {
             return false;
         }
@@ -39,7 +38,12 @@ sys::Outcome Installer::run_with_builds(sys::Invocation command, const std::stri
     sys::log_info("No index is in reach, so the build uses the environment's own tools");
     command.arguments.emplace_back("--no-build-isolation");
     if (command.arguments.front() != uv_.path) command.arguments.emplace_back("--check-build-dependencies");
-    return run_installer(std::move(command), failure + ": " + build_tools_out_of_reach);
+    try {
+        return run_installer(std::move(command), failure + ": " + tools_out_of_reach);
+    } catch (InstallerError& error) {
+        error.lacks_index = true;
+        throw;
+    }
 }
 
 }  // namespace fa_doctor::installer

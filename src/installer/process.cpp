@@ -26,7 +26,7 @@ std::string on_one_line(std::string_view lines) {
 bool is_unreachable(const Error& error) {
     const auto* failure = dynamic_cast<const InstallerError*>(&error);
     if (failure == nullptr) return text::contains(error.what(), "uv is not on PATH");
-    if (text::contains(error.what(), build_tools_out_of_reach)) return true;
+    if (failure->lacks_index) return true;
     return std::ranges::any_of(Strings{"Failed to fetch", "Request failed", "Retrying (", "Could not fetch URL"},
                                [&](const std::string& words) { return text::contains(failure->output, words); });
 }

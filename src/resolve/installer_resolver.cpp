@@ -26,12 +26,8 @@ bool may_suit_pip(const installer::InstallerError& error) {
 /// pip finds no version on an index that it cannot reach, and says why only if it tries again.
 void require_indexes_to_answer(installer::Installer& installer, const Conflict& conflict) {
     const auto missing = Requirement::parse(text::before(text::after(conflict.message, "found for "), " "));
-    for (const auto& address : missing && !installer.network().offline ? installer.indexes().urls : Strings()) {
-        const auto page = index::project_page(address, missing->name);
-        if (!url::is_remote(page)) continue;
-        if (const auto response = net::Client(installer.network()).get({.url = page}); response.status >= 429)
-            throw response.failure(page);
-    }
+    for (const auto& address : missing && !installer.network().offline ? installer.indexes().urls : Strings())
+        index::require_answer(address, missing->name, installer.network());
 }
 
 /// The mirror's page; or a copy of it in `folder`, where its links would lead the installer past the mirror.

@@ -37,4 +37,7 @@ std::string fetch_link_pages(const net::Settings& settings, const Strings& addre
 /// The address of a project's page on a PEP 503 index.
 std::string project_page(const std::string& index_url, const std::string& project);
 
+/// Throws where a remote index cannot be reached, or is failing. Whether it has the project does not matter.
+void require_answer(const std::string& index_url, const std::string& project, const net::Settings& settings);
+
 }  // namespace fa_doctor::index

@@ -12,10 +12,8 @@ public:
         : Error(Exit::failed, "installer", message), output(std::move(output)) {}
 
     std::string output;
+    bool lacks_index = false;  // although the output does not say so
 };
-
-inline constexpr const char* build_tools_out_of_reach =
-    "the build tools for a pyproject.toml or setup.py cannot be fetched, so the installed ones were tried";
 
 /// Whether the installer could not be had, or could not reach an index.
 bool is_unreachable(const Error& error);
