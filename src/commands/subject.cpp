@@ -106,7 +106,13 @@ private:
     void run() {
         sys::log_info("Running " + text::shortened(text::shell_join(command_), 200));
         --reruns_left_;
-        outcome_ = sys::run({.arguments = command_, .on_line = sys::log_info});
+        // Hydra, Typer and pretty_errors would shorten the traceback, or draw it in a form of their own.
+        outcome_ = sys::run({.arguments = command_,
+                             .variables = {{"HYDRA_FULL_ERROR", "1"},
+                                           {"TYPER_STANDARD_TRACEBACK", "1"},
+                                           {"_TYPER_STANDARD_TRACEBACK", "1"},
+                                           {"PYTHON_PRETTY_ERRORS", "0"}},
+                             .on_line = sys::log_info});
     }
 
     std::optional<ImportTrial> read_outcome(const probe::Machine& machine, Environment& environment) const {

@@ -47,7 +47,7 @@ Cures::Cures(ImportTrial failed, const Installed& installed, SearchLimits limits
         ways_.emplace_back([this] { close_gaps_in_time(); });
         if (!failure_.is_unforeseen) return;
         // The package has a fault that a later release mends, or the call was written for an earlier one.
-        ways_.emplace_back([this] { move_a_year_on(failure_.owner); });
+        ways_.emplace_back([this] { move_to_year_after(failure_.owner, failure_.owner); });
         ways_.emplace_back([this] { move_to_newest(failure_.owner); });
         if (failure_.callers.empty()) ways_.emplace_back([this] { go_back_in_time(); });
         return;
@@ -219,10 +219,17 @@ void Cures::find_release_that_accepts() {
     const auto& refusal = *failure_.refusal;
     const auto own = timeline(owner);
     for (const auto& value : refusal.values) {
-        const auto found = find_first(own.newer.size(), {}, [&](size_t at) {
-            return reader_.file_quotes(*own.newer[at], refusal.file, value) == true;
-        });
-        if (found) offer(owner, *own.newer[*found], "the nearest release that knows " + value);
+        const auto is_in = [&](const Release* release, const std::string& module) {
+            return release != nullptr && reader_.module_quotes(*release, module, value) == true;
+        };
+        auto modules = refusal.modules;
+        std::erase_if(modules, std::bind_front(is_in, own.present));
+        for (const auto* line : {&own.newer, &own.older}) {
+            const auto found = find_first(line->size(), {}, [&](size_t at) {
+                return std::ranges::any_of(modules, std::bind_front(is_in, (*line)[at]));
+            });
+            if (found) offer(owner, *(*line)[*found], "the nearest release that knows " + value);
+        }
     }
     if (refusal.tells_of_removal) go_back_in_time();
 }
@@ -296,9 +303,7 @@ void Cures::move_to_day_of(const std::string& package, const std::string& other,
     const auto day = timeline(other).day();
     const auto own = timeline(package);
     if (day.empty() || own.day().empty()) return;
-    if (may_stay_later && own.day() > months_after(day, 12))
-        offer_towards(package, own.newest_on(months_after(day, 12)),
-                      fmt::format("the newest a year after {} came out", label(other)));
+    if (may_stay_later && own.day() > months_after(day, 12)) move_to_year_after(package, other);
     if (const auto* then = own.newest_on(day); then != nullptr || own.older.empty())
         return offer_towards(package, then, fmt::format("the newest when {} came out", label(other)));
     offer_towards(package, own.older.back(),
@@ -309,10 +314,11 @@ void Cures::move_to_day_of(const std::string& package, const std::string& other,
 void Cures::close_gaps_in_time() {
     constexpr int months = 6;
     const auto close_gap = [&](const std::string& caller, const std::string& used) {
-        const auto day = can_move(used) ? timeline(caller).day() : "";
+        const auto day = can_move(used) || can_move(caller) ? timeline(caller).day() : "";
         const auto own_day = day.empty() ? "" : timeline(used).day();
-        if (!own_day.empty() && std::max(day, own_day) > months_after(std::min(day, own_day), months))
-            move_to_day_of(used, caller, false);
+        if (own_day.empty() || std::max(day, own_day) <= months_after(std::min(day, own_day), months)) return;
+        move_to_day_of(used, caller, false);
+        ways_.emplace_back([this, caller, used] { move_to_day_of(caller, used, false); });
     };
     const auto& callers = failure_.callers;
     for (size_t at = std::min(callers.size(), most_callers); at-- > 0;)
@@ -327,11 +333,11 @@ void Cures::close_gaps_in_time() {
     if (!callers.empty()) move_dependencies_to_day_of(callers.back(), months);
 }
 
-void Cures::move_a_year_on(const std::string& package) {
-    if (!can_move(package)) return;
-    const auto own = timeline(package);
-    if (!own.day().empty())
-        offer_towards(package, own.newest_on(months_after(own.day(), 12)), "the newest a year after " + label(package));
+void Cures::move_to_year_after(const std::string& package, const std::string& other) {
+    const auto day = can_move(package) ? timeline(other).day() : "";
+    if (day.empty()) return;
+    offer_towards(package, timeline(package).newest_on(months_after(day, 12)),
+                  fmt::format("the newest a year after {} came out", label(other)));
 }
 
 void Cures::move_to_newest(const std::string& package) {

@@ -71,7 +71,7 @@ public:
             if (probe::mentions(needs_code ? without_quoted(code, name) : code, name)) return true;
             const bool is_package = has_file(text::replace_all(current, ".", "/") + "/__init__.py");
             for (const auto& imported :
-                 probe::imported_modules(code, is_package ? current : current.substr(0, current.rfind('.')))) {
+                 probe::imported_modules(code, is_package ? current : probe::parent_module(current))) {
                 if (imported.ends_with(".*")) add_once(modules, imported.substr(0, imported.size() - 2));
             }
         }
@@ -135,12 +135,10 @@ std::optional<bool> ReleaseReader::file_uses(const index::ProjectRelease& releas
                [&](Sources& sources) { return probe::mentions(sources.code_of(probe::module_of_file(path)), word); });
 }
 
-std::optional<bool> ReleaseReader::file_quotes(const index::ProjectRelease& release, const std::string& path,
-                                               const std::string& value) {
-    return ask(release, path + " quotes " + value, [&](Sources& sources) {
-        const auto code = sources.code_of(probe::module_of_file(path));
-        return without_quoted(code, value).size() < code.size();
-    });
+std::optional<bool> ReleaseReader::module_quotes(const index::ProjectRelease& release, const std::string& module,
+                                                 const std::string& value) {
+    return ask(release, module + " quotes " + value,
+               [&](Sources& sources) { return probe::quotes(sources.code_of(module), value); });
 }
 
 std::vector<MissingName> ReleaseReader::surely_lacks(const index::ProjectRelease& release,

@@ -112,9 +112,9 @@ std::string stated_need(std::string_view message, const LogCatalog& tables) {
         const auto name = distribution_named(words[at], tables);
         if (name.empty()) continue;
         const auto range = range_in(words.subspan(at + 1));
-        const bool is_asked = is_asked_for(words.first(at));
         // Any range but a floor may describe what is installed: "MMCV==1.7.1 is used".
-        if (!range.empty() && (is_asked || (demands && range.starts_with('>')))) return name + range;
+        if (!range.empty() && (is_asked_for(words.first(at)) || (demands && range.starts_with('>'))))
+            return name + range;
         if (bare.empty() && is_wanted(words, at)) bare = name;
     }
     return bare;

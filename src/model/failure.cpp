@@ -10,12 +10,11 @@ std::string MissingName::dotted() const {
 
 bool Failure::hints_at_skew() const {
     if (missing || owner.empty() || owner == "torch" || !culprit.empty() || !variable.empty()) return false;
-    const auto exception = text::before(message, ":");
     const bool is_between_packages = !callers.empty() || is_unforeseen;
     // Bad input raises these too, so a mention of another package is too little. RuntimeError is left out: torch's
     // kernels raise it for a lack of memory or a failing card, which may pass by itself at the next run.
-    if (has(Strings{"ValueError", "KeyError", "OverflowError"}, exception)) return is_between_packages;
-    return has(Strings{"TypeError", "AttributeError", "NotImplementedError"}, exception) &&
+    if (has(Strings{"ValueError", "KeyError", "OverflowError"}, builtin_exception)) return is_between_packages;
+    return has(Strings{"TypeError", "AttributeError", "NotImplementedError"}, builtin_exception) &&
            (is_between_packages || !mentioned.empty());
 }
 

@@ -37,8 +37,7 @@ std::string variable_behind(const explain::Traceback& traceback) {
     for (const auto& name : sys::variable_names()) {
         const auto value = sys::variable_text(name);
         const auto reads_it = [&](const explain::Frame& frame) {
-            const auto code = sys::read_file(frame.file).value_or("");
-            return text::contains(code, "'" + name + "'") || text::contains(code, '"' + name + '"');
+            return quotes(sys::read_file(frame.file).value_or(""), name);
         };
         if (!value.empty() && !text::is_absolute(value) && has(quoted, value) &&
             std::ranges::any_of(traceback.frames, reads_it))
@@ -78,21 +77,14 @@ std::optional<MissingName> name_refused_by_module(const explain::Traceback& trac
     return MissingName{.kind = MissingKind::name, .module = module_of_file(path), .name = std::string(quoted.front())};
 }
 
-std::optional<Refusal> refusal_in(const explain::Traceback& traceback, const explain::Frame& frame,
-                                  const std::string& path) {
-    constexpr size_t most_values = 3;  // with more, the message was written in another file
-    const auto code = sys::read_file(frame.file).value_or("");
-    Refusal refusal{.file = path};
-    for (const char* words : {"deprecated", "been removed", "was removed", "been renamed", "was renamed", "no longer"})
-        refusal.tells_of_removal |= text::contains(traceback.message, words);
-    if (has(Strings{"ValueError", "KeyError", "NotImplementedError"}, traceback.exception)) {
-        for (const auto word : text::words(traceback.message)) {
-            const auto value = text::trim(word, "'\"`.,:;()[]");
-            if (!text::contains(code, value)) add_once(refusal.values, std::string(value));
-        }
-    }
-    if (refusal.values.size() > most_values) refusal.values.clear();
-    return !refusal.tells_of_removal && refusal.values.empty() ? std::nullopt : std::optional(refusal);
+/// Its holder is empty where the message has no word like "DynamicCache".
+MissingName class_named_in(const std::string& message) {
+    const auto words = package_words(text::after(message, ":"));
+    const auto found = std::ranges::find_if(words, [](const std::string& word) {
+        const auto capitals = std::ranges::count_if(word, [](char c) { return c >= 'A' && c <= 'Z'; });
+        return capitals > 1 && word.front() <= 'Z' && word.back() >= 'a' && !text::contains(word, "_");
+    });
+    return {.kind = MissingKind::attribute, .holder = found != words.end() ? *found : ""};
 }
 
 }  // namespace
@@ -120,10 +112,26 @@ FailureReader::OwnedFrames FailureReader::frames_outside_python(const explain::T
     return frames;
 }
 
+/// pandas' OptionError is an AttributeError, as the first base of its class shows.
+std::string FailureReader::builtin_base_of(const std::string& exception) const {
+    const auto module = parent_module(exception);
+    const auto* owner = module.empty() ? nullptr : owners_.of_module(module);
+    if (owner == nullptr) return exception;
+    const auto path = fs::path(owner->root) / text::replace_all(module, ".", "/");
+    const auto code = sys::read_file(path.string() + ".py").value_or(sys::read_file(path / "__init__.py").value_or(""));
+    auto name = exception.substr(module.size() + 1);
+    for (Strings seen; !has(seen, name);) {
+        seen.push_back(name);
+        auto bases = text::after(text::before(definition_of(code, "class", name), ":"), "(");
+        if (!bases.empty()) name = text::take_while(bases, text::is_word);
+    }
+    return name;
+}
+
 /// A message names a class or a function without its module, so its definition is looked for: in the packages that the
 /// calling file imports, then in those of the traceback, and for a class in all the rest.
 const Distribution* FailureReader::find_holder(MissingName& missing, const OwnedFrames& frames) const {
-    if (frames.empty()) return nullptr;
+    if (frames.empty() || missing.holder.empty()) return nullptr;
     const auto& last = frames.back();
     // Before Python 3.10, a constructor's message does not name its class.
     if (missing.holder == "__init__") {
@@ -139,7 +147,7 @@ const Distribution* FailureReader::find_holder(MissingName& missing, const Owned
     const auto* calling = find_distribution(machine_.distributions, last.package);
     const auto code =
         sys::read_file(calling != nullptr ? fs::path(calling->root) / last.path : fs::path(last.frame->file));
-    const auto imported = imported_modules(code.value_or(users_code(frames)));
+    const auto imported = imported_modules(code ? *code : users_code(frames));
     for (const auto& module : imported) {
         if (!module.ends_with("." + holder)) continue;
         if (calling == nullptr && owners_.of_module(module) == nullptr) return nullptr;  // the user's own
@@ -197,17 +205,38 @@ void FailureReader::name_packages(Failure& failure, const OwnedFrames& frames) c
         if (!name.empty() && name != failure.owner && name != "pip") add_once(failure.mentioned, name);
     }
     // A class in the message may be another package's.
-    const auto words = package_words(text::after(failure.message, ":"));
-    const auto is_class = [](const std::string& word) {
-        const auto capitals = std::ranges::count_if(word, [](char c) { return c >= 'A' && c <= 'Z'; });
-        return capitals > 1 && word.front() <= 'Z' && word.back() >= 'a' && !text::contains(word, "_");
-    };
-    if (const auto word = std::ranges::find_if(words, is_class);
-        word != words.end() && !missing && !failure.owner.empty()) {
-        MissingName holder{.kind = MissingKind::attribute, .holder = *word};
-        const auto name = name_of(find_holder(holder, frames));
-        if (!name.empty() && name != failure.owner) add_once(failure.mentioned, name);
+    if (missing || failure.owner.empty()) return;
+    auto holder = class_named_in(failure.message);
+    const auto name = name_of(find_holder(holder, frames));
+    if (!name.empty() && name != failure.owner) add_once(failure.mentioned, name);
+}
+
+std::optional<Refusal> FailureReader::refusal_in(const Failure& failure, const OwnedFrames& frames) const {
+    constexpr size_t most_values = 3;  // with more, the message was written in another file
+    const auto message = text::after(failure.message, ": ");
+    Refusal refusal;
+    for (const char* words : {"deprecated", "been removed", "was removed", "been renamed", "was renamed", "no longer"})
+        refusal.tells_of_removal |= text::contains(message, words);
+    if (has(Strings{"ValueError", "KeyError", "NotImplementedError"}, failure.builtin_exception)) {
+        const auto raising = sys::read_file(frames.back().frame->file).value_or("");
+        for (const auto word : text::words(message)) {
+            const auto value = text::trim(word, "'\"`.,:;()[]");
+            if (!text::contains(raising, value)) add_once(refusal.values, std::string(value));
+        }
+        if (refusal.values.size() > most_values) refusal.values.clear();
+        const auto calling = users_code(frames);
+        for (const auto value : quoted_texts(message)) {
+            if (refusal.values.size() < most_values && quotes(calling, value))
+                add_once(refusal.values, std::string(value));
+        }
     }
+    for (const auto& each : frames) {
+        if (each.package == failure.owner) add_once(refusal.modules, module_of_file(each.path));
+    }
+    auto holder = class_named_in(failure.message);
+    if (!refusal.values.empty() && name_of(find_holder(holder, frames)) == failure.owner)
+        add_once(refusal.modules, holder.module);
+    return !refusal.tells_of_removal && refusal.values.empty() ? std::nullopt : std::optional(refusal);
 }
 
 std::string FailureReader::users_code(const OwnedFrames& frames) const {
@@ -311,7 +340,9 @@ void FailureReader::blame_pin(Failure& failure, Environment& environment) const 
 
 Failure FailureReader::read(const explain::Traceback& traceback, const std::string& package, Environment& environment,
                             const std::string& working_folder) const {
-    Failure failure{.message = traceback.exception + ": " + traceback.message, .missing = traceback.missing_name()};
+    Failure failure{.message = traceback.exception + ": " + traceback.message,
+                    .builtin_exception = builtin_base_of(traceback.exception),
+                    .missing = traceback.missing_name()};
     const auto frames = frames_outside_python(traceback, failure);
     failure.ends_in_package = !frames.empty() && !frames.back().package.empty();
     if (!failure.missing && failure.ends_in_package)
@@ -324,7 +355,7 @@ Failure FailureReader::read(const explain::Traceback& traceback, const std::stri
         failure.variable = variable_behind(traceback);
         failure.optional_needs = optional_needs_in(failure, machine_, environment);
         if (failure.ends_in_package && failure.owner != "torch") {
-            failure.refusal = refusal_in(traceback, *frames.back().frame, frames.back().path);
+            failure.refusal = refusal_in(failure, frames);
             failure.is_unforeseen = !text::trim(frames.back().frame->source).starts_with("raise ");
         }
         name_callee(failure, traceback, frames);

@@ -1,5 +1,6 @@
 #include "fa_doctor/probe/python_source.hpp"
 
+#include <array>
 #include <set>
 
 #include "fa_doctor/sys/files.hpp"
@@ -64,6 +65,11 @@ std::vector<std::string_view> quoted_texts(std::string_view code) {
         texts.push_back(text::take_field(code, quote));
     }
     return texts;
+}
+
+bool quotes(std::string_view code, std::string_view value) {
+    return std::ranges::any_of(std::array{'"', '\''},
+                               [&](char quote) { return text::contains(code, quote + std::string(value) + quote); });
 }
 
 Strings imported_modules(std::string_view code, const std::string& package) {

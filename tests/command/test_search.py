@@ -206,6 +206,46 @@ def test_a_refused_value_is_looked_for_in_newer_releases(world, box):
     assert fix(world, *python(box, "import codec; codec.save('mp3')"))["installed"] == ["codec==1.3"]
 
 
+def test_a_value_that_another_file_listed_is_looked_for_in_older_releases(world, box):
+    checks = """
+class Refused(ValueError):
+    pass
+class BadOption(Refused):
+    pass
+def check(value, known):
+    if value not in known:
+        raise BadOption(f"The loss of a model is one among {known}. Got {value!r} instead.")
+"""
+    code = "from codec.checks import check\ndef fit(loss):\n    check(loss, {})"
+    releases = [
+        package("codec", f"1.{n}", code.format(["l1", "l2", "log"][: 2 + (n < 3)]), (), **{"codec/checks.py": checks})
+        for n in range(6)
+    ]
+    world.publish(*releases)
+    world.have(releases[-1])
+    assert "Trying" not in unchanged(world, *python(box, "import codec; codec.fit('lgo')")).stderr
+    assert fix(world, *python(box, "import codec; codec.fit('log')"))["installed"] == ["codec==1.2"]
+
+
+@pytest.mark.parametrize(("base", "exit"), [("KeyError", 0), ("OSError", 1)])
+def test_a_packages_own_exception_counts_as_its_base(world, box, base, exit):
+    code = f"class OptionError({base}):\n    pass\ndef option():\n    raise OptionError()"
+    new, old = package("codec", "2.0", code, (), "2025-06-01"), codec(3, "def option():\n    pass")
+    user = trainer("1.0", "import codec\ndef run():\n    codec.option()", ["codec"], "2024-06-01")
+    world.publish(user, new, old)
+    world.have(user, new)
+    fix(world, *python(box, "import trainer; trainer.run()"), exit=exit)
+    assert world.versions()["codec"] == ("2.0" if exit else "1.3")
+
+
+def test_an_old_caller_moves_where_the_package_that_it_uses_has_no_older_release(world, box):
+    new = package("codec", "2.0", "def option():\n    raise KeyError()", (), "2025-06-01")
+    user = trainer("1.0", "import codec\ndef run():\n    codec.option()", ["codec"], "2024-06-01")
+    world.publish(user, new, trainer("2.0", "def run():\n    pass", ["codec"], "2025-05-01"))
+    world.have(user, new)
+    assert fix(world, *python(box, "import trainer; trainer.run()"))["installed"] == ["trainer==2.0"]
+
+
 @pytest.mark.parametrize(
     "newer",
     [

@@ -50,7 +50,7 @@ private:
     void find_release_without_name(const std::string& caller, const std::string& owner);
     void move_to_day_of(const std::string& package, const std::string& other, bool may_stay_later);
     void close_gaps_in_time();
-    void move_a_year_on(const std::string& package);
+    void move_to_year_after(const std::string& package, const std::string& other);
     void move_to_newest(const std::string& package);
     /// Those that are more than `months` younger than it, all in one cure.
     void move_dependencies_to_day_of(const std::string& package, int months = 0);

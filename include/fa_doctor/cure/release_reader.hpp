@@ -21,8 +21,8 @@ public:
     std::optional<bool> has_name(const index::ProjectRelease& release, const MissingName& missing);
     std::optional<bool> file_uses(const index::ProjectRelease& release, const std::string& path,
                                   const MissingName& missing);
-    std::optional<bool> file_quotes(const index::ProjectRelease& release, const std::string& path,
-                                    const std::string& value);
+    std::optional<bool> module_quotes(const index::ProjectRelease& release, const std::string& module,
+                                      const std::string& value);
     /// Those of the names that the release cannot have, whatever its code does as it is imported.
     std::vector<MissingName> surely_lacks(const index::ProjectRelease& release, const std::vector<MissingName>& names);
     std::optional<Metadata> metadata_of(const index::ProjectRelease& release) const;

@@ -25,14 +25,15 @@ struct MissingName {
 
 /// A package's own error over a call, which its other releases may accept.
 struct Refusal {
-    std::string file;  // that raised it, relative to site-packages
-    Strings values;    // the words of the message that the file does not hold, and that so came with the call
+    Strings modules;  // where the package may list the values that it takes
+    Strings values;   // the words of the message that came with the call
     bool tells_of_removal = false;
 };
 
 /// A traceback, in terms of the installed packages.
 struct Failure {
-    std::string message;  // the root exception, with its type
+    std::string message;            // the root exception, with its type
+    std::string builtin_exception;  // that its type is, or derives from
     std::optional<MissingName> missing;
     std::optional<Refusal> refusal;
     std::string owner;             // the package that lacks the name; with no name missing, the one that raised

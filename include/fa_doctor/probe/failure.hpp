@@ -27,8 +27,10 @@ private:
     using OwnedFrames = std::vector<OwnedFrame>;
 
     OwnedFrames frames_outside_python(const explain::Traceback& traceback, Failure& failure) const;
+    std::string builtin_base_of(const std::string& exception) const;
     const Distribution* find_holder(MissingName& missing, const OwnedFrames& frames) const;
     void name_packages(Failure& failure, const OwnedFrames& frames) const;
+    std::optional<Refusal> refusal_in(const Failure& failure, const OwnedFrames& frames) const;
     std::string users_code(const OwnedFrames& frames) const;
     void name_callee(Failure& failure, const explain::Traceback& traceback, const OwnedFrames& frames) const;
     bool blame_hidden_copy(Failure& failure, const OwnedFrames& frames, const std::string& working_folder,

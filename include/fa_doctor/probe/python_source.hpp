@@ -17,6 +17,7 @@ std::string_view assigned_value(std::string_view code, std::string_view name);
 
 /// The texts in single or double quotes, in order.
 std::vector<std::string_view> quoted_texts(std::string_view code);
+bool quotes(std::string_view code, std::string_view value);
 
 /// What the file's import statements name, wherever they stand: "a" and "a.b" for `from a import b`.
 /// Relative ones are taken from `package`.
