@@ -22,9 +22,12 @@ void SourceBuilds::take(plan::RequestItem item, SourceTree tree, plan::Request& 
     if (plan::is_served(name, catalog_))
         tree.language = SourceTree::Language::cuda, tree.must_compile = tree.imports_torch = true;
     if (item.is_editable && tree.is_immutable) item.is_editable = false;  // its checkout is not kept
-    if (const auto hashes = request.hashes_of(name);
-        !hashes.empty() && !has(hashes, url::fragment(tree.address, "sha256")))
-        throw Error(Exit::failed, "hash", "the source of " + name + " does not have a SHA-256 that is listed for it");
+    const auto is_its_hash = [&](const std::string& hash) {
+        return has(tree.hashes, hash) || hash == url::fragment(tree.address, "sha256");
+    };
+    const auto hashes = item.hashes.empty() ? request.hashes_of(name) : item.hashes;
+    if (!hashes.empty() && std::ranges::none_of(hashes, is_its_hash))
+        throw Error(Exit::failed, "hash", "the source of " + name + " does not have a hash that is listed for it");
     item.source = std::move(tree);
     item.compile = plan::Compile::always;
     item.reinstall = plan::Reinstall::always;

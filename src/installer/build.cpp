@@ -134,7 +134,8 @@ public:
     std::string run(const std::string& folder, const std::string& view, bool keeps_arch_list) {
         // Beside the build's folder, since programs are run from here, which a temporary folder often forbids.
         const sys::ScratchFolder scratch(text::parent_path(sys::absolute_path(folder)));
-        const sys::MemoryFile listed(!item_.source ? written_ : installer_.address_for_installer(source_.address));
+        const sys::MemoryFile listed((!item_.source ? written_ : installer_.address_for_installer(source_.address)) +
+                                     hash_options(item_.hashes));
         auto command = backend_command(listed.path(), folder);
         if (!view.empty()) add_to_list(command, "PYTHONPATH", view, true);
         lend_tools(command, scratch.path());

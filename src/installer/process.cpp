@@ -31,6 +31,12 @@ bool is_unreachable(const Error& error) {
                                [&](const std::string& words) { return text::contains(failure->output, words); });
 }
 
+std::string hash_options(const Strings& hashes) {
+    std::string options;
+    for (const auto& hash : hashes) options += (text::contains(hash, ":") ? " --hash=" : " --hash=sha256:") + hash;
+    return options;
+}
+
 sys::Outcome run_installer(sys::Invocation command, const std::string& failure) {
     if (!command.on_line) command.on_line = show_slow_steps;
     auto outcome = sys::run(std::move(command));

@@ -46,8 +46,8 @@ std::string check_out(const url::Repository& repository, const fs::path& folder,
     return std::string(text::trim(git({"rev-parse", "HEAD"})));
 }
 
-/// Returns the folder that has the project, and the archive's SHA-256.
-std::pair<fs::path, std::string> unpack(const std::string& address, const fs::path& folder, Installer& installer) {
+/// Returns the folder that has the project, and the archive.
+std::pair<fs::path, fs::path> unpack(const std::string& address, const fs::path& folder, Installer& installer) {
     const auto archive =
         url::is_remote(address) ? folder / text::file_name(url::file_name(address)) : fs::path(url::to_path(address));
     if (url::is_remote(address))
@@ -57,8 +57,7 @@ std::pair<fs::path, std::string> unpack(const std::string& address, const fs::pa
     run_installer(probe::python_script(installer.python().executable, "unpack_source.py", {archive, tree}),
                   "cannot unpack " + archive.filename().string());
     const auto top = sys::list_folder(tree);
-    return {top.size() == 1 && sys::is_folder(tree / top.front()) ? tree / top.front() : tree,
-            sys::hash_of_file(archive)};
+    return {top.size() == 1 && sys::is_folder(tree / top.front()) ? tree / top.front() : tree, archive};
 }
 
 }  // namespace
@@ -71,23 +70,25 @@ std::optional<SourceTree> look_into_source(const std::string& address, Installer
         const sys::ScratchFolder scratch(installer.scratch());
         fs::path folder;
         std::string exact = place;
-        Strings fragment;
+        std::string sha256;
+        Strings hashes;
         if (const auto repository = url::repository_of(place)) {
             folder = fs::path(scratch.path()) / repository->name();
             exact = "git+" + repository->address + "@" + check_out(*repository, folder, installer);
         } else if (place.starts_with("file:") && sys::is_folder(url::to_path(place))) {
             folder = url::to_path(place);
         } else {
-            const auto [unpacked, sha256] = unpack(place, scratch.path(), installer);
+            const auto [unpacked, archive] = unpack(place, scratch.path(), installer);
+            hashes = {sha256 = sys::hash_of_file(archive), "sha384:" + sys::hash_of_file(archive, "sha384"),
+                      "sha512:" + sys::hash_of_file(archive, "sha512")};
             const auto listed = url::fragment(address, "sha256");
             if (!listed.empty() && text::lower(listed) != sha256) return std::nullopt;
             folder = unpacked;
-            fragment.push_back("sha256=" + sha256);
         }
         auto tree = probe::read_source_tree(subdirectory.empty() ? folder : folder / subdirectory);
         tree.is_immutable = text::is_inside(folder.string(), scratch.path());
-        if (!subdirectory.empty()) fragment.push_back("subdirectory=" + subdirectory);
-        tree.address = exact + (fragment.empty() ? "" : "#" + text::join(fragment, "&"));
+        tree.address = url::with_fragment(exact, sha256, subdirectory);
+        tree.hashes = hashes;
         return tree;
     } catch (const Error& error) {
         sys::log_debug(error.what());

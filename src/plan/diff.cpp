@@ -4,6 +4,7 @@
 #include "fa_doctor/plan/packages.hpp"
 #include "fa_doctor/plan/selection_plan.hpp"
 #include "fa_doctor/plan/torch_choice.hpp"
+#include "fa_doctor/util/url.hpp"
 
 namespace fa_doctor::plan {
 namespace {
@@ -60,10 +61,7 @@ Strings installed_by(const Steps& steps, const Environment& after) {
 
 std::string address_of(const LockedPackage& package) {
     const auto& file = package.best_file();
-    Strings fragment;
-    if (!file.sha256.empty()) fragment.push_back("sha256=" + file.sha256);
-    if (!package.subdirectory.empty()) fragment.push_back("subdirectory=" + package.subdirectory);
-    return std::string(text::before(file.url, "#")) + (fragment.empty() ? "" : "#" + text::join(fragment, "&"));
+    return url::with_fragment(file.url, file.sha256, package.subdirectory);
 }
 
 std::string pin_of(const LockedPackage& package, bool by_url) {

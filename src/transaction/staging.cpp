@@ -38,7 +38,6 @@ Strings hashes_to_check(const LockedPackage& package, const plan::Request& reque
     if (hashes.empty() && !by_url && std::ranges::none_of(package.files, &std::string::empty, &PackageFile::sha256)) {
         for (const auto& file : package.files) hashes.push_back(file.sha256);
     }
-    for (auto& hash : hashes) hash = text::contains(hash, ":") ? hash : "sha256:" + hash;
     return hashes;
 }
 
@@ -152,7 +151,7 @@ void StagingArea::add_packages(const std::vector<LockedPackage>& packages, const
         group.packages.push_back(package);
         for (auto& file : package.files) file.url = installer_.address_for_installer(file.url);
         group.requirements += (package.is_editable ? "-e " : "") + plan::pin_of(package, by_url);
-        for (const auto& hash : hashes) group.requirements += " --hash=" + hash;
+        group.requirements += installer::hash_options(hashes);
         group.requirements += "\n";
     }
     for (const auto& [key, group] : groups) {

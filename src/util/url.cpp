@@ -114,6 +114,13 @@ std::string fragment(std::string_view url, std::string_view key) {
     return "";
 }
 
+std::string with_fragment(std::string_view url, const std::string& sha256, const std::string& subdirectory) {
+    Strings fields;
+    if (!sha256.empty()) fields.push_back("sha256=" + sha256);
+    if (!subdirectory.empty()) fields.push_back("subdirectory=" + subdirectory);
+    return std::string(text::before(url, "#")) + (fields.empty() ? "" : "#" + text::join(fields, "&"));
+}
+
 std::optional<Repository> repository_of(std::string_view url) {
     if (!text::consume(url, "git+")) return std::nullopt;
     url = text::before(url, "#");

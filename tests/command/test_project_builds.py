@@ -1,5 +1,6 @@
 """What a project lists and has no wheel is compiled against the plan's torch, with real setuptools and git."""
 
+import hashlib
 import subprocess
 
 import pytest
@@ -55,6 +56,17 @@ def test_a_listed_source_is_built_against_the_torch_that_it_asks_for(world, box,
     assert {"ops==1.0", "tiny==1", "torch==2.5.1"} <= set(world.run("install", *arguments)["installed"])
     assert (built(box), len(torches_fetched(server))) == (["2.5.1+cu124", "8.0", "1"], 1)
     assert ("ops" in box.shell(f"{box.pip('uv')} list --editable").stdout) == (form == "-e")
+
+
+@pytest.mark.parametrize("algorithm", ["sha256", "sha384", "sha512"])
+def test_a_source_archive_is_held_to_any_kind_of_listed_hash(world, box, algorithm):
+    world.have_torch()
+    packed = archive(box, source(box, needs="[]"))
+    digest = hashlib.new(algorithm, packed.read_bytes()).hexdigest()
+    box.save("wrong.txt", f"ops @ {packed.as_uri()} --hash={algorithm}:{digest[::-1]}")
+    assert world.refuses("install", "-r", "wrong.txt", exit=3)["error"]["code"] == "hash"
+    listed = box.save("r.txt", f"ops @ {packed.as_uri()} --hash={algorithm}:{digest}")
+    assert world.run("install", "-r", listed)["installed"] == ["ops==1.0"]
 
 
 def test_a_pin_that_only_the_build_tells_brings_another_torch(world, box):

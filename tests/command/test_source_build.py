@@ -4,7 +4,7 @@ import shutil
 import subprocess
 
 import pytest
-from binaries import wheel
+from binaries import sha256, wheel
 from sandbox import BUILD, TOOLS_SITE, real_pip, write_files
 
 SETUP = """
@@ -96,6 +96,16 @@ def test_a_cxx17_package_is_built_for_cxx20_headers(box, given):
     assert "nvcc gets: -std=c++20" in build_log(box)
     assert box.real_import() == ""
     assert contents(source) == before
+
+
+def test_a_listed_hash_binds_the_source_that_is_fetched(box):
+    archive = publish(box, make_source(box))
+    digest = sha256(archive.read_bytes())
+    install = ("install", "--from-source", "--find-links", archive.parent, "-r")
+    before = box.snapshot()
+    wrong = box.json(*install, box.save("wrong.txt", f"flash-attn==2.7.9 --hash=sha256:{digest[::-1]}"), exit=3)
+    assert (wrong["error"]["code"], box.snapshot()) == ("hash", before)
+    assert box.json(*install, box.save("r.txt", f"flash-attn==2.7.9 --hash=sha256:{digest}"), exit=0)["changed"]
 
 
 def test_the_users_compiler_and_flags_are_kept_in_odd_places(box):

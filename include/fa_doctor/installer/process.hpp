@@ -18,6 +18,9 @@ public:
 /// Whether the installer could not be had, or could not reach an index.
 bool is_unreachable(const Error& error);
 
+/// " --hash=sha256:..." for each, as a line of a requirements file ends. A bare digest is a SHA-256.
+std::string hash_options(const Strings& hashes);
+
 /// Throws an InstallerError that starts with `failure`, or the error `hash` for a file that is not as listed.
 sys::Outcome run_installer(sys::Invocation command, const std::string& failure);
 

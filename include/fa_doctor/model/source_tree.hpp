@@ -9,6 +9,7 @@ struct SourceTree {
     enum class Language { python, cpp, cuda };
 
     std::string address;  // as pip takes it; with the commit or the hash, where that is known
+    Strings hashes;       // of an archive that was read, in each form that a request may list
     Metadata metadata;    // as far as its text tells
     bool is_from_index = false;
     bool is_immutable = false;   // so a wheel that was built from it before will do

@@ -23,6 +23,8 @@ std::string file_name(std::string_view url);
 
 /// The value of KEY in "#KEY=VALUE&...".
 std::string fragment(std::string_view url, std::string_view key);
+/// In place of the one that it has; empty values are left out.
+std::string with_fragment(std::string_view url, const std::string& sha256, const std::string& subdirectory);
 
 /// The parts of "git+ADDRESS@REVISION".
 struct Repository {
