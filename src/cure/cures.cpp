@@ -63,6 +63,10 @@ Cures::Cures(ImportTrial failed, const Installed& installed, SearchLimits limits
     if (limits_.needs_evidence) return;
     ways_.emplace_back([this] { find_release_that_accepts(); });
     ways_.emplace_back([this] { take_versions_in_message(); });
+    if (const auto old = explain::stated_upgrade(failed_, installed_.environment, catalog_); !old.empty()) {
+        ways_.emplace_back([this, old] { move_to_year_after(old, old); });
+        ways_.emplace_back([this, old] { move_to_newest(old); });
+    }
     plan_search_by_date();
 }
 

@@ -16,9 +16,14 @@ std::string exception_of(const ImportTrial& trial) {
     return text::shortened(trial.failure ? trial.failure->message : text::last_line(trial.detail), 400);
 }
 
-bool take_out_search(Finding& finding) {
-    return std::erase_if(finding.remedies,
-                         [](const Remedy& each) { return std::holds_alternative<remedy::Search>(each); }) > 0;
+std::optional<remedy::Search> take_out_search(Finding& finding) {
+    std::optional<remedy::Search> search;
+    std::erase_if(finding.remedies, [&](const Remedy& each) {
+        const auto* found = std::get_if<remedy::Search>(&each);
+        if (found != nullptr) search = *found;
+        return found != nullptr;
+    });
+    return search;
 }
 
 Finding failed_import(const Owner& owner, const ImportTrial& trial) {
@@ -196,10 +201,15 @@ std::string tried_in_vain(const Strings& tried) {
 
 Findings after_search(Findings findings, const Strings& tried, bool was_offline) {
     for (auto& finding : findings) {
-        const bool was_searched = take_out_search(finding);
-        if (!tried.empty() && (was_searched || finding.code == Code::command_failed))
+        const auto search = take_out_search(finding);
+        if (!tried.empty() && (search || finding.code == Code::command_failed))
             finding.evidence.push_back(tried_in_vain(tried));
-        if (!was_searched) continue;
+        if (!search) continue;
+        if (tried.empty() && !search->upgrade.empty()) {
+            finding.advice = "upgrade " + search->upgrade;
+            finding.remedies.emplace_back(remedy::upgrade(search->upgrade));
+            continue;
+        }
         finding.advice = was_offline ? "no release at hand mends it, and under --offline no index is asked"
                          : finding.code == Code::package_not_installed
                              ? "install the package that has that module; nothing that is installed names it"

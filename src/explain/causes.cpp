@@ -45,7 +45,7 @@ Finding with_cause(const Finding& bare, const std::string& package, const Import
         finding.summary = "the program fails in " + environment.label_of(failure->owner);
     }
     if (!is_skew) finding.advice = "find the nearest releases that go together";
-    finding.remedies = {remedy::Search{}};
+    finding.remedies = {remedy::Search{.upgrade = stated_upgrade(trial, environment, catalog)}};
     return finding;
 }
 
@@ -102,6 +102,15 @@ std::vector<Requirement> stated_requirements(const ImportTrial& trial, const Env
             requirements.push_back(Requirement::parse(written).value());
     }
     return requirements;
+}
+
+std::string stated_upgrade(const ImportTrial& trial, const Environment& environment, const Catalog& catalog) {
+    const auto cause = trial.failure && !trial.failure->missing ? cause_of(trial, environment, catalog) : std::nullopt;
+    for (const auto& each : cause ? cause->remedies : Remedies()) {
+        if (const auto* manual = std::get_if<remedy::Manual>(&each); manual != nullptr && !manual->upgrade.empty())
+            return manual->upgrade;
+    }
+    return "";
 }
 
 Findings findings_of(const TriedImport& tried, const Environment& environment, const Catalog& catalog) {

@@ -67,8 +67,7 @@ std::optional<Remedies> package_remedy(std::string_view kind, const Strings& wor
     if (kind == "wheel") return has_wheels && !facts.shows_macos ? Remedies{install} : Remedies();
     if (kind == "restore") return is_known ? Remedies{remedy::Restore{.package = package}} : mending(facts);
     if (kind == "compile") return is_known ? Remedies{remedy::Compile{.package = package}} : Remedies();
-    if (kind == "upgrade")
-        return is_known ? Remedies{remedy::run(Tool::doctor, {"install", "--upgrade", package})} : Remedies();
+    if (kind == "upgrade") return is_known ? Remedies{remedy::upgrade(package)} : Remedies();
     if (kind == "reinstall") {
         if (!is_known) return mending(facts);
         if (is_ordinary) return Remedies{remedy::Restore{.package = package}};

@@ -1,5 +1,7 @@
 """`fix` finds the versions that mend a failed import. Real uv installs them, and the real import is the judge."""
 
+import shlex
+
 import pytest
 from binaries import SUFFIX, library
 from projects import build_tools
@@ -327,6 +329,19 @@ def test_a_version_that_the_error_gives_in_prose_is_taken(world, box):
     code = "import hub\nif not hasattr(hub, 'fetch'):\n    raise ImportError('pip has hub; we work with its 1.4.')"
     world.have(hub(20), trainer(code=code))
     assert fix(world)["installed"] == ["hub==1.4"]
+
+
+def test_a_package_that_the_error_shows_to_be_too_old_is_upgraded(world, box):
+    code = "def load():\n    raise ValueError('type x but Transformers does not recognize this architecture.')"
+    old = package("transformers", "4.0", code, (), "2024-01-01")
+    later = {"4.9": "2024-12-01", "5.0": "2026-01-01"}
+    world.publish(old, *(package("transformers", each, "load = int", (), day) for each, day in later.items()))
+    world.have(old)
+    command = python(box, "import transformers; transformers.load()")
+    log = box.save("job.log", box.shell(shlex.join(map(str, command[1:]))).stderr)
+    (finding,) = unchanged(world, "--log", log)["findings"]
+    assert "install --upgrade transformers" in finding["fix"]["commands"][0]
+    assert fix(world, *command)["installed"] == ["transformers==4.9"]
 
 
 def test_a_misspelt_name_changes_nothing(world, box):

@@ -26,6 +26,9 @@ bool is_curable(const ImportTrial& trial, const Environment& environment, const 
 std::vector<Requirement> stated_requirements(const ImportTrial& trial, const Environment& environment,
                                              const Catalog& catalog);
 
+/// The package that the message shows to be too old. None where a name is missing, since its owner's source tells more.
+std::string stated_upgrade(const ImportTrial& trial, const Environment& environment, const Catalog& catalog);
+
 /// As `causes_in`, for an installer. That it found no version is left out, since its error says which.
 Findings installer_causes(std::string_view output, const Environment& environment, const Catalog& catalog);
 

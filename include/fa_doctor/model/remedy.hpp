@@ -43,8 +43,9 @@ struct Remove {
 
 /// Try other releases of the packages in a traceback, with the real import as the judge.
 struct Search {
-    std::string log;  // where only a log shows the failure: its path, or "-"
-    Strings paths;    // whose import statements show it
+    std::string log;      // where only a log shows the failure: its path, or "-"
+    Strings paths;        // whose import statements show it
+    std::string upgrade;  // the package that the message shows to be too old, if any
 };
 
 /// Compile a package against the installed torch.
@@ -88,6 +89,7 @@ struct SetVariable {
 /// A command that is the person's to judge and run.
 struct Manual {
     Command command;
+    std::string upgrade;  // the package, where that is all that the command does
 };
 
 inline SetVariable set(std::string name, Word value) { return {{.name = std::move(name), .value = std::move(value)}}; }
@@ -96,6 +98,9 @@ inline SetVariable prepend(std::string name, Word value) {
     return {{.name = std::move(name), .value = std::move(value), .how = Assignment::How::prepend}};
 }
 inline Manual run(Command::Tool tool, const Strings& words) { return {make_command(tool, words)}; }
+inline Manual upgrade(const std::string& package) {
+    return {make_command(Command::Tool::doctor, {"install", "--upgrade", package}), package};
+}
 
 }  // namespace fa_doctor::remedy
 
