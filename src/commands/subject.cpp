@@ -172,11 +172,9 @@ public:
             failure.other_site.clear();  // a log may come from a container, or from another node
             if (has(mended_, traceback.text)) continue;
             auto reproducers = failure.reproducers;
-            const auto& missing = failure.missing;
             // A name that a function asks for as it runs can only be looked up in its owner.
             const bool is_late = reproducers.empty();
-            if (is_late && missing && missing->holder.empty())
-                reproducers.push_back(missing->module + (missing->name.empty() ? "" : ":" + missing->name));
+            if (is_late && failure.missing) reproducers = failure.missing->reproducers();
             const bool is_hidden = std::ranges::count(environment.shadows, failure.culprit, &Shadow::package) > 0;
             const auto repeated =
                 is_hidden ? std::nullopt : reproduce(failure, reproducers, machine, environment, catalog_);

@@ -8,6 +8,10 @@ std::string MissingName::dotted() const {
     return (kind == Kind::name ? module : holder) + "." + name;
 }
 
+Strings MissingName::reproducers() const {
+    return holder.empty() ? Strings{module + (name.empty() ? "" : ":" + name)} : Strings();
+}
+
 bool Failure::hints_at_skew() const {
     if (missing || owner.empty() || owner == "torch" || !culprit.empty() || !variable.empty()) return false;
     const bool is_between_packages = !callers.empty() || is_unforeseen;

@@ -66,6 +66,16 @@ std::vector<Dependency> dependencies_on(const std::string& package, const std::v
     return found;
 }
 
+bool is_needed(const std::string& package, const std::vector<Dependency>& dependencies) {
+    return std::ranges::count(dependencies, package, &Dependency::package) > 0;
+}
+
+bool is_nvidias(const std::string& package) { return package.starts_with("nvidia-") || package.starts_with("cuda-"); }
+
+bool holds_gpu_libraries(const std::string& package) {
+    return is_nvidias(package) || text::contains(package, "triton");
+}
+
 Specifier common_range(const std::vector<Dependency>& dependencies) {
     Specifier range;
     for (const auto& dependency : dependencies) range = range & dependency.range;

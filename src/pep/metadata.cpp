@@ -101,11 +101,15 @@ RecordRow RecordRow::parse(std::string_view line) {
     const size_t end = std::min(is_quoted ? line.rfind("\",") : line.find(','), line.size());
     auto size = line.substr(end);
     text::take_field(size, ',');
-    const auto hash = text::take_field(size, ',');
+    const auto hash = text::trim(text::take_field(size, ','), "=");  // some build tools pad their base64
     return {
         .path = is_quoted ? text::replace_all(line.substr(1, end - 1), "\"\"", "\"") : std::string(line.substr(0, end)),
         .hash = hash,
         .size = text::number<uint64_t>(size)};
+}
+
+bool RecordRow::is_payload() const {
+    return !path.starts_with("../") && !path.ends_with(".pyc") && !text::contains(path, ".dist-info/");
 }
 
 Strings record_paths(std::string_view record) {

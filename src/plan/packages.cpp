@@ -178,7 +178,6 @@ Fix restore_fix(const std::string& package, const Environment& environment) {
 
 Fix restore_torch(const Environment& environment, const Catalog& catalog) {
     const auto& torch = *environment.torch;
-    const auto version = torch.version.public_version().str();
     Step step{
         .action = Step::Action::replace, .package = "torch", .from = torch.version.str(), .to = torch.version.str()};
     if (torch.from_conda) {
@@ -186,12 +185,10 @@ Fix restore_torch(const Environment& environment, const Catalog& catalog) {
             make_command(Tool::conda_add, {"--force-reinstall", "pytorch=" + torch.version.base_version().str()});
         return {.summary = "let conda mend torch", .steps = {step}};
     }
-    if (torch.build != Torch::Build::release) {
-        return {.summary = "install this torch again from where it came, since no index keeps a snapshot"};
-    }
-    const auto folder = folder_of_torch(environment, catalog);
-    Strings arguments{"torch==" + (folder.empty() ? version : torch.version.str())};
-    if (!folder.empty()) append(arguments, {"--index-url", torch_index(folder)});
+    const auto same = same_torch(environment, catalog);
+    if (!same) return {.summary = "install this torch again from where it came, since no index keeps a snapshot"};
+    Strings arguments{same->requirement.str()};
+    if (!same->torch_backend.empty()) append(arguments, {"--index-url", torch_index(same->torch_backend)});
     arguments.emplace_back("--force-reinstall");
     step.command = make_command(Tool::installer_add, arguments);
     return {.summary = "install torch again, with the libraries that it brings", .steps = {step}};

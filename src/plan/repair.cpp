@@ -48,16 +48,14 @@ public:
     }
 
     void operator()(const remedy::Restore& wanted) {
-        auto version = environment_.installed_version(wanted.package);
+        const auto version = environment_.installed_version(wanted.package);
         const bool is_torch = wanted.package == "torch" && environment_.torch;
         const bool is_damage = finding_.code == Code::package_overwritten || finding_.code == Code::wheel_malformed;
-        if (!version || (is_torch && environment_.torch->build != Torch::Build::release)) return;
-        if (!is_damage && !is_torch && finding_.code != Code::ds_prebuilt_mismatch) return;
-        const auto folder = is_torch ? folder_of_torch(environment_, catalog_) : "";
-        version = folder.empty() ? version->public_version() : environment_.torch->version;
-        auto item =
-            item_for({.name = wanted.package, .specifier = Specifier("==" + version->str())}, Reinstall::always);
-        item.torch_backend = folder;
+        const auto torch = is_torch ? same_torch(environment_, catalog_) : std::nullopt;
+        if (!version || (is_torch ? !torch : !is_damage && finding_.code != Code::ds_prebuilt_mismatch)) return;
+        const Requirement same{.name = wanted.package, .specifier = Specifier("==" + version->public_version().str())};
+        auto item = item_for(torch ? torch->requirement : same, Reinstall::always);
+        if (torch) item.torch_backend = torch->torch_backend;
         item.avoids_cache = finding_.code == Code::ds_prebuilt_mismatch;
         if (environment_.is_replaceable(wanted.package)) request.add(std::move(item));
     }

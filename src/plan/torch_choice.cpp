@@ -63,4 +63,13 @@ Environment with_torch(Environment environment, Torch torch) {
     return environment;
 }
 
+std::optional<RequestItem> same_torch(const Environment& environment, const Catalog& catalog) {
+    const auto& torch = *environment.torch;
+    if (torch.build != Torch::Build::release) return std::nullopt;
+    const auto folder = folder_of_torch(environment, catalog);
+    const auto version = folder.empty() ? torch.version.public_version() : torch.version;
+    return RequestItem{.requirement = {.name = "torch", .specifier = Specifier("==" + version.str())},
+                       .torch_backend = folder};
+}
+
 }  // namespace fa_doctor::plan

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstring>
 
+#include "fa_doctor/model/needs.hpp"
 #include "fa_doctor/sys/file.hpp"
 #include "fa_doctor/sys/files.hpp"
 #include "fa_doctor/sys/parallel.hpp"
@@ -14,8 +15,6 @@ namespace {
 using Kind = Damage::Kind;
 
 constexpr size_t most_other_files = 3;
-
-bool is_nvidias(const std::string& name) { return name.starts_with("nvidia-") || name.starts_with("cuda-"); }
 
 /// People edit source files and strip libraries on purpose, so being shorter is not enough.
 bool ends_abruptly(const fs::path& path, uint64_t size) {
@@ -64,11 +63,7 @@ std::vector<RecordRow> rows_to_check(std::string_view record, Files files) {
         if (files == Files::loadable && !path.ends_with(".py") && !is_library_name_of(path, sys::on_windows)) continue;
         auto row = RecordRow::parse(line);
         // Empty files are shared by NVIDIA's packages, and go when any of them is uninstalled.
-        if (row.size.value_or(0) == 0 || row.path.starts_with("../") || row.path.ends_with(".pyc") ||
-            text::contains(row.path, ".dist-info/")) {
-            continue;
-        }
-        rows.push_back(std::move(row));
+        if (row.size.value_or(0) > 0 && row.is_payload()) rows.push_back(std::move(row));
     }
     return rows;
 }
@@ -97,7 +92,7 @@ bool has_true_record(const Distribution& distribution) {
 }
 
 bool is_part_of_torch(const std::string& name, const Strings& torch_needs) {
-    return name == "torch" || (has(torch_needs, name) && (is_nvidias(name) || text::contains(name, "triton")));
+    return name == "torch" || (has(torch_needs, name) && holds_gpu_libraries(name));
 }
 
 std::optional<Damage> find_damage(const Distribution& distribution, const std::vector<Distribution>& distributions,
@@ -134,9 +129,6 @@ std::optional<Damage> find_damage(const Distribution& distribution, const std::v
 
 std::vector<Damage> find_damage(const std::vector<Distribution>& distributions, const std::vector<Dependency>& needs,
                                 const Strings& torch_needs, const Strings& named, Files files, const Catalog& catalog) {
-    const auto is_needed = [&](const std::string& name) {
-        return std::ranges::count(needs, name, &Dependency::package) > 0;
-    };
     std::vector<std::optional<Damage>> damages(distributions.size());
     sys::in_parallel(distributions.size(), distributions.size(), [&](size_t each) {
         const auto& distribution = distributions[each];
@@ -144,7 +136,7 @@ std::vector<Damage> find_damage(const std::vector<Distribution>& distributions, 
         const bool is_part = is_part_of_torch(name, torch_needs);
         const bool is_near = catalog.packages.has_wheels(name)
                                  ? files == Files::all || has(named, name)
-                                 : files == Files::all && is_nvidias(name) && is_needed(name);
+                                 : files == Files::all && is_nvidias(name) && is_needed(name, needs);
         const auto* spec = catalog.packages.find(name);
         const bool adds_to_folder =
             spec != nullptr && !spec->feature.empty() && (files == Files::all || has(named, name));
@@ -157,7 +149,7 @@ std::vector<Damage> find_damage(const std::vector<Distribution>& distributions, 
         // Outside torch, some packages overwrite another's files by design, as each OpenCV variant does.
         const bool is_by_design = damage->kind == Kind::overwritten || damage->kind == Kind::changed;
         if (!is_part && is_by_design && damage->lost_feature.empty()) return;
-        damage->overwriter_is_needed = is_needed(damage->overwritten_by);
+        damage->overwriter_is_needed = is_needed(damage->overwritten_by, needs);
         damages[each] = std::move(damage);
     });
     std::vector<Damage> found;

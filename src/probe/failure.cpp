@@ -308,8 +308,7 @@ bool FailureReader::blame_damage(Failure& failure, Environment& environment) con
                                  : failure.missing ? !has(failure.callers, package)
                                                    : package == failure.owner;
         if (!explains_it) continue;
-        damage->overwriter_is_needed =
-            std::ranges::any_of(dependencies_on(damage->overwritten_by, machine_.needs), &Dependency::is_required);
+        damage->overwriter_is_needed = is_needed(damage->overwritten_by, machine_.needs);
         if (std::ranges::count(environment.damage, package, &Damage::package) == 0)
             environment.damage.push_back(*damage);
         failure.culprit = package;
@@ -371,8 +370,7 @@ Failure FailureReader::read(const explain::Traceback& traceback, const std::stri
     for (const auto& each : frames) {
         if (each.package.empty()) failure.users_lines.emplace_back(each.frame->file, each.frame->line);
     }
-    if (const auto& missing = failure.missing; missing && failure.calling_file.empty() && missing->holder.empty())
-        failure.reproducers.push_back(missing->module + (missing->name.empty() ? "" : ":" + missing->name));
+    if (failure.missing && failure.calling_file.empty()) failure.reproducers = failure.missing->reproducers();
     if (imported != frames.end()) failure.reproducers.push_back(module_of_file(imported->path));
 
     // A file that is gone or hidden may be missed by its own package.

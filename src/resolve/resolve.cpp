@@ -373,9 +373,7 @@ private:
         const auto& torch = result_.selection.torch;
         for (const auto& need :
              torch && !torch->item.torch_backend.empty() ? conflict.dependencies : std::vector<Dependency>()) {
-            const bool is_torchs_own = text::contains(need.package, "triton") || need.package.starts_with("nvidia-") ||
-                                       need.package.starts_with("cuda-");
-            if (text::before(need.required_by, " ") != "torch" || !is_torchs_own ||
+            if (text::before(need.required_by, " ") != "torch" || !holds_gpu_libraries(need.package) ||
                 result_.request.find(need.package) != nullptr)
                 continue;
             result_.request.add({.requirement = need.requirement(),

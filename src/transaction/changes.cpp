@@ -16,14 +16,7 @@ bool is_copied_as_it_is(const std::string& path, const PackageChange& change, co
 
 /// Compiled files would go stale with their source, so they leave with it.
 void remove_bytecode(PackageChange& change) {
-    auto sources = changed_paths(change);
-    std::erase_if(sources, [](const std::string& path) { return !path.ends_with(".py"); });
-    for (const fs::path folder : folders_of(sources)) {
-        for (const auto& compiled : sys::files_below(folder / "__pycache__")) {
-            const auto source = source_of_bytecode(compiled);
-            if (change.written.contains(source) || change.removed.contains(source)) change.removed.insert(compiled);
-        }
-    }
+    for (const auto& compiled : bytecode_of(changed_paths(change))) change.removed.insert(compiled);
 }
 
 /// The folder for the top of a wheel. `wheel_file` is the text of its WHEEL.

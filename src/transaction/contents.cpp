@@ -9,6 +9,19 @@
 #include "fa_doctor/sys/signals.hpp"
 
 namespace fa_doctor::transaction {
+namespace {
+
+/// The source file of "__pycache__/x.cpython-312.pyc"; empty for a path outside such a folder.
+std::string source_of_bytecode(const std::string& path) {
+    constexpr std::string_view folder = "/__pycache__/";
+    const size_t at = path.rfind(folder);
+    if (at == path.npos || path.find('/', at + folder.size()) != path.npos) return "";
+    const auto name = std::string_view(path).substr(at + folder.size());
+    return path.substr(0, at + 1).append(text::before(name, text::contains(name, ".cpython-") ? ".cpython-" : ".")) +
+           ".py";
+}
+
+}  // namespace
 
 std::optional<Fingerprint> fingerprint_of(const fs::path& path) {
     const auto file = sys::File::try_open(path);
@@ -73,13 +86,16 @@ std::set<std::string> folders_of(const Strings& paths) {
     return folders;
 }
 
-std::string source_of_bytecode(const std::string& path) {
-    constexpr std::string_view folder = "/__pycache__/";
-    const size_t at = path.rfind(folder);
-    if (at == path.npos || path.find('/', at + folder.size()) != path.npos) return "";
-    const auto name = std::string_view(path).substr(at + folder.size());
-    return path.substr(0, at + 1).append(text::before(name, text::contains(name, ".cpython-") ? ".cpython-" : ".")) +
-           ".py";
+Strings bytecode_of(Strings paths) {
+    std::erase_if(paths, [](const std::string& path) { return !path.ends_with(".py"); });
+    const std::set<std::string> sources(paths.begin(), paths.end());
+    Strings compiled;
+    for (const fs::path folder : folders_of(paths)) {
+        for (const auto& file : sys::files_below(folder / "__pycache__")) {
+            if (sources.contains(source_of_bytecode(file))) compiled.push_back(file);
+        }
+    }
+    return compiled;
 }
 
 }  // namespace fa_doctor::transaction

@@ -128,18 +128,12 @@ bool Journal::may_remove(const std::string& path, const Spared& spared) const {
 }
 
 Strings Journal::files_to_remove(const Spared& spared) const {
-    std::set<std::string> paths;
-    Strings sources;
+    Strings written;
     for (const auto& [path, contents] : plan_.written) {
-        paths.insert(path);
-        if (path.ends_with(".py")) sources.push_back(path);
+        if (!spared.files.contains(path)) written.push_back(path);
     }
-    for (const fs::path folder : folders_of(sources)) {
-        for (const auto& path : sys::files_below(folder / "__pycache__")) {
-            const auto source = source_of_bytecode(path);
-            if (plan_.written.contains(source) && !spared.files.contains(source)) paths.insert(path);
-        }
-    }
+    std::set<std::string> paths(written.begin(), written.end());
+    for (const auto& compiled : bytecode_of(written)) paths.insert(compiled);
     for (const auto& package : plan_.packages) {
         for (const auto& path : sys::files_below(package.dist_info)) paths.insert(path);
     }

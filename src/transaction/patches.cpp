@@ -15,9 +15,8 @@ namespace {
 constexpr uint64_t largest_patched_file = uint64_t{4} << 20;
 
 bool may_be_patched(const RecordRow& row) {
-    return row.hash.starts_with("sha256=") && row.size.value_or(0) <= largest_patched_file &&
-           !row.path.starts_with("../") && !row.path.starts_with('/') && !row.path.ends_with(".pyc") &&
-           !text::contains(row.path, ".dist-info/") && !is_library_name(row.path);
+    return row.hash.starts_with("sha256=") && row.size.value_or(0) <= largest_patched_file && row.is_payload() &&
+           !row.path.starts_with('/') && !is_library_name(row.path);
 }
 
 std::vector<RecordRow> touched_among(const std::vector<RecordRow>& rows, const probe::Distribution& distribution) {
@@ -61,7 +60,7 @@ Strings edited_files(const probe::Distribution& distribution, Hashing hashing) {
     std::string all_rows;
     for (size_t each = 0; each < rows.size(); ++each) {
         const auto& hash = hashes[each];
-        if (!hash || *hash == text::trim(rows[each].hash, "=")) continue;  // some build tools pad their base64
+        if (!hash || *hash == rows[each].hash) continue;
         if (all_rows.empty()) all_rows = records_in(root);
         const bool is_another_packages = text::contains(all_rows, fmt::format("\n{},{}", rows[each].path, *hash));
         if (!is_another_packages) edited.push_back(path_of_row(root, rows[each].path));

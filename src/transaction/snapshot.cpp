@@ -81,10 +81,7 @@ std::string hash_of_contents(const probe::Distribution& distribution) {
     Strings rows;
     for (const auto line : text::split(record, '\n')) {
         const auto row = RecordRow::parse(line);
-        // Scripts, bytecode and some of the metadata are the installer's work.
-        if (!row.hash.empty() && !row.path.starts_with("../") && !row.path.ends_with(".pyc") &&
-            !text::contains(row.path, ".dist-info/"))
-            rows.push_back(fmt::format("{},{}", row.path, text::trim(row.hash, "=")));
+        if (!row.hash.empty() && row.is_payload()) rows.push_back(fmt::format("{},{}", row.path, row.hash));
     }
     std::ranges::sort(rows);
     return record.empty() ? "" : sys::sha256_of_text(text::join(rows, "\n"));

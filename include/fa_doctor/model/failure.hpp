@@ -21,6 +21,8 @@ struct MissingName {
 
     /// "huggingface_hub.cached_download", "DynamicCache.seen_tokens" or "Accelerator(dispatch_batches=)".
     std::string dotted() const;
+    /// An import that asks for it, as "module:name"; none for an attribute or an argument.
+    Strings reproducers() const;
 };
 
 /// A package's own error over a call, which its other releases may accept.

@@ -16,6 +16,13 @@ Strings dependents_of(const Strings& packages, const std::vector<Dependency>& de
 
 std::vector<Dependency> dependencies_on(const std::string& package, const std::vector<Dependency>& dependencies);
 
+/// Whether any package names it, if only in an extra.
+bool is_needed(const std::string& package, const std::vector<Dependency>& dependencies);
+
+bool is_nvidias(const std::string& package);
+/// NVIDIA's packages, and the builds of triton.
+bool holds_gpu_libraries(const std::string& package);
+
 /// The versions that all of them accept.
 Specifier common_range(const std::vector<Dependency>& dependencies);
 

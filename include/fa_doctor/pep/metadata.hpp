@@ -37,6 +37,8 @@ struct RecordRow {
     std::optional<uint64_t> size;
 
     static RecordRow parse(std::string_view line);
+    /// Scripts, bytecode and some of the metadata are the installer's work, and not the wheel's.
+    bool is_payload() const;
 };
 
 /// The first column of a RECORD file.

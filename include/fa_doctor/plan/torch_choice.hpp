@@ -5,6 +5,7 @@
 
 #include "fa_doctor/catalog/catalog.hpp"
 #include "fa_doctor/model/environment.hpp"
+#include "fa_doctor/plan/request.hpp"
 
 namespace fa_doctor::plan {
 
@@ -40,5 +41,8 @@ std::string torch_index(const std::string& folder);
 
 /// The folder of PyTorch's index that has this very torch; empty where it is PyPI's.
 std::string folder_of_torch(const Environment& environment, const Catalog& catalog);
+
+/// What brings the installed torch again; nothing for a snapshot, which no index keeps.
+std::optional<RequestItem> same_torch(const Environment& environment, const Catalog& catalog);
 
 }  // namespace fa_doctor::plan

@@ -45,7 +45,7 @@ void replace_file(const fs::path& path, std::string_view contents, const fs::pat
 /// The parent of each absolute path.
 std::set<std::string> folders_of(const Strings& paths);
 
-/// The source file of "__pycache__/x.cpython-312.pyc"; empty for a path outside such a folder.
-std::string source_of_bytecode(const std::string& path);
+/// The files in __pycache__ that were compiled from those of the paths that are Python source.
+Strings bytecode_of(Strings paths);
 
 }  // namespace fa_doctor::transaction

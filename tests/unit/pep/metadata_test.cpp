@@ -57,3 +57,8 @@ TEST_CASE("a requirement is told by its name, whatever follows it") {
     CHECK(metadata.without("torch").requirements == Strings{"torch.x", "torchvision"});
     CHECK_FALSE(metadata.without("torch").names("torch"));
 }
+
+TEST_CASE("a RECORD's hash is the same with and without padding") {
+    CHECK(RecordRow::parse("a.py,sha256=YWJj=,3\r").hash == "sha256=YWJj");
+    CHECK(RecordRow::parse("a.py,sha256=YWJj,3").hash == "sha256=YWJj");
+}
