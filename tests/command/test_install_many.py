@@ -4,7 +4,7 @@ import re
 import shlex
 
 import pytest
-from binaries import NEW_ABI, SUFFIX
+from binaries import NEW_ABI, SUFFIX, sha256
 from binaries import extension as compiled
 from sandbox import torch_files
 from stacks import WAYS_TO_INSTALL, Package, extension, steps
@@ -28,6 +28,19 @@ def test_a_whole_stack_into_an_empty_environment(offered, box, installer):
     assert offered.run(*request)["plan"]["torch"] == planned["torch"]
     assert (box.real_import(f"{BOTH}, tiny, einops"), offered.is_consistent()) == ("", True)
     assert steps(offered.refuses(*request, exit=0)) == []
+
+
+@pytest.mark.parametrize(("caching", "requests"), [("no-cache", 1), ("no-store", 2)])
+def test_the_index_is_asked_who_needs_a_package_only_if_its_pages_cannot_be_kept(world, box, server, caching, requests):
+    box.use_uv()
+    tiny = Package("tiny", "1")
+    world.publish(Package("top", "1", requires=["tiny"]), tiny)
+    page = f'<a href="{tiny.filename}#sha256={sha256(tiny.wheel)}" data-core-metadata="true"></a>'.encode()
+    headers = {"Content-Type": "text/html", "Cache-Control": caching}
+    server.routes["/simple/tiny/"] = lambda request: request.serve(page, headers)
+    planned = world.refuses("install", "top", "--dry-run", exit=0)["plan"]["steps"]
+    assert {step["package"]: step["why"] for step in planned}["tiny"] == "top needs it"
+    assert [path for path, _ in server.requests].count("/simple/tiny/") == requests
 
 
 def test_torch_changes_only_when_allowed_or_named(offered, box):

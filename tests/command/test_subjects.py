@@ -77,6 +77,12 @@ def test_a_command_is_run_again_until_it_passes(world, box):
     assert "The command passes" in box.text(*FIX, *python(box, code)).stdout
 
 
+def test_a_framework_is_told_to_show_the_whole_traceback(world, box):
+    world.have(hub(20))
+    code = "import os\nif 'HYDRA_FULL_ERROR' not in os.environ:\n    exit('Error in target')\nfrom hub import fetch"
+    assert fix(world, *python(box, code))["installed"] == ["hub==1.6"]
+
+
 def test_the_printed_command_keeps_the_users_words_last(world, box):
     world.have(hub(20))
     box.add_doctor()
