@@ -69,6 +69,14 @@ def test_a_source_archive_is_held_to_any_kind_of_listed_hash(world, box, algorit
     assert world.run("install", "-r", listed)["installed"] == ["ops==1.0"]
 
 
+def test_a_source_with_no_hash_is_not_compiled_where_hashes_are_required(world, box):
+    world.have_torch()
+    packed = archive(box, source(box, needs="[]"))
+    assert "no hash of ops" in world.refuses("install", "--require-hashes", packed, exit=2)["error"]["message"]
+    hashed = f"{packed.as_uri()}#sha256={hashlib.sha256(packed.read_bytes()).hexdigest()}"
+    assert world.run("install", "--require-hashes", hashed)["installed"] == ["ops==1.0"]
+
+
 def test_a_pin_that_only_the_build_tells_brings_another_torch(world, box):
     folder = source(box, needs="[name + '<2.6' for name in ['torch']]")
     world.run("install", folder, "torch<2.7")
