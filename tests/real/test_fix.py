@@ -129,10 +129,12 @@ def test_a_killed_change_of_torch_is_rolled_back(copy, online, scratch, moment):
     command = [BUILD / "fa-doctor", "fix", "--yes", "--change-torch", "--installer", "uv", "--python", folder]
     with log.open("w") as output:
         process = subprocess.Popen(command, env={**real.VARIABLES, **online}, stderr=output, start_new_session=True)
-    if moment == "moving":
-        wait_until(lambda: not (folder / real.SITE / "torch/lib/libc10.so").exists(), 900)
-    else:
-        wait_until(lambda: "Importing torch" in log.read_text().partition("Installing ")[2], 900)
+    has_come = {
+        "moving": lambda: not (folder / real.SITE / "torch/lib/libc10.so").exists(),
+        "importing": lambda: "Importing torch" in log.read_text().partition("Installing ")[2],
+    }[moment]
+    wait_until(lambda: has_come() or process.poll() is not None, 900)
+    assert process.poll() is None, log.read_text()
     os.killpg(process.pid, signal.SIGKILL)
     process.wait()
     assert "install.unfinished" in real.doctor("check", "--python", folder).codes("error", "warning")
