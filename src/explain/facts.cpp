@@ -84,7 +84,8 @@ std::optional<Torch> revealed_torch(const Clues& clues, std::optional<Series> cu
         version = fetched->version;
     std::optional<Torch> torch;
     if (version && version->release().size() >= 2) {
-        const bool labelled = version->local().starts_with("c") || version->local().starts_with("rocm");
+        const auto label = BuildLabel::parse(version->local());
+        const bool labelled = label.cuda_major || !label.other_device.empty();
         torch = catalog.torch.derive(*version, labelled ? std::nullopt : cuda, platform);
     } else if (wheel && wheel->label.torch) {
         // The script rounds the CUDA version, and has asked for cu12 on CUDA 13, so that part is left unknown.

@@ -22,7 +22,8 @@ Refusal misfit(const WheelName& name, const catalog::BuildProfile& profile, cons
                 fmt::format("for {}, not {}", name.platform_tag == "any" ? needs.platforms->value : name.platform_tag,
                             environment.platform)};
     }
-    if (fit.python == false && needs.python_range && !needs.python_range->value.contains(environment.python->version)) {
+    if (fit.python == false && needs.python_range &&
+        !needs.python_range->value.contains(environment.python->version.base_version())) {
         return {Rejection::python, fmt::format("for Python{}, not {}", needs.python_range->value.str(),
                                                environment.python->version.str())};
     }

@@ -202,3 +202,11 @@ TEST_CASE("a name that was broken across lines is rejoined") {
     }
     CHECK(text::contains(root("loaded libm.so.6\nlibz.so.1: cannot open shared object file").summary, " libz.so.1,"));
 }
+
+TEST_CASE("the label of torch's version outweighs a CUDA version elsewhere in the log") {
+    const auto has_cuda = [](const std::string& label) {
+        return explained("pytorch version: 2.8.0" + label + "\ntorch cuda version 12.8\n").machine.has_cuda_torch();
+    };
+    CHECK(has_cuda(""));
+    for (const char* label : {"+cpu", "+rocm6.3", "+xpu"}) CHECK_FALSE(has_cuda(label));
+}
